@@ -1,0 +1,129 @@
+"""What every estimator is given, and what it returns."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from shapely import MultiPolygon
+
+from ..errors import InputError
+from ..methods import checked_level
+from .arrays import Floats, Points
+from .grid import Grid
+from .polygons import holds
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The fixes of one group, finite and sorted by x, y and time, so that row order cannot matter."""
+
+    xy: Points
+    times: Floats | None = None  # seconds; None unless every fix has one
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+    def __getitem__(self, rows: Any) -> "Sample":
+        return Sample(self.xy[rows], None if self.times is None else self.times[rows])
+
+    def needed(self, level: float) -> int:
+        """How many fixes make up a level."""
+        return max(1, math.ceil(level * len(self) / 100 - 1e-9))
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The candidates for one parameter, with what was measured for each, by column name."""
+
+    parameter: str
+    values: Floats
+    chosen: float
+    columns: dict[str, Floats] = field(default_factory=dict)
+
+
+def as_points(points: ArrayLike) -> Points:
+    """Return an (n, 2) array of floats, or refuse."""
+    try:
+        xy = np.atleast_2d(np.asarray(points, dtype=float))
+    except (TypeError, ValueError) as error:
+        raise InputError("Give an (n, 2) array of x and y in metres; home_range takes tables.") from error
+    if xy.ndim != 2 or xy.shape[1] != 2:
+        raise InputError(f"Give an (n, 2) array of x and y in metres; got the shape {xy.shape}.")
+    return xy
+
+
+class Estimate(ABC):
+    """The use of space by one group. Lengths are metres, and levels are percent."""
+
+    method: str
+
+    def __init__(self, sample: Sample, params: dict[str, Any]) -> None:
+        self.sample = sample
+        self.params = params  # given or chosen; passed back to `fit`, they give the same estimate
+        self._isopleths: dict[float, MultiPolygon] = {}
+
+    def __repr__(self) -> str:
+        return f"<{self.method} estimate of {len(self.sample)} fixes, {self.params}>"
+
+    def isopleth(self, level: float) -> MultiPolygon:
+        """The polygon that holds `level` percent of use."""
+        level = checked_level(level)
+        if level not in self._isopleths:
+            self._isopleths[level] = self._isopleth(level)
+        return self._isopleths[level]
+
+    def threshold(self, level: float) -> float:
+        """The density, per square metre, at which the isopleth of `level` is drawn."""
+        return self._threshold(checked_level(level))
+
+    def level_set(self, threshold: float) -> MultiPolygon:
+        """The polygon where the density, per square metre, is at least `threshold`."""
+        if not isinstance(threshold, Real) or not 0 <= float(threshold) < math.inf:
+            raise InputError(f"A threshold is a density per square metre, from 0; got {threshold!r}.")
+        return self._level_set(float(threshold))
+
+    def density(self, points: ArrayLike) -> Floats:
+        """The density per square metre at each of an (n, 2) array of points."""
+        xy = as_points(points)
+        finite = np.isfinite(xy).all(axis=1)
+        density = np.full(len(xy), np.nan)
+        if finite.any():
+            density[finite] = self._density(xy[finite])
+        return density
+
+    def coverage(self, polygon: MultiPolygon) -> float:
+        """The percent of the fixes inside or on a polygon."""
+        return 100 * float(holds(polygon, self.sample.xy).mean())
+
+    def selections(self) -> tuple[Selection, ...]:
+        """How each parameter that was left out was chosen."""
+        return ()
+
+    def density_on(self, grid: Grid) -> Floats:
+        """The density at the centre of each cell. Estimators that know a faster way override it."""
+        return self._density(grid.centres()).reshape(grid.shape)
+
+    @abstractmethod
+    def percent_on(self, grid: Grid) -> Floats:
+        """For the centre of each cell, the level of the smallest isopleth that holds it, else 100."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north of where the density is not negligible."""
+
+    @abstractmethod
+    def _threshold(self, level: float) -> float: ...
+
+    @abstractmethod
+    def _level_set(self, threshold: float) -> MultiPolygon: ...
+
+    @abstractmethod
+    def _density(self, xy: Points) -> Floats: ...
+
+    def _isopleth(self, level: float) -> MultiPolygon:
+        return self._level_set(self._threshold(level))

@@ -1,0 +1,46 @@
+"""A north-up grid of square cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats, Points
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Row 0 is the northernmost. Lengths are metres."""
+
+    west: float
+    north: float
+    cell: float
+    rows: int
+    columns: int
+
+    @classmethod
+    def over(cls, bounds: tuple[float, float, float, float], cell: float) -> "Grid":
+        """The grid that covers (west, south, east, north), with edges on multiples of `cell`."""
+        west, south, east, north = (int(np.floor(edge / cell)) for edge in bounds)
+        return cls(west * cell, (north + 1) * cell, cell, north - south + 1, east - west + 1)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.columns
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        return self.west, self.north - self.rows * self.cell, self.west + self.columns * self.cell, self.north
+
+    @property
+    def x(self) -> Floats:
+        """The centres of the columns."""
+        return self.west + (np.arange(self.columns) + 0.5) * self.cell
+
+    @property
+    def y(self) -> Floats:
+        """The centres of the rows, descending."""
+        return self.north - (np.arange(self.rows) + 0.5) * self.cell
+
+    def centres(self) -> Points:
+        """The centre of every cell, row by row."""
+        return np.column_stack([np.tile(self.x, self.rows), np.repeat(self.y, self.columns)])
