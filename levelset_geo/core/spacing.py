@@ -1,0 +1,36 @@
+"""Lengths that describe a set of fixes, and that neither far fixes nor dens can sway."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from .arrays import Points
+
+PROBES = 600  # fixes at which a distance is measured
+MAX_FIXES = 20_000  # that are searched for neighbours
+
+
+def outer_spacing(xy: Points) -> float:
+    """The radius that holds sqrt(n) fixes, in the thinly used part of the range.
+
+    It is the mean over the sparsest 30 to 10 percent of the fixes, leaving aside those that repeat one
+    position so often that the radius is zero. The sparsest 3 percent of all never count.
+    """
+    searched = _thinned(xy, MAX_FIXES)
+    k = max(2, round(len(searched) / len(xy) ** 0.5))
+    tree = cKDTree(searched, balanced_tree=False)
+    radii = np.sort(tree.query(_thinned(searched, PROBES), [k + 1])[0][:, 0])
+    zero = float((radii == 0).mean())
+    shares = np.minimum(zero + (1 - zero) * np.linspace(0.7, 0.9, 21), 0.97)
+    picked = radii[(shares * (len(radii) - 1)).astype(int)]
+    return float(np.exp(np.log(picked).mean())) if picked.all() else 0.0
+
+
+def grain(xy: Points) -> float:
+    """How close distinct positions come: the step, where coordinates were rounded. `xy` is sorted."""
+    distinct = xy[np.append(True, (xy[1:] != xy[:-1]).any(axis=1))]
+    tree = cKDTree(distinct, balanced_tree=False, compact_nodes=False)
+    return float(np.quantile(tree.query(_thinned(distinct, PROBES), [2])[0], 0.25))
+
+
+def _thinned(xy: Points, count: int) -> Points:
+    return xy if len(xy) <= count else xy[((np.arange(count) + 0.5) * len(xy) / count).astype(int)]
