@@ -1,11 +1,13 @@
 """The fixes of a whole study, as plain arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Points
+from ..core.arrays import Integers, Mask, Points
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,7 @@ class Fixes:
     """One entry for each row read, usable or not."""
 
     xy: Points  # in the CRS of the source; NaN where a row has no position
-    ids: NDArray[Any]  # the animal, as text
+    ids: NDArray[Any]  # the animal, as text; "" where a row has none
     times: NDArray[Any] | None = None  # datetime64[us] in UTC; NaT where a row has none
 
     def __len__(self) -> int:
@@ -21,3 +23,22 @@ class Fixes:
 
     def __getitem__(self, rows: Any) -> "Fixes":
         return Fixes(self.xy[rows], self.ids[rows], None if self.times is None else self.times[rows])
+
+    @cached_property
+    def animals(self) -> tuple[list[str], Integers]:
+        """The ids in alphabetical order, and each row's place in that list."""
+        starts = np.flatnonzero(np.r_[True, self.ids[1:] != self.ids[:-1]][: len(self)])
+        runs = self.ids[starts].tolist()
+        places = {name: place for place, name in enumerate(sorted(set(runs)))}
+        codes = np.fromiter(map(places.__getitem__, runs), np.intp, len(runs))
+        return list(places), np.repeat(codes, np.diff(starts, append=len(self)))
+
+    def tracks(self, among: Mask) -> dict[str, Integers]:
+        """Each animal's rows among those given, in the order of time. Rows without a time come first."""
+        names, codes = self.animals
+        rows = np.flatnonzero(among)
+        if self.times is not None:
+            rows = rows[np.argsort(self.times[rows].view(np.int64), kind="stable")]
+        rows = rows[np.argsort(codes[rows].astype(np.min_scalar_type(len(names))), kind="stable")]
+        parts = np.split(rows, np.searchsorted(codes[rows], np.arange(1, len(names))))
+        return {name: part for name, part in zip(names, parts, strict=False) if len(part)}

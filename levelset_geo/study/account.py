@@ -1,0 +1,210 @@
+"""The account of a study's rows: read, left out for each reason, and used, by animal.
+
+Each row has one `Reason`, the first that applied, so the account always adds up.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Integers, Mask, Points
+from ..errors import InputError
+from .fixes import Fixes
+
+
+class Reason(IntEnum):
+    """What became of a row."""
+
+    USED = 0
+    NO_POSITION = 1
+    FAILED_FIX = 2
+    FLAGGED = 3
+    NO_ID = 4
+    REPEAT = 5
+    NO_TIME = 6
+    NOT_DEPLOYED = 7
+    AFTER_CAPTURE = 8
+    OUTSIDE_DATES = 9
+    HIGH_DOP = 10
+    TOO_FAST = 11
+    THINNED = 12
+
+    @property
+    def label(self) -> str:
+        """The reason as users read it."""
+        return self.name.lower().replace("_", " ")
+
+
+USED = Reason.USED.label
+REMOVED = "removed after reading"
+
+
+def leave_out(reasons: Integers, rows: Mask, reason: Reason) -> None:
+    """Give the reason to those of the rows that are still in use."""
+    reasons[rows & (reasons == Reason.USED)] = reason
+
+
+def screen(fixes: Fixes, *, degrees: bool, marked: Integers | None = None) -> Integers:
+    """Return each row's `Reason`: no position, what the source `marked` it with, no id, or a repeat.
+
+    A repeat has the animal, time and position of an earlier row. Rows without a time are never
+    repeats, since an animal in its den gives the same position again and again.
+    """
+    reasons = np.zeros(len(fixes), np.uint8) if marked is None else marked.astype(np.uint8)
+    reasons[~has_position(fixes.xy, degrees=degrees)] = Reason.NO_POSITION
+    names, codes = fixes.animals
+    if "" in names:
+        leave_out(reasons, codes == names.index(""), Reason.NO_ID)
+    if fixes.times is not None:
+        reasons[_repeats(fixes, fixes.times, (reasons == Reason.USED) & ~np.isnat(fixes.times))] = (
+            Reason.REPEAT
+        )
+    return reasons
+
+
+def has_position(xy: Points, *, degrees: bool) -> Mask:
+    """Which rows hold a position. Receivers write 0/0, 200/200 and the like when they have none."""
+    x, y = xy.T
+    finite = np.isfinite(x) & np.isfinite(y)
+    if not degrees:
+        return finite
+    given = finite & ((x != 0) | (y != 0))
+    inside = given & (x >= -180) & (x <= 360) & (np.abs(y) <= 90)
+    outside = xy[given & ~inside & (np.abs(x) != np.abs(y))]
+    swapped = outside[(np.abs(outside[:, 0]) <= 90) & (outside[:, 1] >= -180) & (outside[:, 1] <= 360)]
+    if len(swapped) > inside.sum() / 10 and (not inside.any() or np.ptp(swapped, axis=0).any()):
+        raise InputError(
+            f"A latitude of {swapped[0, 1]:g} is impossible: longitude and latitude seem to be swapped. "
+            "x is the longitude and y the latitude."
+        )
+    if len(outside) > inside.sum() and np.ptp(outside, axis=0).any():
+        raise InputError(
+            f"Coordinates such as {outside[0, 0]:.10g}, {outside[0, 1]:.10g} are not degrees of longitude "
+            "and latitude. Give their real CRS, such as EPSG:32617."
+        )
+    return inside
+
+
+def _repeats(fixes: Fixes, times: Any, among: Mask) -> Integers:
+    rows = np.concatenate([np.empty(0, np.intp), *fixes.tracks(among).values()])
+    tied = np.flatnonzero(times[rows[1:]] == times[rows[:-1]])
+    rows = np.union1d(rows[tied], rows[tied + 1])  # few rows share a time, so only they are compared
+    keys = [*fixes.xy[rows].T, times[rows].view(np.int64), fixes.animals[1][rows]]
+    order = np.lexsort(keys)
+    same = np.logical_and.reduce([key[order[1:]] == key[order[:-1]] for key in keys])
+    return rows[order[1:][same]]
+
+
+@dataclass(frozen=True, repr=False)
+class Account:
+    """How many rows were read, left out for each reason, and used. ``print`` it to see them all."""
+
+    counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # animal -> reason or USED -> rows
+    sources: tuple[str, ...] = ()  # the files, and the columns that were taken from them
+    notes: tuple[str, ...] = ()  # what the user should look into
+
+    @classmethod
+    def of(cls, fixes: Fixes, reasons: Integers) -> "Account":
+        """Count the rows of each animal by their `Reason`."""
+        names, codes = fixes.animals
+        table = np.bincount(codes * len(Reason) + reasons, minlength=len(names) * len(Reason))
+        return cls(
+            {
+                name: {Reason(reason).label: count for reason, count in enumerate(row) if count}
+                for name, row in zip(names, table.reshape(-1, len(Reason)).tolist(), strict=True)
+            }
+        )
+
+    @property
+    def read(self) -> int:
+        """The number of rows read."""
+        return sum(sum(counts.values()) for counts in self.counts.values())
+
+    @property
+    def used(self) -> int:
+        """The number of rows used."""
+        return sum(self.used_by_animal.values())
+
+    @property
+    def used_by_animal(self) -> dict[str, int]:
+        """The number of rows used, for each animal that has any."""
+        return {animal: counts[USED] for animal, counts in self.counts.items() if counts.get(USED)}
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """The number of rows left out for each reason, in the order in which reasons apply."""
+        totals = Counter({reason.label: 0 for reason in Reason})
+        for counts in self.counts.values():
+            totals.update(counts)
+        return {reason: count for reason, count in totals.items() if count and reason != USED}
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A table with a row for each animal: id, read, a column for each reason, used."""
+        outcomes = [*self.left_out, USED]
+        return [
+            {"id": animal, "read": sum(counts.values()), **{key: counts.get(key, 0) for key in outcomes}}
+            for animal, counts in self.counts.items()
+        ]
+
+    def leaving_out(self, rows: Mapping[str, int], reason: str) -> "Account":
+        """Move so many used rows of each animal to a further reason, such as "group skipped"."""
+        moves = [(a, key, sign * n) for a, n in rows.items() for key, sign in ((USED, -1), (reason, 1))]
+        return replace(self, counts=_summed([*self._entries(), *moves]))
+
+    def noting(self, *notes: str) -> "Account":
+        """Add notes."""
+        return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
+
+    def then(self, later: "Account") -> "Account":
+        """Continue with the account of a later step, whose input was the rows that this one used.
+
+        Rows that went missing in between are counted as removed, and added rows as read.
+        """
+        missing = Counter(self.used_by_animal)
+        missing.subtract({animal: sum(counts.values()) for animal, counts in later.counts.items()})
+        if min(missing.values(), default=0) < 0:  # animals were renamed, so only the total is known
+            missing = Counter({"": max(0, self.used - later.read)})
+        entries = [entry for entry in self._entries() if entry[1] != USED]
+        entries += [(animal, REMOVED, count) for animal, count in missing.items()]
+        counts = _summed([*entries, *later._entries()])
+        return Account(counts, self.sources + later.sources, self.notes).noting(*later.notes)
+
+    @property
+    def summary(self) -> str:
+        """The totals, in one sentence."""
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
+        left_out = f"{self.read - self.used:,} left out ({reasons})" if reasons else "none left out"
+        return f"{self.read:,} rows read, {left_out}, {self.used:,} used."
+
+    def __str__(self) -> str:
+        notes = [f"Note: {note}" for note in self.notes]
+        return "\n".join([*self.sources, *aligned(self.rows()), self.summary, *notes])
+
+    def __repr__(self) -> str:
+        return f"<Account: {self.summary}>"
+
+    def _entries(self) -> list[tuple[str, str, int]]:
+        return [(animal, *item) for animal, counts in self.counts.items() for item in counts.items()]
+
+
+def _summed(entries: Iterable[tuple[str, str, int]]) -> dict[str, dict[str, int]]:
+    sums: dict[str, Counter[str]] = defaultdict(Counter)
+    for animal, outcome, count in entries:
+        sums[animal][outcome] += count
+    return {animal: dict(+sums[animal]) for animal in sorted(sums) if +sums[animal]}
+
+
+def aligned(rows: list[dict[str, Any]]) -> list[str]:
+    """Lay out a table whose first column is the animal as lines of text."""
+    if not rows:
+        return []
+    lines = [list(rows[0])]
+    for animal, *values in (row.values() for row in rows):
+        name = "".join(letter if letter.isprintable() else " " for letter in animal) or "(none)"
+        lines.append([name, *(f"{value:,}" if isinstance(value, int) else str(value) for value in values)])
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines]

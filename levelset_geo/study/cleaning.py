@@ -1,0 +1,177 @@
+"""Cleaning that the user asks for: deployments, dates, precision, speed and thinning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers, Mask, Points
+from ..errors import InputError
+from .account import Reason, leave_out
+from .fixes import Fixes
+
+EARTH_RADIUS = 6_371_008.8
+SECOND = np.timedelta64(1, "s")
+EARLY = 0.05  # in thinning, a fix may come early by this share of the interval, as collars' fixes do
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """An animal wore a collar from `start` to `end`, both included. None leaves that side open."""
+
+    collar: str
+    animal: str
+    start: np.datetime64 | None = None
+    end: np.datetime64 | None = None
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What to leave out. The steps are taken in this order, and None skips one. Times are UTC."""
+
+    deployments: tuple[Deployment, ...] | None = None
+    drop_days: float | None = None
+    start: np.datetime64 | None = None
+    end: np.datetime64 | None = None
+    max_dop: float | None = None
+    max_speed: float | None = None  # metres per second
+    thin: float | None = None  # seconds
+
+    @property
+    def needs_times(self) -> bool:
+        """Whether a fix without a time cannot be judged."""
+        limits = [limit for each in self.deployments or () for limit in (each.start, each.end)]
+        limits += [self.start, self.end]
+        return bool(self.drop_days or self.max_speed or self.thin) or any(x is not None for x in limits)
+
+
+def in_metres(xy: Points, unit: float | None) -> Floats:
+    """Points whose distances are metres, from coordinates of `unit` metres, or from degrees (None)."""
+    if unit is not None:
+        return xy * unit
+    lon, lat = np.radians(xy.T)
+    ring = EARTH_RADIUS * np.cos(lat)
+    return np.array([ring * np.cos(lon), ring * np.sin(lon), EARTH_RADIUS * np.sin(lat)]).T
+
+
+def clean(
+    fixes: Fixes, reasons: Integers, cleaning: Cleaning, *, unit: float | None, dop: Floats | None = None
+) -> tuple[Fixes, Integers]:
+    """Return the fixes and each row's `Reason`. With deployments, ids go in as collars and out as animals.
+
+    `unit` is the metres in one unit of the coordinates, or None for degrees.
+    """
+    reasons = reasons.copy()
+    times = np.full(len(fixes), "NaT", "datetime64[us]") if fixes.times is None else fixes.times
+    if cleaning.needs_times:
+        if fixes.times is None:
+            raise InputError("This cleaning needs times, and the fixes have none. Name their column as time.")
+        leave_out(reasons, np.isnat(times), Reason.NO_TIME)
+    captures = np.full_like(times, "NaT")
+    if cleaning.deployments is not None:
+        fixes, deployed, captures = _deployed(fixes, times, cleaning.deployments)
+        leave_out(reasons, ~deployed, Reason.NOT_DEPLOYED)
+    if cleaning.drop_days:
+        for rows in fixes.tracks(reasons == Reason.USED).values():
+            captures[rows[np.isnat(captures[rows])]] = times[rows[0]]
+        leave_out(reasons, (times - captures) / SECOND < cleaning.drop_days * 86400, Reason.AFTER_CAPTURE)
+    leave_out(reasons, ~_between(times, cleaning.start, cleaning.end), Reason.OUTSIDE_DATES)
+    if cleaning.max_dop is not None:
+        if dop is None:
+            raise InputError("A maximum DOP needs a column of DOP, HDOP or PDOP, and the fixes have none.")
+        leave_out(reasons, dop > cleaning.max_dop, Reason.HIGH_DOP)
+    if cleaning.max_speed:
+        for rows in fixes.tracks(reasons == Reason.USED).values():
+            rows = rows[np.lexsort((*fixes.xy[rows].T, times[rows]))]
+            seconds = (times[rows] - times[rows[0]]) / SECOND
+            fast = _too_fast(in_metres(fixes.xy[rows], unit), seconds, cleaning.max_speed)
+            reasons[rows[fast]] = Reason.TOO_FAST
+    if cleaning.thin:
+        for rows in fixes.tracks(reasons == Reason.USED).values():
+            rows = rows[np.lexsort((*fixes.xy[rows].T, times[rows]))]
+            kept = _thinned((times[rows] - times[rows[0]]) / SECOND, cleaning.thin)
+            reasons[np.delete(rows, kept)] = Reason.THINNED
+    return fixes, reasons
+
+
+def _between(times: Any, start: np.datetime64 | None, end: np.datetime64 | None) -> Mask:
+    inside = np.ones(len(times), bool)
+    if start is not None:
+        inside &= times >= start
+    if end is not None:
+        inside &= times <= end
+    return inside
+
+
+def _deployed(fixes: Fixes, times: Any, deployments: tuple[Deployment, ...]) -> tuple[Fixes, Mask, Any]:
+    """The fixes under their animals' names, which of them were deployed, and when each deployment began."""
+    by_collar = fixes.tracks(np.ones(len(fixes), bool))
+    ids, deployed, captures = fixes.ids.astype(object), np.zeros(len(fixes), bool), np.full_like(times, "NaT")
+    ordered = sorted(deployments, key=lambda each: (each.collar, each.start is not None, each.start))
+    for first, second in pairwise(ordered):
+        if first.collar == second.collar and first.collar in by_collar and first.animal != second.animal:
+            open_ended = first.end is None or second.start is None
+            if open_ended or first.end > second.start:  # type: ignore[operator]
+                raise InputError(
+                    f"The deployments put collar {first.collar} on {first.animal} and on {second.animal} "
+                    "at the same time. Give the first an end that is no later than the start of the second."
+                )
+    for each in ordered:
+        if (rows := by_collar.get(each.collar)) is None:
+            continue
+        if all(other.animal == each.animal for other in ordered if other.collar == each.collar):
+            ids[rows] = each.animal  # so that its left-out rows are counted beside its used ones
+        rows = rows[_between(times[rows], each.start, each.end)]
+        ids[rows], deployed[rows], captures[rows] = each.animal, True, each.start
+    return Fixes(fixes.xy, ids, fixes.times), deployed, captures
+
+
+def _too_fast(points: Floats, seconds: Floats, limit: float) -> Mask:
+    """At each impossible step, drop the fewer fixes, before it or after it, that make the track possible."""
+
+    def distance(one: Any, other: Any) -> Any:
+        return np.linalg.norm(points[one] - points[other], axis=-1)
+
+    def possible(one: Any, other: Any) -> Any:
+        return distance(one, other) <= limit * np.maximum(np.abs(seconds[one] - seconds[other]), 1)
+
+    rows = np.arange(len(points))
+    kept, count, at = rows.copy(), 0, 0  # kept[:count] is the track before the row `at`
+    for step in np.flatnonzero(~possible(rows[:-1], rows[1:])) + 1:
+        if step <= at:
+            continue
+        kept[count : count + step - at] = rows[at:step]
+        count += step - at
+        before, after = kept[count - 1 :: -1], rows[step:]
+        back, on = _reachable(possible, before, after)
+        if back == on and back < len(before) and on < len(after):  # a tie: take the shorter way
+            on += distance(before[back], after[0]) < distance(before[0], after[on])
+        count, at = (count - back, step) if back < on else (count, step + on)
+    dropped = rows < at
+    dropped[kept[:count]] = False
+    return dropped
+
+
+def _reachable(possible: Callable[[Any, Any], Mask], before: Integers, after: Integers) -> tuple[int, int]:
+    """How many rows must go from each side to join the other. Only the smaller number is exact."""
+    window = 8
+    while True:
+        back = int(np.append(possible(before[:window], after[0]), True).argmax())
+        on = int(np.append(possible(after[:window], before[0]), True).argmax())
+        if min(back, on) < window:
+            return back, on
+        window *= 4
+
+
+def _thinned(seconds: Floats, interval: float) -> list[int]:
+    """From the first fix on, keep the one nearest to an interval after the last one kept."""
+    due = seconds + interval
+    late = np.searchsorted(seconds, due)
+    early_by, late_by = due - seconds[late - 1], np.append(seconds, np.inf)[late] - due
+    following = (late - (early_by < np.minimum(late_by, EARLY * interval))).tolist()
+    kept = [0]
+    while following[kept[-1]] < len(seconds):
+        kept.append(following[kept[-1]])
+    return kept
