@@ -1,0 +1,143 @@
+"""The plane of true metres in which one group is estimated, and the way back from it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import shapely
+from shapely import Geometry, MultiPolygon
+
+from ..core.arrays import Floats, Integers, Points
+from ..errors import FitError
+from .crs import Crs
+from .equal_area import EqualArea, wrapped
+from .outlines import crosses_antimeridian, cut_at_antimeridian, nested, on_one_map, repaired
+
+SCALE_TOLERANCE = 0.01
+LONGEST_EDGE = 1000.0  # metres; straight in one CRS, it bends by centimetres in another
+MOST_ADDED_VERTICES = 50_000
+METRES_PER_DEGREE = 111_000.0
+WEB_MERCATOR = re.compile("pseudo.mercator|mercator.auxiliary.sphere", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The fixes' own CRS in metres, or else an equal-area projection centred on the group."""
+
+    crs: Crs
+    projection: EqualArea | None
+    source_xy: Points = field(repr=False)  # the group's fixes as given
+    xy: Points = field(repr=False)  # and in metres
+
+    @classmethod
+    def around(cls, xy: Points, crs: Crs) -> "Frame":
+        """Choose the frame for one group's fixes."""
+        if crs.metres_per_unit and (crs.is_local or _scale_is_true(xy, crs, crs.metres_per_unit)):
+            return cls(crs, None, xy, xy * crs.metres_per_unit)
+        lonlat = crs.lonlat(xy)
+        if lost := int((~np.isfinite(lonlat).all(axis=1)).sum()):
+            raise FitError(
+                f"{lost} of {len(xy)} fixes lie outside the area of their CRS. Is it the right one?"
+            )
+        projection = EqualArea.around(lonlat)
+        if crs.is_geographic:
+            xy = np.column_stack([wrapped(xy[:, 0]), xy[:, 1]])
+        return cls(crs, projection, xy, projection.forward(lonlat))
+
+    @property
+    def wkt(self) -> str | None:
+        """The CRS of this plane, which rasters carry. None for local coordinates."""
+        return self.projection.wkt if self.projection else self.crs.metric_wkt
+
+    def to_metres(self, xy: Points) -> Points:
+        """Points of the fixes' CRS, in this plane."""
+        if self.projection is None:
+            return xy * self.crs.metres_per_unit
+        return self.projection.forward(self.crs.lonlat(xy))
+
+    def to_source(self, xy: Points) -> Points:
+        """Points of this plane, in the fixes' CRS."""
+        if self.projection is None:
+            return xy / self.crs.metres_per_unit
+        return self.crs.source(self.projection.inverse(xy))
+
+    def polygon_to_metres(self, polygon: Geometry) -> MultiPolygon:
+        """A polygon of the fixes' CRS, in this plane. Parts very far from the fixes are left off."""
+        if self.projection is None:
+            return repaired(shapely.transform(polygon, self.to_metres))
+        unit = self.crs.metres_per_unit or METRES_PER_DEGREE
+        near = repaired(polygon)
+        if not self.crs.is_geographic:
+            return repaired(shapely.transform(_densified(near, LONGEST_EDGE / 4 / unit), self.to_metres))
+        # An ocean or a continent may reach the far side of the Earth, where the plane tears.
+        lon, lat = self.projection.lon, self.projection.lat
+        reach = 5 + 3 * np.hypot(*self.xy.T).max() / METRES_PER_DEGREE
+        reach = min(reach, 120)
+        width = 180 if abs(lat) + reach > 80 else min(170, reach / np.cos(np.radians(abs(lat) + reach)))
+        width = 170 if width == 180 and reach > 2 * abs(lat) - 1 else width
+        near = on_one_map(near, (lon - width, max(-90, lat - reach), lon + width, min(90, lat + reach)))
+        return repaired(shapely.transform(_densified(near, LONGEST_EDGE / 4 / unit), self.to_metres))
+
+    def polygons_to_source(self, polygons: Sequence[MultiPolygon]) -> list[MultiPolygon]:
+        """Polygons of this plane, each within the next, in the fixes' CRS: valid, and still nested."""
+        if self.projection is None:
+            return nested([repaired(shapely.transform(each, self._to_source_exactly)) for each in polygons])
+        poles = self.projection.forward(np.array([[0.0, 90.0], [0.0, -90.0]]))
+        outlines = shapely.boundary([each for each in polygons if not each.is_empty])
+        to_pole = shapely.distance(outlines, shapely.multipoints(poles)).min(initial=np.inf)
+        longest = shapely.length(outlines).max(initial=1.0)
+        step = max(min(LONGEST_EDGE, to_pole / 100), longest / MOST_ADDED_VERTICES)
+        dense = shapely.segmentize(polygons, step)
+        return nested([repaired(self._unprojected(each, self.projection, poles)) for each in dense])
+
+    def _unprojected(self, polygon: MultiPolygon, projection: EqualArea, poles: Points) -> Geometry:
+        lonlat = shapely.transform(polygon, projection.inverse)
+        if not (crosses_antimeridian(lonlat) and self._tears_at_antimeridian(lonlat.bounds[1])):
+            return shapely.transform(polygon, self._to_source_exactly)
+        if self.crs.is_geographic:
+            return cut_at_antimeridian(polygon, self._to_source_exactly, poles)
+        cut = cut_at_antimeridian(polygon, projection.inverse, poles)
+        return shapely.transform(shapely.segmentize(cut, 0.1), self.crs.source)
+
+    def _tears_at_antimeridian(self, lat: float) -> bool:
+        west, east = self.crs.source(np.array([[179.999, lat], [-179.999, lat]]))
+        return self.crs.is_geographic or not np.hypot(*(east - west)) < 1e5
+
+    def _to_source_exactly(self, xy: Points) -> Points:
+        """Like `to_source`, but a vertex on a fix gets that fix's coordinates, so it stays on it."""
+        source = self.to_source(xy)
+        if len(xy) and (self.projection or self.crs.metres_per_unit != 1):
+            order, places = self._sorted_fixes
+            vertices = xy[:, 0] + 1j * xy[:, 1]
+            nearest = np.minimum(np.searchsorted(places, vertices), len(places) - 1)
+            on_fix = places[nearest] == vertices
+            source = np.where(on_fix[:, None], self.source_xy[order[nearest]], source)
+        return source
+
+    @cached_property
+    def _sorted_fixes(self) -> tuple[Integers, Floats]:
+        places = self.xy[:, 0] + 1j * self.xy[:, 1]
+        order = np.argsort(places)
+        return order, places[order]
+
+
+def _densified(polygon: MultiPolygon, step: float) -> MultiPolygon:
+    return shapely.segmentize(polygon, max(step, polygon.length / MOST_ADDED_VERTICES))
+
+
+def _scale_is_true(xy: Points, crs: Crs, metres_per_unit: float) -> bool:
+    """Whether lengths and areas are right to 1 percent at the middle and the corners of the fixes."""
+    if WEB_MERCATOR.search(crs.metric_wkt or ""):
+        return False
+    low, middle, high = np.quantile(xy, [0.02, 0.5, 0.98], axis=0)
+    places = np.array([middle, low, high, [low[0], high[1]], [high[0], low[1]]])
+    metres = 100.0
+    steps = np.array([[0, 0], [1, 0], [0, 1]]) * metres / metres_per_unit
+    lonlat = crs.lonlat((places[:, None] + steps).reshape(-1, 2)).reshape(-1, 3, 2)
+    if not np.isfinite(lonlat).all():
+        return False
+    ground = np.array([EqualArea.around(corner).forward(corner) for corner in lonlat])
+    scales = np.linalg.svd((ground[:, 1:] - ground[:, :1]) / metres, compute_uv=False)
+    return bool(max(np.abs(scales - 1).max(), np.abs(scales.prod(axis=1) - 1).max()) <= SCALE_TOLERANCE)

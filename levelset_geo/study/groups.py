@@ -1,0 +1,66 @@
+"""Splitting a study into groups, and naming them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.arrays import Integers
+from .fixes import Fixes
+from .periods import Periods, _natural
+
+LONGEST_FILE_NAME = 100  # bytes, before any number and suffix
+WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Group:
+    """One animal, or one animal in one period."""
+
+    id: str
+    period: str | None = None
+
+    def __str__(self) -> str:
+        return self.id if self.period is None else f"{self.id} {self.period}"
+
+
+def split(fixes: Fixes, periods: Periods | None = None) -> dict[Group, Integers]:
+    """The rows of each group, animals in natural order (2 before 10). A fix with no period is in none."""
+    ids, animal = fixes.animals
+    names, period = ([None], 0) if periods is None else (periods.names, periods.codes)
+    codes = np.where(np.less(period, 0), -1, animal.astype(np.intp) * len(names) + period)
+    order = np.argsort(codes, kind="stable")
+    present, starts = np.unique(codes[order], return_index=True)
+    groups = [
+        (Group(ids[code // len(names)], names[code % len(names)]), rows)
+        for code, rows in zip(present, np.split(order, starts[1:]), strict=False)
+        if code >= 0
+    ]
+    return dict(sorted(groups, key=lambda entry: _natural(entry[0].id)))
+
+
+def file_names(groups: Sequence[Group]) -> list[str]:
+    """A safe file name for each group, without suffix. No two are alike, even ignoring case.
+
+    >>> file_names([Group("a/b"), Group("A_b"), Group("F1", "winter")])
+    ['a_b-2', 'A_b', 'F1_winter']
+    """
+    wanted = [group.id if group.period is None else f"{group.id}_{group.period}" for group in groups]
+    safe = [_safe(name) for name in wanted]
+    names, taken = list(safe), set()
+    # Names that are safe as they stand choose first, so that no other animal takes them.
+    for index in sorted(range(len(safe)), key=lambda index: safe[index] != wanted[index]):
+        number = 1
+        while names[index].casefold() in taken:
+            number += 1
+            names[index] = f"{safe[index]}-{number}"
+        taken.add(names[index].casefold())
+    return names
+
+
+def _safe(name: str) -> str:
+    name = re.sub(r"[^\w.-]", "_", unicodedata.normalize("NFKC", name))
+    name = name.encode()[:LONGEST_FILE_NAME].decode(errors="ignore").strip(".").lstrip("-")
+    return f"_{name}" if not name or WINDOWS_DEVICES.match(name) else name
