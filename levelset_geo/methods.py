@@ -255,11 +255,21 @@ HISTOGRAM = Method(
             maximum=24,
         ),
         Parameter(
+            "outer_resolution",
+            "integer",
+            "Resolution away from a den",
+            "With a resolution: thinly used ground gets these larger cells. It is chosen only where a den "
+            "needs cells so small that the rest of the range would fall to dust.",
+            minimum=0,
+            maximum=24,
+            advanced=True,
+        ),
+        Parameter(
             "penalty",
             "number",
             "Penalty",
             "How strongly small cells are avoided: 'local' (default), a number that weighs the local "
-            "penalty, or 'paper' for the published one, which needs millions of fixes.",
+            "penalty (0.5 by default), or 'paper' for the published one, which needs millions of fixes.",
             choices=("local", "paper"),
             advanced=True,
         ),
@@ -289,6 +299,13 @@ HISTOGRAM = Method(
             advanced=True,
         ),
         Parameter(
+            "tune_thresholds",
+            "numbers",
+            "Densities that choose the resolution",
+            "In place of levels: the thresholds, per square metre, whose level sets are wanted.",
+            advanced=True,
+        ),
+        Parameter(
             "s_n",
             "number",
             "Subdivision (s_n)",
@@ -298,7 +315,7 @@ HISTOGRAM = Method(
             advanced=True,
         ),
     ),
-    exclusive=("resolution", "alpha"),
+    exclusive=("tune_levels", "tune_thresholds"),
 )
 
 KDE = Method(

@@ -8,7 +8,8 @@ from scipy import fft
 from .arrays import Floats, Points
 from .spacing import grain, outer_spacing
 
-SPACING_SHARE = 0.25  # of the outer spacing; narrower kernels break the outer isopleths into islands
+STAGES = 4  # the usual two remember too much of the Gaussian start where a range has several centres
+SPACING_SHARE = 0.16  # of the outer spacing; narrower kernels break the outer isopleths into islands
 GRAIN_SHARE = 0.6  # of the step of rounded coordinates; narrower kernels show the lattice
 
 
@@ -18,11 +19,11 @@ def href(xy: Points) -> float:
 
 
 def plugin(xy: Points) -> float:
-    """The two-stage direct plug-in bandwidth (Wand and Jones 1994), with a robust start and a floor.
+    """The direct plug-in bandwidth (Wand and Jones 1994), with a robust start and a floor.
 
     The mean integrated squared error is least at h^6 = 1 / (2 pi n R_2), where R_m is the integral of
     the square of the density's m-th derivative. R_2 is estimated with a pilot kernel chosen from R_3,
-    that with one chosen from R_4, and R_4 is taken from a Gaussian of the fixes' median spread.
+    that with one chosen from R_4, and so on; the last is that of a Gaussian of the fixes' median spread.
     A den or repeated positions would drive h to nothing: the floor prevents that.
     """
     n = len(xy)
@@ -30,8 +31,8 @@ def plugin(xy: Points) -> float:
     offsets = (xy - np.median(xy, axis=0)) / floor  # from here on, the floor is the unit of length
     spread = max(1.0, float(np.median(np.hypot(*offsets.T))) / math.sqrt(2 * math.log(2)))
     frequency2, power = _periodogram(offsets)
-    roughness = math.factorial(4) / (4 * math.pi * spread**10)
-    for m in (3, 2):
+    roughness = math.factorial(STAGES + 2) / (4 * math.pi * spread ** (2 * STAGES + 6))
+    for m in range(STAGES + 1, 1, -1):
         pilot2 = (2**m * math.factorial(m) / (math.pi * n * roughness)) ** (1 / (m + 2))
         roughness = float((frequency2**m * np.exp(-max(pilot2, 1) * frequency2 / 2) * power).sum())
     return floor * max(1.0, (2 * math.pi * n * roughness) ** (-1 / 6))
@@ -42,7 +43,7 @@ def _periodogram(xy: Points) -> tuple[Floats, Floats]:
 
     The fixes are counted in cells of half a unit on a torus, so that far ones need no larger grid.
     """
-    size, cell = 512, 0.5
+    size, cell = (512 if len(xy) <= 100_000 else 1024), 0.5
     node = np.floor(xy / cell).astype(np.int64) % size
     counts = np.bincount(node @ [size, 1], minlength=size**2).reshape(size, size)
     power = np.abs(fft.rfft2(counts / len(xy))) ** 2 / (size * cell) ** 2

@@ -3,10 +3,18 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .arrays import Points
+from .arrays import Floats, Points
 
 PROBES = 600  # fixes at which a distance is measured
 MAX_FIXES = 20_000  # that are searched for neighbours
+
+
+def neighbour_radii(xy: Points) -> tuple[Floats, float]:
+    """Ascending radii that hold about sqrt(n) other fixes, at evenly chosen fixes; and the share held."""
+    searched = _thinned(xy, MAX_FIXES)
+    k = max(2, round(len(searched) / len(xy) ** 0.5))
+    tree = cKDTree(searched, balanced_tree=False)
+    return np.sort(tree.query(_thinned(searched, PROBES), [k + 1])[0][:, 0]), k / len(searched)
 
 
 def outer_spacing(xy: Points) -> float:
@@ -15,10 +23,7 @@ def outer_spacing(xy: Points) -> float:
     It is the mean over the sparsest 30 to 10 percent of the fixes, leaving aside those that repeat one
     position so often that the radius is zero. The sparsest 3 percent of all never count.
     """
-    searched = _thinned(xy, MAX_FIXES)
-    k = max(2, round(len(searched) / len(xy) ** 0.5))
-    tree = cKDTree(searched, balanced_tree=False)
-    radii = np.sort(tree.query(_thinned(searched, PROBES), [k + 1])[0][:, 0])
+    radii = neighbour_radii(xy)[0]
     zero = float((radii == 0).mean())
     shares = np.minimum(zero + (1 - zero) * np.linspace(0.7, 0.9, 21), 0.97)
     picked = radii[(shares * (len(radii) - 1)).astype(int)]
