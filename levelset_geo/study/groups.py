@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Integers
 from .fixes import Fixes
-from .periods import Periods, _natural
+from .periods import Periods, natural_order
 
 LONGEST_FILE_NAME = 100  # bytes, before any number and suffix
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -38,7 +38,7 @@ def split(fixes: Fixes, periods: Periods | None = None) -> dict[Group, Integers]
         for code, rows in zip(present, np.split(order, starts[1:]), strict=False)
         if code >= 0
     ]
-    return dict(sorted(groups, key=lambda entry: _natural(entry[0].id)))
+    return dict(sorted(groups, key=lambda entry: natural_order(entry[0].id)))
 
 
 def file_names(groups: Sequence[Group]) -> list[str]:

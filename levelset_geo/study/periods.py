@@ -133,7 +133,7 @@ def _by_season(
 def _by_value(column: ArrayLike) -> Periods:
     values = np.asarray(column, dtype=object).tolist()
     texts = {value: _text(value) for value in set(values)}
-    names = sorted(set(texts.values()) - {""}, key=_natural)
+    names = sorted(set(texts.values()) - {""}, key=natural_order)
     code = {name: position for position, name in enumerate(names)}
     return Periods(tuple(names), np.array([code.get(texts[value], -1) for value in values], dtype=int))
 
@@ -146,7 +146,7 @@ def _text(value: Any) -> str:
     return "" if missing else text
 
 
-def _natural(text: str) -> tuple[list[str], str]:
+def natural_order(text: str) -> tuple[list[str], str]:
     """Sort "week 2" before "week 10"."""
     return [part.zfill(20) if part.isdigit() else part.lower() for part in re.split(r"(\d+)", text)], text
 

@@ -1,0 +1,89 @@
+"""Growing and shrinking a range: the distance that measures it, and the edges that stop it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from shapely import Geometry, MultiPolygon
+
+from .arrays import Floats, Integers, Points
+from .polygons import as_multipolygon, holds
+
+CHANCE_ELONGATION = 1.4  # what a short track in a round range shows; it is discounted
+MAX_ELONGATION = 4.0
+DETAIL = 0.01  # of an offset: finer wiggles of an outline vanish in it, and only slow it down
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A linear map that keeps areas and makes a range rounder, so that a long range grows lengthwise."""
+
+    origin: Floats
+    matrix: Floats
+
+    @classmethod
+    def of(cls, xy: Points) -> "Stretch":
+        variances, axes = np.linalg.eigh(np.cov(xy.T, bias=True))
+        ratio = np.sqrt(variances[1] / variances[0]) if variances[0] > 0 else 1.0
+        factor = np.sqrt(np.clip(ratio / CHANCE_ELONGATION, 1, MAX_ELONGATION))
+        return cls(xy.mean(axis=0), axes * [factor, 1 / factor])
+
+    def forward(self, xy: Points) -> Points:
+        return (xy - self.origin) @ self.matrix
+
+    def back(self, xy: Points) -> Points:
+        return xy @ np.linalg.inv(self.matrix) + self.origin
+
+
+def signed_distance(polygon: Geometry, xy: Points) -> Floats:
+    """The distance from each point to the outline: negative inside, infinite if there is none."""
+    corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(polygon)), return_index=True)
+    edges = np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]]
+    distances = np.full(len(xy), np.inf)
+    if len(edges):
+        tree = shapely.STRtree(shapely.linestrings(edges), node_capacity=4)
+        (rows, _), nearest = tree.query_nearest(shapely.points(xy), return_distance=True, all_matches=False)
+        distances[rows] = nearest
+    return np.where(holds(polygon, xy), -distances, distances)
+
+
+def offset(polygon: Geometry, distance: float) -> MultiPolygon:
+    """The points whose signed distance is at most `distance`."""
+    parts = shapely.get_parts(polygon)
+    # Parts that must vanish, or holes that must close, are the costly ones to buffer.
+    least = np.pi * distance**2
+    if distance < 0:
+        parts = parts[shapely.area(parts) > least]
+    else:
+        parts = np.array([_without_holes(part, least) for part in parts], dtype=object)
+    simple = shapely.simplify(parts, DETAIL * abs(distance))
+    return as_multipolygon(shapely.union_all(shapely.buffer(simple, distance)))
+
+
+def _without_holes(part: Geometry, least: float) -> Geometry:
+    rings = shapely.get_rings(part)
+    return shapely.Polygon(rings[0], list(rings[1:][shapely.area(shapely.polygons(rings[1:])) > least]))
+
+
+def within_reach(polygon: Geometry, xy: Points, blocks: Integers) -> Geometry:
+    """Cut a polygon off behind lines that the animal came up to in many blocks of time and never passed.
+
+    Along the normal of each side of the convex hull, the limit lies beyond the farthest block by three
+    times its lead over the fourth farthest: close behind a fence, and far out where the range fades.
+    """
+    hulls = [
+        shapely.convex_hull(shapely.linestrings(xy[blocks == b].repeat(2, 0))) for b in np.unique(blocks)
+    ]
+    corners = [shapely.get_coordinates(hull) for hull in hulls]
+    outline = shapely.get_coordinates(shapely.normalize(shapely.MultiPoint(np.vstack(corners)).convex_hull))
+    sides = np.diff(outline, axis=0)
+    along = sides / np.hypot(*sides.T)[:, None]
+    normals = along[:, ::-1] * [-1, 1]  # a normalised shell runs clockwise
+    reached = np.sort([(points @ normals.T).max(axis=0) for points in corners], axis=0)
+    extent = np.vstack([outline, np.reshape(polygon.bounds, (2, 2))])
+    size = 2 * float(np.hypot(*np.ptp(extent, axis=0)))
+    margins = 3 * (reached[-1] - reached[-4]) + 1e-4 * np.hypot(*sides.T)
+    near = outline[:-1] + margins[:, None] * normals
+    steps = (-along, along, along + normals, normals - along)
+    beyond = shapely.polygons(np.stack([near + size * step for step in steps], axis=1))
+    return shapely.difference(polygon, shapely.union_all(beyond))

@@ -1,0 +1,158 @@
+"""Is there a home range at all? The variogram, the number of range crossings, and a verdict."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats, Integers, Points
+from .estimate import Sample
+
+RESIDENT = "resident"
+MOVING = "migrating or dispersing"
+BRIEF = "tracked too briefly"
+UNKNOWN = "unknown"
+
+DAY = 86_400.0
+MIN_CROSSINGS = 10
+MAX_STARTS = 2000  # fixes that begin a pair at each lag
+LAGS = 40
+WINDOWS = 12
+LONGEST_WINDOW = 30 * DAY
+CROSSINGS_BIAS = 4  # what measuring spread about a track's own mean adds (Kendall's bias of a correlation)
+
+
+@dataclass(frozen=True)
+class Variogram:
+    """A quarter of the mean squared distance between fixes, by the time between them."""
+
+    lag_days: Floats
+    semivariance_km2: Floats
+    pairs: Integers
+    variance_km2: float  # of one coordinate; where a resident's curve levels off
+
+
+@dataclass(frozen=True)
+class Residency:
+    """The verdict on one group, a sentence that explains it, and the figures behind it."""
+
+    verdict: str
+    message: str
+    days: float = math.nan
+    crossings: float = math.nan
+    crossing_days: float = math.nan
+    variogram: Variogram | None = None
+
+
+def residency(sample: Sample) -> Residency:
+    """Judge from positions and times alone whether the fixes describe a home range."""
+    if sample.times is None or np.ptp(sample.times) == 0:
+        return Residency(
+            UNKNOWN, "Without the time of every fix, it cannot be told whether the animal is resident."
+        )
+    order = np.argsort(sample.times, kind="stable")
+    xy, times = _without_strays(sample.xy[order], sample.times[order] - sample.times.min())
+    days = float(np.ptp(sample.times)) / DAY
+    curve = _variogram(xy, times)
+    crossing_days, crossings = _crossings(curve, np.diff(times) / DAY)
+    if shift := _shift(xy, times, crossings):
+        verdict = MOVING
+        message = (
+            "The animal seems to be migrating or dispersing: it stayed in places "
+            f"{shift / 1000:,.1f} km apart, far more than it ranged in each. One outline of them all is "
+            "not a home range; split the track by season or date."
+        )
+    elif crossings < MIN_CROSSINGS:
+        verdict = BRIEF
+        message = (
+            f"The animal was tracked too briefly, or has not settled: in {days:,.1f} days the fixes show it "
+            f"crossing its range about {_times(crossings)}, where {MIN_CROSSINGS} are needed. The outline "
+            "shows where it went; its home range is probably larger."
+        )
+    else:
+        verdict = RESIDENT
+        message = (
+            f"The animal seems resident: it crossed its range about {_times(crossings)} in {days:,.1f} days."
+        )
+    return Residency(verdict, message, days, crossings, crossing_days, curve)
+
+
+def _times(count: float) -> str:
+    return "once" if count < 1.5 else f"{count:,.0f} times"
+
+
+def _radii(xy: Points) -> Floats:
+    return np.hypot(*(xy - np.median(xy, axis=0)).T)
+
+
+def _without_strays(xy: Points, times: Floats) -> tuple[Points, Floats]:
+    """Drop up to 3 percent of the fixes, if they are so far out that they would rule a variance."""
+    radii = _radii(xy)
+    near = radii <= (3 * np.percentile(radii, 97, method="lower") or np.inf)
+    return xy[near], times[near]
+
+
+def _variogram(xy: Points, times: Floats) -> Variogram:
+    """Pair fixes with the one nearest to each lag later, so that gaps and uneven schedules do no harm."""
+    steps = np.diff(times)
+    shortest = np.median(steps[steps > 0]) if steps.any() else 1.0
+    lags, ratio = np.linspace(
+        np.log(shortest), np.log(max(np.ptp(times) / 2, 2 * shortest)), LAGS, retstep=True
+    )
+    starts = np.arange(0, len(times), -(-len(times) // MAX_STARTS))
+    ends = np.searchsorted((times[1:] + times[:-1]) / 2, times[starts] + np.exp(lags)[:, None])
+    apart = times[ends] - times[starts]
+    usable = np.abs(np.log(np.maximum(apart, 1e-9)) - lags[:, None]) <= ratio / 2
+    squared = (xy[ends, 0] - xy[starts, 0]) ** 2 + (xy[ends, 1] - xy[starts, 1]) ** 2
+    pairs = usable.sum(axis=1)
+    kept = pairs >= max(1, 0.05 * pairs.max())
+    lag, mean = ((values * usable).sum(axis=1)[kept] / pairs[kept] for values in (apart, squared))
+    return Variogram(lag / DAY, mean / 4e6, pairs[kept], float(xy.var(axis=0).mean()) / 1e6)
+
+
+def _crossings(curve: Variogram, steps: Floats) -> tuple[float, float]:
+    """The days that one crossing takes, and how many were seen. A gap counts as one at most.
+
+    A crossing is the autocorrelation time: the lag at which the variogram reaches 1 - 1/e of the variance.
+    """
+    target = (1 - 1 / math.e) * curve.variance_km2
+    rising = np.maximum.accumulate(np.append(0, curve.semivariance_km2))
+    time = float(np.interp(target, rising, np.append(0, curve.lag_days), right=steps.sum()))
+    if time == 0:
+        return math.nan, 1.0
+    counted = float(np.minimum(steps / time, 1).sum())
+    corrected = max(counted - CROSSINGS_BIAS, 1.0)
+    return time * max(counted / corrected, 1), corrected
+
+
+def _shift(xy: Points, times: Floats, crossings: float) -> float:
+    """The metres between the animal's farthest stays if they are separate ranges, else 0.
+
+    A walker that has yet to cross its range also drifts, but only by a few times its reach in one window,
+    and that reach doubles when the window is four times as long. A settled animal's hardly grows.
+    """
+    length = min(LONGEST_WINDOW, float(np.minimum(np.diff(times), LONGEST_WINDOW).sum()) / WINDOWS)
+    centres, reach = _stays(xy, times, length)
+    if len(centres) < 2:
+        return 0.0
+    far = centres[_radii(centres).argmax()]
+    apart = float(np.hypot(*(centres - far).T).max())
+    if apart > 10 * reach:
+        return apart
+    separate = apart > (2.5 if crossings < MIN_CROSSINGS else 5) * reach
+    return apart if separate and reach < 1.4 * _stays(xy, times, length / 4)[1] else 0.0
+
+
+def _stays(xy: Points, times: Floats, length: float) -> tuple[Points, float]:
+    """The median position in each window of time, and the typical radius of 90 percent of its fixes."""
+    windows = np.split(xy, np.flatnonzero(np.diff(times // max(length * (1 + 1e-9), 1e-9))) + 1)
+    least = max(4, np.median([len(window) for window in windows]) / 4)
+    windows = [window[:: -(-len(window) // 500)] for window in windows if len(window) >= least]
+    if not windows:
+        return np.empty((0, 2)), 0.0
+    centres = np.array([np.median(window, axis=0) for window in windows])
+    radii = [
+        np.sort(np.hypot(*(w - centre).T))[int(0.9 * len(w))]
+        for w, centre in zip(windows, centres, strict=True)
+    ]
+    return centres, float(np.median(np.repeat(radii, list(map(len, windows)))))
