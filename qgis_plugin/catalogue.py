@@ -1,0 +1,70 @@
+"""The tools, with the words that introduce them. Each method of the library's table gets its own."""
+
+from dataclasses import dataclass
+
+from levelset_geo.methods import DEFAULT_METHOD, METHODS, Method
+
+GROUPS = {"start": "Get started", "methods": "Home range by method", "study": "Study the ranges"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # the id after "levelset:", which users' models and scripts depend on
+    title: str
+    group: str
+    code: str  # the module in tools/, and the class
+    what: str
+    when: str
+    citations: tuple[str, ...] = ()
+    method: Method | None = None  # None where the user chooses
+
+
+def _of_method(method: Method) -> Entry:
+    return Entry(
+        method.name,
+        method.title,
+        "methods",
+        "home_range.ByMethod",
+        method.summary,
+        method.when,
+        method.citations,
+        method,
+    )
+
+
+EVERY_CITATION = tuple(f"for {method.name}, {method.citations[0]}" for method in METHODS.values())
+
+HOME_RANGE = Entry(
+    "homerange",
+    "Home range",
+    "start",
+    "home_range.OneClick",
+    "Draws each animal's core area (50 percent of its use) and home range (95 percent) from its GPS fixes. "
+    "The outlines follow shores, fences and holes, and their areas are true areas in any CRS.",
+    "Start here. There is nothing to tune: pick the layer and press Run.",
+    METHODS[DEFAULT_METHOD].citations,
+    METHODS[DEFAULT_METHOD],
+)
+
+ENTRIES = (
+    HOME_RANGE,
+    Entry(
+        "examplestudy",
+        "Load the example study",
+        "start",
+        "example.ExampleStudy",
+        "Loads a simulated year of GPS fixes from four animals, with a lake, a fence and a den.",
+        "To try the other tools before you use your own data. The animals are invented: cite nothing.",
+    ),
+    *map(_of_method, METHODS.values()),
+    Entry(
+        "levelset",
+        "Level set at a density",
+        "study",
+        "home_range.LevelSet",
+        "Outlines the ground where an animal's density of use reaches a threshold.",
+        "To hold several animals to one intensity of use. An isopleth holds the same share of each "
+        "animal's use, however thinly that is spread.",
+        EVERY_CITATION,
+    ),
+)

@@ -1,0 +1,81 @@
+"""What QGIS calls to load and unload the plugin."""
+
+from importlib import import_module
+from typing import Any
+
+from qgis.core import Qgis, QgsApplication, QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+from qgis.PyQt.QtWidgets import QAction
+from qgis.utils import plugins
+
+from levelset_geo import __version__
+
+from . import catalogue, requirements
+from .tools.listed import Unavailable, icon
+
+TITLE = "Levelset Home Range"
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "levelset"
+
+    def name(self) -> str:
+        return TITLE
+
+    def versionInfo(self) -> str:
+        return __version__
+
+    def icon(self) -> QIcon:
+        return icon(catalogue.HOME_RANGE.name)
+
+    def loadAlgorithms(self) -> None:
+        # Only the tools' own modules import NumPy, SciPy and Shapely.
+        usable = not requirements.unmet()
+        for entry in catalogue.ENTRIES:
+            module, _, name = entry.code.rpartition(".")
+            tool = getattr(import_module(f".tools.{module}", __package__), name) if usable else Unavailable
+            self.addAlgorithm(tool(entry))
+
+
+class Plugin:
+    def __init__(self, iface: Any) -> None:
+        self.iface = iface
+        self.provider: Provider | None = None
+        self.actions: list[Any] = []
+
+    def initProcessing(self) -> None:
+        if self.provider is None:
+            self.provider = Provider()
+            QgsApplication.processingRegistry().addProvider(self.provider)
+
+    def initGui(self) -> None:
+        self.initProcessing()
+        for entry in catalogue.ENTRIES:
+            action = self._action(entry)
+            self.actions.append(action)
+            self.iface.addPluginToVectorMenu(TITLE, action)
+            if entry is catalogue.HOME_RANGE:
+                self.iface.addToolBarIcon(action)
+        if problem := requirements.unmet():
+            self.iface.messageBar().pushMessage(TITLE, problem, Qgis.MessageLevel.Warning, 0)
+
+    def unload(self) -> None:
+        for action in self.actions:
+            self.iface.removePluginVectorMenu(TITLE, action)
+            self.iface.removeToolBarIcon(action)
+            action.deleteLater()
+        if self.provider is not None:
+            QgsApplication.processingRegistry().removeProvider(self.provider)
+        self.provider, self.actions = None, []
+
+    def _action(self, entry: catalogue.Entry) -> Any:
+        action = QAction(icon(entry.name), f"{entry.title}…", self.iface.mainWindow())
+        action.triggered.connect(lambda: self._open(entry))
+        return action
+
+    def _open(self, entry: catalogue.Entry) -> None:
+        if "processing" in plugins:
+            plugins["processing"].executeAlgorithm(f"levelset:{entry.name}", self.iface.mainWindow())
+        else:
+            self.iface.messageBar().pushWarning(TITLE, "Turn on Processing in the Plugin Manager first.")

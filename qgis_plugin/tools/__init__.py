@@ -1,0 +1,1 @@
+"""The Processing algorithms. catalogue.py lists them."""

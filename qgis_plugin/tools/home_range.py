@@ -1,0 +1,72 @@
+"""The tools that draw ranges: the one-click tool, one for each method, and level sets."""
+
+from qgis.core import Qgis, QgsProcessingParameterString
+
+from levelset_geo.core.work import stage
+from levelset_geo.methods import SUPPORT
+from levelset_geo.study.ranges import THRESHOLDS_SETTING
+
+from ..layers import styles
+from ..layers.writing import Table
+from . import rasters, settings
+from .base import Run
+from .study import StudyTool
+
+POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
+
+
+class ByMethod(StudyTool):
+    def declare(self) -> None:
+        self.declare_fixes()
+        self.declare_levels()
+        self.declare_method()
+        self.declare_groups()
+        self.add_layer(
+            "OUTPUT",
+            "Home ranges",
+            POLYGONS,
+            "A polygon for each animal and level, with its area in km² and the percent of the fixes in it.",
+        )
+        rasters.declare(self)
+
+    def perform(self, run: Run) -> None:
+        folders = rasters.wanted(run)
+        share = 0.5 if folders else 0.95
+        found = self.estimate(run, share, levels=self.levels(run))
+        with stage(share, share + 0.05):
+            run.write(
+                "OUTPUT", Table.of_rows(found.study.rows, found.study.columns, found.crs), styles.ranges
+            )
+        if folders:
+            with stage(share + 0.05, 1):
+                rasters.write(run, found.study, folders)
+
+
+class OneClick(ByMethod):
+    def declare_method(self) -> None:
+        settings.declare(self, SUPPORT, advanced=True)
+
+
+class LevelSet(StudyTool):
+    def declare(self) -> None:
+        self.declare_fixes()
+        self.add(
+            QgsProcessingParameterString("THRESHOLDS", "Densities (per m²)"),
+            "One or several, as shares of use per square metre: 1e-7 is 10 percent of use per km². "
+            "The threshold field of a home range shows the scale for your animals.",
+        )
+        self.declare_method()
+        self.declare_groups()
+        self.add_layer("OUTPUT", "Level sets", POLYGONS, "A polygon for each animal and density.")
+
+    def perform(self, run: Run) -> None:
+        found = self.estimate(run, 0.95, thresholds=THRESHOLDS_SETTING.checked(run.text("THRESHOLDS")))
+        for row in found.study.rows:
+            if row["geometry"].is_empty:
+                group = " ".join(filter(None, [row["id"], row.get("period")]))
+                run.feedback.pushWarning(
+                    f"The density of {group} nowhere reaches {row['threshold']:g} per m²."
+                )
+        columns = {name: kind for name, kind in found.study.columns.items() if name != "level"}
+        with stage(0.95, 1):
+            run.write("OUTPUT", Table.of_rows(found.study.rows, columns, found.crs), styles.ranges)

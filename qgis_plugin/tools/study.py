@@ -1,0 +1,178 @@
+"""The tools that begin with a layer of fixes and estimate a range for each group."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterString,
+)
+
+from levelset_geo.core.work import stage
+from levelset_geo.errors import InputError
+from levelset_geo.methods import DEFAULT_LEVELS, DEFAULT_METHOD, METHODS, SUPPORT, Parameter, method_named
+from levelset_geo.study.account import Account, screen
+from levelset_geo.study.periods import KINDS, periods
+from levelset_geo.study.ranges import MIN_DAYS_SETTING, MIN_FIXES_SETTING, Study, estimate_study, params_text
+
+from ..layers.crs import WGS84, described
+from ..layers.fixes import read_fixes
+from . import settings
+from .base import Run, Tool
+
+LEVELS = Parameter("levels", "numbers", "Levels (percent)", "")
+LOCAL = "A layer without a CRS is in metres"
+NO_CRS = f"The layer has no CRS: set one under Layer CRS, or tick '{LOCAL}' under Advanced Parameters."
+LIMITS = (MIN_FIXES_SETTING, MIN_DAYS_SETTING)
+
+
+@dataclass(frozen=True)
+class Estimated:
+    study: Study
+    account: Account
+    crs: QgsCoordinateReferenceSystem  # of the fixes, and so of the results
+
+
+class StudyTool(Tool):
+    def declare_fixes(self) -> None:
+        points = [Qgis.ProcessingSourceType.VectorPoint]
+        self.add(
+            QgsProcessingParameterFeatureSource("INPUT", "GPS fixes", points),
+            "Any point layer, in any CRS. Longitude and latitude are fine.",
+        )
+        self.add(
+            QgsProcessingParameterField("ID_FIELD", "Animal", None, "INPUT", optional=True),
+            "The field that names the animal. Each animal gets its own range.",
+        )
+        self.add(
+            QgsProcessingParameterField("TIME_FIELD", "Time", None, "INPUT", optional=True),
+            "The field with the date and time of each fix. Times without a zone are read as UTC.",
+        )
+
+    def declare_levels(self) -> None:
+        default = ", ".join(f"{level:g}" for level in DEFAULT_LEVELS)
+        self.add(
+            QgsProcessingParameterString("LEVELS", LEVELS.label, default),
+            "The share of use inside each outline. By custom, 50 is the core area and 95 the home range.",
+        )
+
+    def declare_method(self) -> None:
+        """A tool of one method has a box for each of its parameters. Others take them as text."""
+        if self.entry.method:
+            for parameter in self.entry.method.parameters:
+                settings.declare(self, parameter)
+            return
+        self.add(
+            QgsProcessingParameterEnum("METHOD", "Method", list(METHODS), False, DEFAULT_METHOD, False, True),
+            " ".join(f"{name}: {method.title}." for name, method in METHODS.items()),
+        )
+        self.add(
+            QgsProcessingParameterString("PARAMS", "Parameters of the method", optional=True),
+            "Such as k=20, or the text of a result's params field. Left out, they are chosen from the data.",
+            advanced=True,
+        )
+        settings.declare(self, SUPPORT, advanced=True)
+
+    def declare_groups(self) -> None:
+        self.add(
+            QgsProcessingParameterEnum("BY", "Split into periods", list(KINDS), True, None, True, True),
+            "Gives each animal a range for each period. Months and seasons pool all years unless year is "
+            "ticked too. Day and night follow the sun.",
+        )
+        self.add(
+            QgsProcessingParameterString("SEASONS", "Your own seasons", optional=True),
+            "Such as wet=Nov..Apr; dry=May..Oct, or calving=15 May..30 Jun. Left out, they are the four "
+            "seasons of the animal's hemisphere.",
+            advanced=True,
+        )
+        self.add(
+            QgsProcessingParameterField(
+                "BY_FIELDS", "Split by fields", None, "INPUT", allowMultiple=True, optional=True
+            ),
+            "Gives each animal a range for each value of these fields, such as a breeding stage.",
+            advanced=True,
+        )
+        for limit in LIMITS:
+            settings.declare(self, limit, advanced=True)
+        self.add(
+            QgsProcessingParameterBoolean("LOCAL", LOCAL, False),
+            "For a local grid, such as that of an enclosure.",
+            advanced=True,
+        )
+
+    def levels(self, run: Run) -> tuple[float, ...]:
+        return LEVELS.checked(re.sub("[%;]", " ", run.text("LEVELS")))
+
+    def method(self, run: Run, crs: QgsCoordinateReferenceSystem) -> tuple[str, dict[str, Any]]:
+        """The method's name and the parameters that the user gave it."""
+        if method := self.entry.method:
+            offered = [each for each in method.parameters if self.parameterDefinition(each.name.upper())]
+            return method.name, {each.name: settings.given(run, each, crs) for each in offered}
+        method = method_named(run.get(self.parameterAsEnumString, "METHOD"))
+        return method.name, {**_parsed(run.text("PARAMS")), SUPPORT.name: settings.given(run, SUPPORT, crs)}
+
+    def estimate(self, run: Run, share: float, **options: Any) -> Estimated:
+        """Read the fixes, estimate, and write the log. This takes the progress bar as far as `share`."""
+        source = run.source("INPUT")
+        layer_crs = source.sourceCrs()
+        if not layer_crs.isValid() and not run.flag("LOCAL"):
+            layer_crs = QgsCoordinateReferenceSystem(WGS84)  # `screen` refuses what cannot be degrees
+        crs = described(layer_crs, run.context.transformContext())
+        with stage(0, 0):
+            method, params = self.method(run, layer_crs)
+        by_fields = run.words(self.parameterAsStrings, "BY_FIELDS")
+        with stage(0, 0.1 * share):
+            layer = read_fixes(source, run.text("ID_FIELD"), run.text("TIME_FIELD"), by_fields)
+        try:
+            reasons = screen(layer.fixes, degrees=crs.is_geographic)
+        except InputError as error:
+            if source.sourceCrs().isValid():
+                raise
+            raise InputError(f"{error} {NO_CRS}") from None
+        account = replace(Account.of(layer.fixes, reasons), sources=layer.sources)
+        fixes = layer.fixes[reasons == 0]
+        by = [*run.words(self.parameterAsEnumStrings, "BY"), *by_fields]
+        if by or run.text("SEASONS"):
+            options["periods"] = periods(
+                by,
+                fixes,
+                lonlat=None if crs.is_local else crs.lonlat(fixes.xy),
+                columns={name: values[reasons == 0] for name, values in layer.columns.items()},
+                seasons=run.text("SEASONS") or None,
+            )
+        options |= {each.name: value for each in LIMITS if (value := settings.given(run, each)) is not None}
+        with stage(0.1 * share, share):
+            study = estimate_study(fixes, crs, method=method, params=params, **options)
+        estimated = Estimated(study, study.accounted(account), layer_crs)
+        _log(run, estimated)
+        return estimated
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    """Parameters written as JSON, or as "k=20, cut=none"."""
+    try:
+        if text.startswith("{"):
+            return json.loads(text)
+        pairs = [pair.split("=") for pair in re.split(r"[\s,;]+(?=\w+\s*=)", text) if pair]
+        flags = {"true": True, "false": False}
+        return {name.strip().lower(): flags.get(value.strip().lower(), value) for name, value in pairs}
+    except ValueError:
+        raise InputError(f"Write the parameters of the method as k=20, cut=none; got {text!r}.") from None
+
+
+def _log(run: Run, estimated: Estimated) -> None:
+    run.log_account(estimated.account)
+    for home in estimated.study.ranges:
+        estimate = home.estimate
+        run.feedback.pushInfo(
+            f"{home.group}: {len(estimate.sample):,} fixes, {estimate.method} {params_text(estimate.params)}"
+        )
+    for skipped in estimated.study.skipped:
+        run.feedback.pushWarning(f"Skipped {skipped.group}. {skipped.reason}")

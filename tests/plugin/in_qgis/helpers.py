@@ -1,0 +1,91 @@
+"""Running tools as a user's script would, and making layers to run them on."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from qgis.core import (
+    NULL,
+    QgsFeature,
+    QgsGeometry,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProject,
+    QgsVectorLayer,
+)
+
+ROOT = Path(__file__).parents[3]
+PLUGIN = "levelset_home_range"
+METHODS = ["lch", "locoh", "histogram", "kde", "mcp"]
+
+
+class Log(QgsProcessingFeedback):
+    def __str__(self):
+        return self.textLog()
+
+
+def run(tool, log=None, *, load=False, **parameters):
+    import processing
+
+    parameters = {key: str(value) if isinstance(value, Path) else value for key, value in parameters.items()}
+    context = QgsProcessingContext()
+    context.setProject(QgsProject.instance())
+    start = processing.runAndLoadResults if load else processing.run
+    parameters = {"OUTPUT": "TEMPORARY_OUTPUT"} | parameters
+    return start(f"levelset:{tool}", parameters, feedback=log or Log(), context=context)
+
+
+def opened(output):
+    layer = output if isinstance(output, QgsVectorLayer) else QgsVectorLayer(str(output))
+    assert layer.isValid()
+    return layer
+
+
+def rows(output):
+    """The features of an output as dicts, with `geometry`, and None for NULL."""
+    return [
+        {name: None if value == NULL else value for name, value in feature.attributeMap().items()}
+        | {"geometry": feature.geometry()}
+        for feature in opened(output).getFeatures()
+    ]
+
+
+def areas(output):
+    return {(row["id"], row["level"]): row["area_km2"] for row in rows(output)}
+
+
+def cloud(count=200, centre=(500_000, 5_000_000), spread=500, seed=0):
+    return np.random.default_rng(seed).normal(centre, spread, (count, 2))
+
+
+def points(xy):
+    return [f"POINT ({x!r} {y!r})" for x, y in xy.tolist()]
+
+
+def layer_of(wkts, kind="Point", crs="EPSG:32633", name="fixes", **fields):
+    """A memory layer. Each field is a pair of its type and its values."""
+    declared = "".join(f"&field={field}:{type_}" for field, (type_, _) in fields.items())
+    layer = QgsVectorLayer(f"{kind}?crs={crs}{declared}", name, "memory")
+    features = []
+    for wkt, *values in zip(wkts, *(values for _, values in fields.values()), strict=True):
+        features.append(feature := QgsFeature(layer.fields()))
+        feature.setGeometry(QgsGeometry.fromWkt(wkt or ""))
+        feature.setAttributes(values)
+    assert layer.dataProvider().addFeatures(features)[0]
+    return layer
+
+
+def in_library(code):
+    """Run code beside the full library, outside QGIS, and return what it leaves in `result`."""
+    ours = ("PYTHONPATH", "PROJ_DATA", "GDAL_DATA")
+    script = f"import json, levelset_geo as lg\nresult = None\n{code}\nprint(json.dumps(result))"
+    finished = subprocess.run(
+        [os.environ["LEVELSET_GEO_PYTHON"], "-c", script],
+        env={name: value for name, value in os.environ.items() if name not in ours},
+        capture_output=True,
+        text=True,
+    )
+    assert finished.returncode == 0, finished.stderr
+    return json.loads(finished.stdout)

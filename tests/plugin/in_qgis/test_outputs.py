@@ -1,0 +1,155 @@
+"""What the tools write: files, rasters, styles, and nothing at all after Cancel."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import METHODS, Log, areas, cloud, layer_of, opened, points, rows, run
+from osgeo import gdal
+from qgis.core import (
+    QgsMapRendererSequentialJob,
+    QgsMapSettings,
+    QgsProcessingException,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRectangle,
+)
+from qgis.PyQt.QtCore import QSize
+from qgis.PyQt.QtGui import QColor
+
+gdal.UseExceptions()
+NAMES = ["O'Hara/1", "<b>=1+1 é"]
+
+
+@pytest.fixture
+def pair():
+    """Two animals, 5 km apart."""
+    xy = np.vstack([cloud(), cloud(centre=(505_000, 5_000_000), seed=1)])
+    return layer_of(points(xy), animal=("string", [NAMES[0]] * 200 + [NAMES[1]] * 200))
+
+
+def colour_at(layer, x, y):
+    settings = QgsMapSettings()
+    settings.setLayers([layer])
+    settings.setDestinationCrs(layer.crs())
+    settings.setBackgroundColor(QColor("white"))
+    settings.setExtent(QgsRectangle(x - 5, y - 5, x + 5, y + 5))
+    settings.setOutputSize(QSize(9, 9))
+    job = QgsMapRendererSequentialJob(settings)
+    job.start()
+    job.waitForFinished()
+    return job.renderedImage().pixelColor(4, 4)
+
+
+@pytest.mark.parametrize("suffix", ["shp", "gpkg"])
+def test_files_keep_names_holes_and_small_densities(tmp_path, suffix):
+    xy = cloud(600, spread=50_000)
+    xy = xy[np.hypot(*(xy - [500_000, 5_000_000]).T) > 30_000]
+    given = {"INPUT": layer_of(points(xy), name=NAMES[1]), "K": 12, "LEVELS": "95"}
+    (expected,) = rows(run("locoh", **given)["OUTPUT"])
+    (saved,) = rows(run("locoh", **given, OUTPUT=tmp_path / f"ranges.{suffix}")["OUTPUT"])
+    assert not saved["geometry"].contains(500_000, 5_000_000)
+    assert saved["geometry"].area() == pytest.approx(expected["area_km2"] * 1e6)
+    assert saved["threshold"] == pytest.approx(expected["threshold"], rel=1e-9, abs=0)
+    assert (saved["id"], saved["n_fixes"], json.loads(saved["params"])["k"]) == (NAMES[1], len(xy), 12)
+    assert {path.stem for path in tmp_path.iterdir()} == {"ranges"}
+
+
+def test_a_table_is_added_to_a_geopackage(tmp_path, pair):
+    path = run("mcp", INPUT=pair, OUTPUT=tmp_path / "study.gpkg")["OUTPUT"]
+    run("kde", INPUT=pair, OUTPUT=f"ogr:dbname='{path}' table=\"kde\" (geom)")
+    assert {rows(f"{path}|layername={name}")[0]["method"] for name in ("study", "kde")} == {"mcp", "kde"}
+
+
+def test_a_name_is_no_formula_in_a_spreadsheet(tmp_path):
+    run("mcp", INPUT=layer_of(points(cloud()), name="=1+1"), OUTPUT=tmp_path / "ranges.csv")
+    assert (tmp_path / "ranges.csv").read_text().splitlines()[1].startswith("'=1+1,")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rasters_integrate_to_one(tmp_path, pair, method):
+    results = run(method, INPUT=pair, ID_FIELD="animal", DENSITY=tmp_path / "d", VOLUME=tmp_path / "v")
+    assert len(list((tmp_path / "d").iterdir())) == len(results["DENSITY_LAYERS"]) == 2
+    for density, volume in zip(results["DENSITY_LAYERS"], results["VOLUME_LAYERS"], strict=True):
+        with gdal.Open(density) as file:
+            cell, name = file.GetGeoTransform()[1], file.GetMetadata()["id"]
+            assert file.ReadAsArray().sum(dtype=float) * cell**2 == pytest.approx(1, abs=1e-3)
+            assert file.GetSpatialRef().GetAuthorityCode(None) == "32633"
+            assert file.GetMetadata("IMAGE_STRUCTURE")["COMPRESSION"] == "DEFLATE"
+        with gdal.Open(volume) as file:
+            inside = (file.ReadAsArray() <= 95).sum() * cell**2 / 1e6
+            assert inside == pytest.approx(areas(results["OUTPUT"])[name, 95], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("crs", "centre", "spread"), [("EPSG:4326", (31, -24), 0.01), ("EPSG:2236", (6e5, 9e5), 2000)]
+)
+def test_a_raster_in_metres_lies_on_fixes_in_other_units(tmp_path, crs, centre, spread):
+    layer = layer_of(points(cloud(500, centre, spread)), crs=crs)
+    (path,) = run("kde", INPUT=layer, VOLUME=tmp_path)["VOLUME_LAYERS"]
+    window = [*np.subtract(centre, spread / 10), *np.add(centre, spread / 10)]
+    assert 0 < gdal.Warp("", path, format="MEM", dstSRS=crs, outputBounds=window).ReadAsArray().mean() < 30
+
+
+def test_rasters_are_replaced_only_when_asked(tmp_path, pair):
+    (old := tmp_path / "fixes.tif").write_text("mine")
+    with pytest.raises(QgsProcessingException, match="exists already"):
+        run("mcp", INPUT=pair, DENSITY=tmp_path, OUTPUT=tmp_path / "ranges.shp")
+    assert (list(tmp_path.iterdir()), old.read_text()) == ([old], "mine")
+    run("mcp", INPUT=pair, DENSITY=tmp_path, OVERWRITE=True)
+    assert QgsRasterLayer(str(old)).isValid()
+
+
+def test_a_folder_that_cannot_be_made(tmp_path, pair):
+    (tmp_path / "file").touch()
+    with pytest.raises(QgsProcessingException, match="Cannot write"):
+        run("mcp", INPUT=pair, OUTPUT=tmp_path / "ranges.gpkg", DENSITY=tmp_path / "file/rasters")
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+@pytest.mark.parametrize("percent", [0, 20, 52, 60, 99])
+def test_cancel_leaves_the_folder_as_it_was(tmp_path, percent):
+    class Cancelling(Log):
+        def setProgress(self, done):
+            if done >= percent:
+                self.cancel()
+
+    (old := tmp_path / "ranges.gpkg").write_text("mine")
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run("kde", Cancelling(), INPUT=layer_of(points(cloud())), OUTPUT=old, DENSITY=tmp_path / "rasters")
+    assert (list(tmp_path.iterdir()), old.read_text()) == ([old], "mine")
+
+
+def test_progress_rises_to_the_end(pair):
+    seen = []
+
+    class Watching(Log):
+        def setProgress(self, done):
+            seen.append(round(done, 6))
+
+    run("homerange", Watching(), INPUT=pair, ID_FIELD="animal", DENSITY="TEMPORARY_OUTPUT")
+    assert seen == sorted(seen)
+    assert seen[-1] == 100
+    assert len(set(seen)) > 10
+
+
+@pytest.mark.parametrize("name", [None, "ranges.shp"])
+def test_results_arrive_styled(tmp_path, pair, name):
+    output = tmp_path / name if name else "TEMPORARY_OUTPUT"
+    run("mcp", load=True, INPUT=pair, ID_FIELD="animal", OUTPUT=output, DENSITY=tmp_path / "d")
+    layers = {layer.name(): layer for layer in QgsProject.instance().mapLayers().values()}
+    rasters = [layers.pop(f"{animal} density") for animal in NAMES]
+    (ranges,) = layers.values()
+    labels = [item.label() for item in ranges.renderer().legendSymbolItems()]
+    assert [label.split(" (")[0] for label in labels] == [
+        f"{a} {n}%" for a in sorted(NAMES) for n in (50, 95)
+    ]
+
+    core, fringe, other = (colour_at(ranges, x, 5_000_000) for x in (500_000, 500_850, 505_000))
+    assert core.lightness() < fringe.lightness() < 255
+    assert abs(core.hue() - fringe.hue()) < 5 < abs(core.hue() - other.hue())
+
+    corner = rasters[0].extent()
+    assert colour_at(rasters[0], corner.xMinimum() + 9, corner.yMinimum() + 9).name() == "#ffffff"
+    assert colour_at(rasters[0], 500_000, 5_000_000).lightness() < 150
+    assert opened(ranges).featureCount() == 4

@@ -1,0 +1,136 @@
+"""The list of tools, their help, and the ways to call them other than the dialog."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from helpers import METHODS, PLUGIN, Log, areas, cloud, layer_of, points, rows, run
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
+    QgsProcessingModelOutput,
+    QgsProject,
+)
+
+OTHERS = ["homerange", "examplestudy", "levelset"]
+
+
+def qgis_process(*arguments, first_on_path=None):
+    variables = dict(os.environ)
+    if first_on_path:
+        variables["PYTHONPATH"] = f"{first_on_path}{os.pathsep}{variables['PYTHONPATH']}"
+    return subprocess.run(["qgis_process", *arguments], env=variables, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def enabled():
+    assert qgis_process("plugins", "enable", PLUGIN).returncode == 0
+
+
+def test_every_tool_has_an_icon_and_help():
+    tools = QgsApplication.processingRegistry().providerById("levelset").algorithms()
+    assert {tool.name() for tool in tools} == {*METHODS, *OTHERS}
+    assert len({tool.svgIconPath() for tool in tools}) == len(tools)
+    for tool in tools:
+        assert not tool.icon().pixmap(24).isNull()
+        assert "When to choose it" in tool.shortHelpString()
+        assert "cite" in tool.shortHelpString().lower()
+        assert [each.name() for each in tool.parameterDefinitions() if not each.help()] == []
+
+
+def test_each_method_offers_the_parameters_in_the_table():
+    from levelset_home_range.levelset_geo.methods import METHODS
+
+    for method in METHODS.values():
+        tool = QgsApplication.processingRegistry().algorithmById(f"levelset:{method.name}")
+        for parameter in method.parameters:
+            flags = tool.parameterDefinition(parameter.name.upper()).flags()
+            assert bool(flags & Qgis.ProcessingParameterFlag.Advanced) == parameter.advanced
+
+
+@pytest.mark.parametrize(
+    ("method", "given"),
+    [
+        ("lch", {"RADIUS": 400, "HULLS": "all", "MIN_FILL": 0}),
+        ("locoh", {"A": 3000}),
+        ("histogram", {"RESOLUTION": 3}),
+        ("kde", {"BANDWIDTH": 123.456789012}),
+    ],
+)
+def test_given_parameters_are_used_and_logged(method, given):
+    row = rows(run(method, log := Log(), INPUT=layer_of(points(cloud())), **given)["OUTPUT"])[0]
+    assert json.loads(row["params"]).items() >= {key.lower(): value for key, value in given.items()}.items()
+    assert row["params"] in str(log)
+
+
+@pytest.mark.parametrize("method", ["lch", "locoh", "kde"])
+def test_the_level_set_at_an_isopleths_threshold_is_that_isopleth(method):
+    layer = layer_of(points(cloud()))
+    core = rows(run(method, INPUT=layer)["OUTPUT"])[0]
+    given = {"METHOD": method, "PARAMS": core["params"], "THRESHOLDS": f"{core['threshold']!r}, 1"}
+    nothing, same = rows(run("levelset", log := Log(), INPUT=layer, **given)["OUTPUT"])
+    assert same["area_km2"] == pytest.approx(core["area_km2"], rel=0.02)
+    assert nothing["area_km2"] == 0
+    assert "nowhere reaches 1 per" in str(log)
+
+
+def test_no_range_leaves_a_support_polygon_in_another_crs():
+    west = layer_of(["POLYGON ((14 44, 15 44, 15 46, 14 46, 14 44))"], "Polygon", "EPSG:4326")
+    for tool in ("homerange", "kde"):
+        whole = rows(run(tool, INPUT=layer_of(points(cloud())), SUPPORT=west)["OUTPUT"])[-1]
+        assert whole["geometry"].boundingBox().xMaximum() == pytest.approx(500_000, abs=100)
+        assert whole["geometry"].boundingBox().xMaximum() < 500_000.01
+
+
+def test_a_model(example):
+    import processing
+
+    model, source = QgsProcessingModelAlgorithm("study", "test"), QgsProcessingModelChildParameterSource
+    first, second = map(QgsProcessingModelChildAlgorithm, ["levelset:examplestudy", "levelset:kde"])
+    first.setChildId("fixes")
+    second.setChildId("ranges")
+    second.addParameterSources("INPUT", [source.fromChildOutput("fixes", "OUTPUT")])
+    second.addParameterSources("ID_FIELD", [source.fromStaticValue("id")])
+    output = QgsProcessingModelOutput("result")
+    output.setChildId("ranges")
+    output.setChildOutputName("OUTPUT")
+    second.setModelOutputs({"result": output})
+    model.addChildAlgorithm(first)
+    model.addChildAlgorithm(second)
+    model.updateDestinationParameters()
+    processing.runAndLoadResults(
+        model, {model.destinationParameterDefinitions()[0].name(): "TEMPORARY_OUTPUT"}
+    )
+    (layer,) = QgsProject.instance().mapLayers().values()
+    assert areas(layer) == areas(run("kde", INPUT=example["OUTPUT"], ID_FIELD="id")["OUTPUT"])
+    assert len(layer.renderer().legendSymbolItems()) == 8
+
+
+def test_qgis_process(enabled, example, tmp_path):
+    given = {"INPUT": example["OUTPUT"], "ID_FIELD": "id", "TIME_FIELD": "time", "BY": "year,daynight"}
+    wanted = given | {"OUTPUT": tmp_path / "ranges.gpkg", "DENSITY": tmp_path / "density"}
+    finished = qgis_process("--json", "run", "levelset:mcp", "--", *(f"{k}={v}" for k, v in wanted.items()))
+    assert finished.returncode == 0, finished.stderr
+    results = json.loads(finished.stdout)["results"]
+    assert areas(results["OUTPUT"]) == areas(run("mcp", **given)["OUTPUT"])
+    assert {row["period"] for row in rows(results["OUTPUT"])} == {"2024 day", "2024 night"}
+    assert len(list((tmp_path / "density").iterdir())) == 8
+
+
+@pytest.mark.parametrize(
+    ("module", "source", "message"),
+    [
+        ("scipy", "raise ModuleNotFoundError", "scipy 1.11 or later (it is not installed)"),
+        ("shapely", "__version__ = '1.7.1'", "shapely 2.0 or later (1.7.1 is installed)"),
+    ],
+)
+def test_without_a_package_the_plugin_loads_and_says_what_to_do(enabled, tmp_path, module, source, message):
+    (tmp_path / f"{module}.py").write_text(source)
+    finished = qgis_process("run", "levelset:homerange", "--", "INPUT=fixes.gpkg", first_on_path=tmp_path)
+    assert finished.returncode != 0
+    assert message in finished.stdout + finished.stderr
+    assert "conda install" in finished.stdout + finished.stderr

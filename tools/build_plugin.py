@@ -1,0 +1,54 @@
+"""Write the QGIS plugin's zip: qgis_plugin/, metadata.txt, the licence and the library itself."""
+
+import argparse
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+NAME = "levelset_home_range"
+LIBRARY = "levelset_geo"
+SHIPPED = {".py", ".svg", ".html", ".css", ".js"}
+
+
+def version() -> str:
+    source = (ROOT / LIBRARY / "__init__.py").read_text(encoding="utf-8")
+    return re.findall(r'^__version__ = "(.+)"', source, re.MULTILINE)[0]
+
+
+def sources(folder: Path) -> Iterator[tuple[Path, str]]:
+    for path in sorted(folder.rglob("*")):
+        if path.suffix in SHIPPED:
+            yield path.relative_to(folder), path.read_text(encoding="utf-8")
+
+
+def contents() -> Iterator[tuple[str, str]]:
+    """The name and text of each file in the plugin's folder."""
+    metadata = (ROOT / "metadata.txt").read_text(encoding="utf-8")
+    yield "metadata.txt", f"{metadata[metadata.index('[general]') :]}version={version()}\n"
+    yield "LICENSE", (ROOT / "LICENSE").read_text(encoding="utf-8")
+    for path, text in sources(ROOT / "qgis_plugin"):
+        # The plugin imports the copy of the library beside it, never one installed in QGIS's Python.
+        dots = "." * len(path.parts)
+        yield path.as_posix(), re.sub(rf"^(\s*from )(?={LIBRARY}\b)", rf"\1{dots}", text, flags=re.MULTILINE)
+    for path, text in sources(ROOT / LIBRARY):
+        yield f"{LIBRARY}/{path.as_posix()}", text
+
+
+def build(folder: Path) -> Path:
+    """Write the zip into a folder. The same sources give the same bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    unfinished = folder / f"{NAME}.part"
+    with zipfile.ZipFile(unfinished, "w") as archive:
+        for name, text in contents():
+            member = zipfile.ZipInfo(f"{NAME}/{name}")
+            member.external_attr = 0o100644 << 16
+            archive.writestr(member, text, zipfile.ZIP_DEFLATED)
+    return unfinished.replace(folder / f"{NAME}.zip")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", help="folder (default: dist)")
+    print(build(parser.parse_args().output))
