@@ -303,6 +303,7 @@ HISTOGRAM = Method(
             "numbers",
             "Densities that choose the resolution",
             "In place of levels: the thresholds, per square metre, whose level sets are wanted.",
+            maximum=1e12,
             advanced=True,
         ),
         Parameter(
@@ -336,6 +337,7 @@ KDE = Method(
             "The width of each bump: 'plugin' (default, from the data), 'href' (the reference rule of "
             "R's adehabitatHR, usually too wide) or metres.",
             choices=("plugin", "href"),
+            maximum=1e7,
         ),
         SUPPORT,
     ),

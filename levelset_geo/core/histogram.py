@@ -14,67 +14,62 @@ from . import histogram_resolution as rules
 from .arrays import Floats, Integers, Mask, Points
 from .estimate import Estimate, Sample, Selection
 from .grid import Grid
-from .histogram_cells import Counts, Square, ancestors, find, indices, union, without_far
+from .histogram_cells import Counts, Square, ancestors, find, indices, union
 from .polygons import as_multipolygon
-from .spacing import grain
+from .spacing import grain, without_far
 from .work import chunks, spread, stage
 
 MAX_RESOLUTION = 24
 
 
 def fit(sample: Sample, **given: Any) -> Estimate:
-    """`given` holds the parameters of the table of methods. A `resolution` overrides those that choose one."""
+    """`given` holds parameters from the table of methods. A `resolution` overrides those that choose one."""
     if given.get("outer_resolution", -1) > given.get("resolution", -1):
         raise InputError("outer_resolution needs a resolution that is at least as high.")
-    if given.get("penalty") == "paper":
-        near, square, step = sample.xy, Square.around(sample.xy), grain(sample.xy)
-        smallest_cell = 0.0
-    else:
-        near = without_far(sample.xy)
-        step = grain(near)
-        on_lattice = Square.on_lattice(near, step)
-        square, smallest_cell = (on_lattice, step) if on_lattice else (Square.around(near), 2 * step)
-    with stage(0.2, 0.6):
-        chosen, selections = (
-            ({}, ()) if "resolution" in given else _choose(near, square, step, smallest_cell, given)
+    paper = given.get("penalty") == "paper"
+    near = sample.xy if paper else without_far(sample.xy)
+    step = grain(near)
+    on_lattice = None if paper else Square.on_lattice(near, step)
+    square = on_lattice or Square.around(near)
+    finest = min(MAX_RESOLUTION, square.finest(sample.xy))
+    if finest < 0:
+        raise FitError("Nearly all the fixes are on one spot, and the rest are very far from it.")
+    if given.get("resolution", 0) > finest:
+        raise FitError(
+            f"The cells are too small for fixes spread this widely; give a resolution up to {finest}."
         )
-    params = chosen | given
-    if params["resolution"] > (finest := square.finest(sample.xy)):
-        if "resolution" in given or finest < 0:
-            raise FitError(
-                f"Cells of {square.cell(params['resolution']):.2g} m are too small for fixes spread this widely; "
-                + (f"give a resolution up to {finest}." if finest >= 0 else "leave out the far fixes.")
-            )
-        params = {"resolution": finest} | given
-    with stage(0.6, 1):
-        return Histogram(sample, params, square, selections)
-
-
-def _choose(
-    xy: Points, square: Square, step: float, smallest_cell: float, given: dict[str, Any]
-) -> tuple[dict[str, Any], tuple[Selection, ...]]:
-    n, penalty = len(xy), given.get("penalty", "local")
-    s_n = given.get("s_n", rules.slow_growth(n))
+    if "resolution" in given:
+        return Histogram(sample, given, square, ())
     if "alpha" in given:
-        return {"resolution": rules.for_regularity(n, given["alpha"], s_n)}, ()
+        resolution = rules.for_regularity(len(near), given["alpha"], given.get("s_n"))
+        return Histogram(sample, {"resolution": min(resolution, finest)} | given, square, ())
+    if not paper:  # cells narrower than two steps of rounded coordinates would show stripes
+        finest = min(finest, max(0, math.floor(math.log2(square.side / step)) - (0 if on_lattice else 1)))
     thresholds = given.get("tune_thresholds") or rules.thresholds_of(
-        xy, given.get("tune_levels", DEFAULT_LEVELS), step
+        near, given.get("tune_levels", DEFAULT_LEVELS), step
     )
-    gammas = np.asarray(thresholds) * square.side**2
+    with stage(0.2, 0.6):
+        chosen, selection = _by_vernier(near, square, np.asarray(thresholds) * square.side**2, finest, given)
+    with stage(0.6, 1):
+        return Histogram(sample, chosen | given, square, (selection,))
+
+
+def _by_vernier(
+    xy: Points, square: Square, gammas: Floats, finest: int, given: dict[str, Any]
+) -> tuple[dict[str, Any], Selection]:
+    n, penalty, s_n = len(xy), given.get("penalty", "local"), given.get("s_n")
     if penalty == "paper":
         weight, candidates = None, range(rules.for_regularity(n, 0, s_n) + 1)
     else:
         weight = rules.LOCAL_WEIGHT if penalty == "local" else penalty
-        finest = min(
-            MAX_RESOLUTION, math.floor(math.log2(square.side / smallest_cell)), square.finest(xy) - 6
-        )
-        candidates = rules.local_candidates(n, gammas.max(), weight, max(0, finest))
+        candidates = rules.local_candidates(n, gammas.max(), weight, finest)
     selection = rules.select(
         xy, square, candidates, gammas, weight=weight, s_n=s_n, jumps=given.get("jumps", False)
     )
-    chosen = {"resolution": int(selection.chosen)}
-    outer = None if weight is None else rules.outer_resolution(n, gammas.min(), chosen["resolution"])
-    return chosen | ({} if outer is None else {"outer_resolution": outer}), (selection,)
+    resolution = int(selection.chosen)
+    outer = None if weight is None else rules.outer_resolution(n, gammas, resolution)
+    beside_den = {} if outer is None else {"outer_resolution": outer}
+    return {"resolution": resolution, **beside_den, "penalty": penalty}, selection
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,8 @@ from shapely import MultiPolygon
 from .arrays import Floats, Integers, Mask, Points
 from .work import report
 
-ROW = 2**32  # a cell's key is (x + MAX_INDEX) * ROW + y + MAX_INDEX
-MAX_INDEX = 2**29
-FAR_SHARE = 0.1  # at most this share of the fixes can be far
-FAR_GAP = 3  # they are this many times as far from the median as any of the rest
+ROW = 2**31 + 16  # a cell's key is (x + MAX_INDEX) * ROW + y + MAX_INDEX
+MAX_INDEX = 2**30  # so cells of resolution 24 can be divided six times more
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Square:
 
     def finest(self, xy: Points) -> int:
         """The highest resolution at which the cells of these points can be numbered and told apart."""
-        smallest = max(np.abs(xy - self.corner).max() / (MAX_INDEX - 4), 1e-13 * np.abs(xy).max())
+        smallest = max(np.abs(xy - self.corner).max() / (MAX_INDEX / 2), 1e-13 * np.abs(xy).max())
         return math.floor(math.log2(self.side / smallest))
 
     def keys(self, xy: Points, resolution: int) -> Integers:
@@ -107,17 +105,6 @@ def indices(keys: Integers) -> Integers:
 def ancestors(keys: Integers, steps: int) -> Integers:
     """The cell that holds each cell, `steps` resolutions coarser."""
     return _keys(indices(keys) >> steps)
-
-
-def without_far(xy: Points) -> Points:
-    """The fixes inside the first wide gap among the outermost distances from the median."""
-    distance = np.hypot(*(xy - np.median(xy, axis=0)).T)
-    outer = np.sort(distance)[-math.ceil(FAR_SHARE * len(xy)) - 1 :]
-    for last in outer[:-1][outer[1:] > FAR_GAP * outer[:-1]]:
-        near = xy[distance <= last]
-        if np.ptp(near, axis=0).any():
-            return near
-    return xy
 
 
 def find(ascending: Integers, keys: Integers) -> tuple[Integers, Mask]:

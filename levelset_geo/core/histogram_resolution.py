@@ -18,17 +18,18 @@ LOCAL_WEIGHT = 0.5
 # The default's numbers of fixes in a cell, as multiples of sqrt(n); calibrated on simulated ranges.
 FULLEST_CELL = 0.8  # the most at the highest threshold; the search starts there
 EMPTIEST_CELL = 0.025  # the fewest at the lowest threshold, before its isopleth falls to dust
+DEN_CONTRAST = 100  # of the highest threshold to the lowest; for a Gaussian it is 10
 SEARCHED = 4  # resolutions
 
 
 def slow_growth(n: int) -> float:
-    """The paper's s_n."""
+    """The paper's s_n, where the user gives none."""
     return max(2.0, math.log(math.log(n)))
 
 
-def for_regularity(n: int, alpha: float, s_n: float) -> int:
+def for_regularity(n: int, alpha: float, s_n: float | None) -> int:
     """Theorem 1: the j with 2^-j nearest to s_n (n / log n)^(-1 / (2 + 2 alpha)). At alpha = 0 it is J."""
-    return max(0, round(math.log2(n / math.log(n)) / (2 + 2 * alpha) - math.log2(s_n)))
+    return max(0, round(math.log2(n / math.log(n)) / (2 + 2 * alpha) - math.log2(s_n or slow_growth(n))))
 
 
 def thresholds_of(xy: Points, levels: Sequence[float], grain: float) -> Floats:
@@ -48,10 +49,11 @@ def local_candidates(n: int, gamma: float, weight: float, finest: int) -> range:
     return range(first, min(finest + 1, first + SEARCHED))
 
 
-def outer_resolution(n: int, gamma: float, resolution: int) -> int | None:
-    """A resolution for the lowest threshold, if the chosen one is two or more steps too fine for it."""
-    outer = max(0, math.floor(math.log(math.sqrt(n) * gamma / EMPTIEST_CELL, 4)))
-    return outer if outer <= resolution - 2 else None
+def outer_resolution(n: int, gammas: Floats, resolution: int) -> int | None:
+    """A resolution for the lowest threshold, if a den or a long tail makes the chosen one too fine for it."""
+    outer = max(0, math.floor(math.log(math.sqrt(n) * gammas.min() / EMPTIEST_CELL, 4)))
+    steps = 1 if gammas.max() > DEN_CONTRAST * gammas.min() else 2
+    return outer if outer <= resolution - steps else None
 
 
 def select(
@@ -61,7 +63,7 @@ def select(
     gammas: Floats,
     *,
     weight: float | None,
-    s_n: float,
+    s_n: float | None,
     jumps: bool,
 ) -> Selection:
     """Minimise vernier plus penalty. With no `weight` the penalty is the paper's.
@@ -69,9 +71,10 @@ def select(
     The local penalty is weight * sqrt(gamma / (n mu)), and each level's terms are divided by its gamma.
     With several levels, each j is judged by the level that gives it the least sum.
     """
-    n, steps = len(xy), math.floor(math.log2(s_n))
+    n = len(xy)
+    steps = math.floor(math.log2(s_n or slow_growth(n)))
     subcells = Counts.of(xy, square, candidates[-1] + steps)
-    terms = []
+    terms: list[Floats] = []
     for j in reversed(candidates):
         report(len(terms) / len(candidates))
         verniers = vernier(subcells, j, steps, gammas)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import fft
 
 from .arrays import Floats, Points
-from .spacing import grain, outer_spacing
+from .spacing import grain, neighbour_radii, outer_spacing, without_far
 
 STAGES = 4  # the usual two remember too much of the Gaussian start where a range has several centres
-SPACING_SHARE = 0.16  # of the outer spacing; narrower kernels break the outer isopleths into islands
+SPACING_SHARE = 0.2  # of the outer spacing; narrower kernels break the outer isopleths into islands
 GRAIN_SHARE = 0.6  # of the step of rounded coordinates; narrower kernels show the lattice
 
 
@@ -23,14 +23,16 @@ def plugin(xy: Points) -> float:
 
     The mean integrated squared error is least at h^6 = 1 / (2 pi n R_2), where R_m is the integral of
     the square of the density's m-th derivative. R_2 is estimated with a pilot kernel chosen from R_3,
-    that with one chosen from R_4, and so on; the last is that of a Gaussian of the fixes' median spread.
+    that with one chosen from R_4, and so on; the last is that of a Gaussian as dense at its median fix.
     A den or repeated positions would drive h to nothing: the floor prevents that.
     """
+    xy = without_far(xy)
     n = len(xy)
-    floor = max(SPACING_SHARE * outer_spacing(xy), GRAIN_SHARE * grain(xy))
-    offsets = (xy - np.median(xy, axis=0)) / floor  # from here on, the floor is the unit of length
-    spread = max(1.0, float(np.median(np.hypot(*offsets.T))) / math.sqrt(2 * math.log(2)))
-    frequency2, power = _periodogram(offsets)
+    radii, share = neighbour_radii(xy)
+    floor = max(SPACING_SHARE * outer_spacing(radii), GRAIN_SHARE * grain(xy))
+    # From here on, the floor is the unit of length.
+    spread = max(1.0, float(np.median(radii)) / math.sqrt(4 * share) / floor)
+    frequency2, power = _periodogram((xy - np.median(xy, axis=0)) / floor)
     roughness = math.factorial(STAGES + 2) / (4 * math.pi * spread ** (2 * STAGES + 6))
     for m in range(STAGES + 1, 1, -1):
         pilot2 = (2**m * math.factorial(m) / (math.pi * n * roughness)) ** (1 / (m + 2))

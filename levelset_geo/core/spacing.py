@@ -1,12 +1,27 @@
 """Lengths that describe a set of fixes, and that neither far fixes nor dens can sway."""
 
+import math
+
 import numpy as np
 from scipy.spatial import cKDTree
 
 from .arrays import Floats, Points
 
-PROBES = 600  # fixes at which a distance is measured
+PROBES = 2000  # fixes at which a distance is measured
 MAX_FIXES = 20_000  # that are searched for neighbours
+FAR_SHARE = 0.1  # at most this share of the fixes can be far
+FAR_GAP = 3  # they are this many times as far from the median as any of the rest
+
+
+def without_far(xy: Points) -> Points:
+    """The fixes inside the first wide gap among the outermost distances from the median."""
+    distance = np.hypot(*(xy - np.median(xy, axis=0)).T)
+    outer = np.sort(distance)[-math.ceil(FAR_SHARE * len(xy)) - 1 :]
+    for last in outer[:-1][outer[1:] > FAR_GAP * outer[:-1]]:
+        near = xy[distance <= last]
+        if np.ptp(near, axis=0).any():
+            return near
+    return xy
 
 
 def neighbour_radii(xy: Points) -> tuple[Floats, float]:
@@ -17,13 +32,12 @@ def neighbour_radii(xy: Points) -> tuple[Floats, float]:
     return np.sort(tree.query(_thinned(searched, PROBES), [k + 1])[0][:, 0]), k / len(searched)
 
 
-def outer_spacing(xy: Points) -> float:
-    """The radius that holds sqrt(n) fixes, in the thinly used part of the range.
+def outer_spacing(radii: Floats) -> float:
+    """The typical one of `neighbour_radii` in the thinly used part of the range.
 
     It is the mean over the sparsest 30 to 10 percent of the fixes, leaving aside those that repeat one
     position so often that the radius is zero. The sparsest 3 percent of all never count.
     """
-    radii = neighbour_radii(xy)[0]
     zero = float((radii == 0).mean())
     shares = np.minimum(zero + (1 - zero) * np.linspace(0.7, 0.9, 21), 0.97)
     picked = radii[(shares * (len(radii) - 1)).astype(int)]
