@@ -8,9 +8,6 @@ from .arrays import Floats, Points
 from .polygons import as_multipolygon, holds
 from .work import report
 
-# A Fibonacci lattice in a unit square: no two of its points share a row or a column, as a fence might.
-PROBES = (np.arange(55)[:, None] * [1, 34] + 0.5) / 55 % 1 - 0.5
-
 
 def shares_in(polygon: Geometry, first: Points, spacing: float, size: int) -> Floats:
     """The share of the square around each node, in tiles of `size` by `size` that start at `first`."""
@@ -33,6 +30,6 @@ def _tile_shares(polygon: Geometry, first: Floats, spacing: float, size: int) ->
     outline = shapely.get_coordinates(shapely.segmentize(polygon, spacing / 4))
     node = np.rint((outline - first) / spacing).astype(np.intp)
     crossed = np.unique(node[((node >= 0) & (node < size)).all(axis=1)] @ [size, 1])
-    held = holds(polygon, (centres[crossed, None] + PROBES * spacing).reshape(-1, 2))
-    shares[crossed] = held.reshape(-1, len(PROBES)).mean(axis=1)
+    squares = shapely.box(*(centres[crossed] - spacing / 2).T, *(centres[crossed] + spacing / 2).T)
+    shares[crossed] = shapely.area(shapely.intersection(squares, polygon)) / spacing**2
     return shares.reshape(size, size)
