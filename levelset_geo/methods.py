@@ -148,11 +148,20 @@ LCH = Method(
         ),
         SUPPORT,
         Parameter(
+            "smoothing",
+            "number",
+            "Smoothing",
+            "Without a radius or k: how many fixes count as one independent fix. Larger is smoother and "
+            "fills more gaps. Left out, it is chosen on held-out fixes.",
+            minimum=0.25,
+            maximum=1e6,
+            advanced=True,
+        ),
+        Parameter(
             "support_k",
             "integer",
             "Neighbours for the outline",
-            "How many nearest fixes make each hull of the outline. Larger fills more gaps. "
-            "Not used with a radius.",
+            "With k: how many nearest fixes make each hull of the outline. Larger fills more gaps.",
             minimum=3,
             advanced=True,
         ),

@@ -1,0 +1,47 @@
+"""Choose the smoothing on held-out fixes."""
+
+import numpy as np
+
+from ..arrays import Floats, Integers
+from ..estimate import Sample
+from ..selection import folds
+from ..work import spread
+from .blend import Blender
+
+BLOCKS = 16  # of time; dealt to the folds in turn, so that each season is in every fold
+FOLDS = 2
+SCORED = (0.25, 0.97)  # the shares of use between which level sets are scored
+TOLERANCE = 0.02  # more smoothing must raise the score by this much
+
+
+def held_out_scores(blender: Blender, sample: Sample, cell: Integers, usable: Integers) -> dict[float, float]:
+    """The excess mass of each candidate smoothing: 1, 2, 4 and so on, while 8 independent fixes remain."""
+    smoothings = 2.0 ** np.arange(np.clip(int(np.log2(len(sample) / 4)), 2, 12))
+    fold = folds(sample, BLOCKS) % FOLDS
+    area = blender.cells.area * usable / 4
+
+    def score(held_out: int) -> Floats:
+        held, kept = (
+            np.bincount(cell[rows], minlength=len(area)) for rows in (fold == held_out, fold != held_out)
+        )
+        intensity = blender.blend(kept, usable, smoothings).intensity
+        return _excess_mass(intensity / (area @ intensity), area, held / held.sum())
+
+    return dict(zip(smoothings.tolist(), np.mean(spread(score, range(FOLDS)), axis=0).tolist(), strict=True))
+
+
+def best_smoothing(scores: dict[float, float]) -> float:
+    """The least smoothing that scores about as well as the best."""
+    return min(value for value, score in scores.items() if score >= max(scores.values()) - TOLERANCE)
+
+
+def _excess_mass(density: Floats, area: Floats, held_share: Floats) -> Floats:
+    """P(L) - t area(L) of the level sets L of each column, integrated over log t."""
+    extremes = density[:, [0, -1]].T
+    thresholds = []
+    for column in extremes:
+        order = np.argsort(-column)
+        thresholds.append(column[order[np.searchsorted(np.cumsum((column * area)[order]), SCORED)]])
+    low, high = np.min(thresholds), np.max(thresholds)
+    clipped = np.clip(density, low, high)
+    return held_share @ np.log(clipped / low) - area @ (clipped - low)
