@@ -50,7 +50,6 @@ def staging(folder: Path, *, overwrite: bool, outdated: Iterable[Path] = ()) -> 
                 _make_folder(target.parent, made)
             backups = [(path, old / str(number)) for number, path in enumerate(replaced)]
             _move_all([*backups, *zip(files, targets, strict=True)])
-        made.clear()
     except OutputError:
         raise
     except OSError as error:
@@ -58,7 +57,7 @@ def staging(folder: Path, *, overwrite: bool, outdated: Iterable[Path] = ()) -> 
     finally:
         for path in reversed(made):
             with suppress(OSError):
-                path.rmdir()
+                path.rmdir()  # only if it is still empty
 
 
 @contextmanager

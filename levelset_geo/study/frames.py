@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from shapely import Geometry, MultiPolygon
 
 from ..core.arrays import Floats, Integers, Points
 from ..errors import FitError
-from .crs import Crs
+from .crs import LONLAT, Crs
 from .equal_area import EqualArea, wrapped
 from .outlines import crosses_antimeridian, cut_at_antimeridian, nested, on_one_map, repaired
 
@@ -63,6 +63,10 @@ class Frame:
             return xy / self.crs.metres_per_unit
         return self.crs.source(self.projection.inverse(xy))
 
+    def to_lonlat(self, xy: Points) -> Points:
+        """Points of this plane, in WGS 84 degrees."""
+        return self.projection.inverse(xy) if self.projection else self.crs.lonlat(self.to_source(xy))
+
     def polygon_to_metres(self, polygon: Geometry) -> MultiPolygon:
         """A polygon of the fixes' CRS, in this plane. Parts very far from the fixes are left off."""
         if self.projection is None:
@@ -70,7 +74,7 @@ class Frame:
         unit = self.crs.metres_per_unit or METRES_PER_DEGREE
         near = repaired(polygon)
         if not self.crs.is_geographic:
-            return repaired(shapely.transform(_densified(near, LONGEST_EDGE / 4 / unit), self.to_metres))
+            return repaired(shapely.transform(densified(near, LONGEST_EDGE / 4 / unit), self.to_metres))
         # An ocean or a continent may reach the far side of the Earth, where the plane tears.
         lon, lat = self.projection.lon, self.projection.lat
         reach = 5 + 3 * np.hypot(*self.xy.T).max() / METRES_PER_DEGREE
@@ -78,7 +82,7 @@ class Frame:
         width = 180 if abs(lat) + reach > 80 else min(170, reach / np.cos(np.radians(abs(lat) + reach)))
         width = 170 if width == 180 and reach > 2 * abs(lat) - 1 else width
         near = on_one_map(near, (lon - width, max(-90, lat - reach), lon + width, min(90, lat + reach)))
-        return repaired(shapely.transform(_densified(near, LONGEST_EDGE / 4 / unit), self.to_metres))
+        return repaired(shapely.transform(densified(near, LONGEST_EDGE / 4 / unit), self.to_metres))
 
     def polygons_to_source(self, polygons: Sequence[MultiPolygon]) -> list[MultiPolygon]:
         """Polygons of this plane, each within the next, in the fixes' CRS: valid, and still nested."""
@@ -91,6 +95,16 @@ class Frame:
         step = max(min(LONGEST_EDGE, to_pole / 100), longest / MOST_ADDED_VERTICES)
         dense = shapely.segmentize(polygons, step)
         return nested([repaired(self._unprojected(each, self.projection, poles)) for each in dense])
+
+    def polygons_to_lonlat(self, polygons: Sequence[MultiPolygon]) -> list[MultiPolygon]:
+        """Like `polygons_to_source`, to WGS 84 degrees."""
+        lonlat = Frame.around(self.crs.lonlat(self.source_xy), LONLAT)
+        if self.projection is None:
+            dense = [densified(each, LONGEST_EDGE) for each in polygons]
+            polygons = shapely.transform(dense, lambda xy: lonlat.to_metres(self.to_lonlat(xy)))
+        else:
+            lonlat = replace(lonlat, projection=self.projection, xy=self.xy)
+        return lonlat.polygons_to_source(polygons)
 
     def _unprojected(self, polygon: MultiPolygon, projection: EqualArea, poles: Points) -> Geometry:
         lonlat = shapely.transform(polygon, projection.inverse)
@@ -123,7 +137,7 @@ class Frame:
         return order, places[order]
 
 
-def _densified(polygon: MultiPolygon, step: float) -> MultiPolygon:
+def densified(polygon: MultiPolygon, step: float) -> MultiPolygon:
     return shapely.segmentize(polygon, max(step, polygon.length / MOST_ADDED_VERTICES))
 
 

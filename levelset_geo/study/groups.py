@@ -25,6 +25,11 @@ class Group:
     def __str__(self) -> str:
         return self.id if self.period is None else f"{self.id} {self.period}"
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """The start of a result row."""
+        return {"id": self.id} if self.period is None else {"id": self.id, "period": self.period}
+
 
 def split(fixes: Fixes, periods: Periods | None = None) -> dict[Group, Integers]:
     """The rows of each group, animals in natural order (2 before 10). A fix with no period is in none."""

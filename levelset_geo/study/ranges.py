@@ -3,59 +3,45 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from shapely import MultiPolygon
 
-from ..core.arrays import Points
 from ..core.estimate import Estimate
-from ..core.fitting import MIN_FIXES, fit
-from ..core.work import Progress, report, spread, stage, working
+from ..core.fitting import MIN_FIXES
+from ..core.predictive import PredictiveEstimate
+from ..core.residency import BRIEF, MOVING, Residency
+from ..core.work import Progress, report, stage, working
 from ..errors import FitError, InputError
-from ..methods import DEFAULT_LEVELS, DEFAULT_METHOD, Parameter, checked_levels, method_named
+from ..methods import DEFAULT_LEVELS, DEFAULT_METHOD, SUPPORT, checked_levels, method_named
 from .account import Account
 from .crs import Crs
 from .fixes import Fixes
 from .frames import Frame
 from .groups import Group, split
+from .jobs import Job, Outline, Request, run_jobs
 from .periods import Periods
+from .settings import INTERVALS, MIN_DAYS_SETTING, MIN_FIXES_SETTING, PREDICTIVE, THRESHOLDS_SETTING, VALIDATE
 
-MIN_FIXES_SETTING = Parameter(
-    "min_fixes", "integer", "Fewest fixes", "Skip groups with fewer fixes than this.", minimum=1
-)
-MIN_DAYS_SETTING = Parameter(
-    "min_days", "number", "Fewest days", "Skip groups with fixes on fewer days than this.", minimum=0
-)
-THRESHOLDS_SETTING = Parameter(
-    "thresholds", "numbers", "Density thresholds", "Densities, per square metre, to outline.", minimum=0
-)
-
-# The columns of a result row, with their types. `period` is there only if the study has periods,
-# and `level` is None in the row of a level set.
+# The columns of a result row, with their types. `level` is None in the row of a level set. `period`,
+# `heldout`, the interval and `range` ("predictive") are there only where they were asked for.
 COLUMNS = {
     "id": str,
     "period": str,
     "level": float,
     "coverage": float,
+    "heldout": float,
     "area_km2": float,
+    "low_km2": float,
+    "high_km2": float,
     "threshold": float,
     "n_fixes": int,
     "method": str,
+    "range": str,
     "params": str,
 }
-
-
-class Outline(NamedTuple):
-    """An isopleth or a level set, in metres."""
-
-    level: float | None
-    threshold: float
-    coverage: float
-    polygon: MultiPolygon
 
 
 class Skipped(NamedTuple):
@@ -74,14 +60,19 @@ class Range:
     frame: Frame
     estimate: Estimate  # in the frame's metres
     outlines: list[Outline]  # each within the next
+    residency: Residency
+
+    @property
+    def is_predictive(self) -> bool:
+        return isinstance(self.estimate, PredictiveEstimate)
 
     def rows(self) -> list[dict[str, Any]]:
         """`COLUMNS` as plain Python values, and `geometry` in the fixes' CRS, for each outline."""
         geometries = self.frame.polygons_to_source([outline.polygon for outline in self.outlines])
-        return [
-            {
-                "id": self.group.id,
-                **({} if self.group.period is None else {"period": self.group.period}),
+        rows = []
+        for outline, geometry in zip(self.outlines, geometries, strict=True):
+            values = {
+                **self.group.columns,
                 "level": outline.level,
                 "coverage": outline.coverage,
                 "area_km2": outline.polygon.area / 1e6,
@@ -89,9 +80,26 @@ class Range:
                 "n_fixes": len(self.estimate.sample),
                 "method": self.estimate.method,
                 "params": params_text(self.estimate.params),
-                "geometry": geometry,
+                **outline.extras,
+                **({"range": "predictive"} if self.is_predictive else {}),
             }
-            for outline, geometry in zip(self.outlines, geometries, strict=True)
+            rows.append({name: values[name] for name in COLUMNS if name in values} | {"geometry": geometry})
+        return rows
+
+    def selection_rows(self) -> list[dict[str, Any]]:
+        """A row for each measure of each candidate of the parameters that were chosen."""
+        return [
+            {
+                **self.group.columns,
+                "parameter": selection.parameter,
+                "candidate": float(candidate),
+                "chosen": int(candidate == selection.chosen),
+                "measure": measure,
+                "value": float(value),
+            }
+            for selection in self.estimate.selections()
+            for measure, values in selection.columns.items()
+            for candidate, value in zip(selection.values, values, strict=True)
         ]
 
 
@@ -107,6 +115,12 @@ class Study:
     @property
     def columns(self) -> dict[str, type]:
         return {name: kind for name, kind in COLUMNS.items() if name in self.rows[0]}
+
+    @property
+    def doubts(self) -> list[str]:
+        """A sentence for each group whose track seems not to describe a home range."""
+        doubtful = [home for home in self.ranges if home.residency.verdict in (MOVING, BRIEF)]
+        return [f"{home.group}: {home.residency.message}" for home in doubtful]
 
     def accounted(self, account: Account) -> Account:
         """Continue the account of the rows with those that went into no range."""
@@ -133,6 +147,9 @@ def estimate_study(
     periods: Periods | None = None,
     min_fixes: int = MIN_FIXES,
     min_days: float = 0,
+    validate: bool = False,
+    predictive: bool = False,
+    intervals: bool = False,
     progress: Progress | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -142,12 +159,12 @@ def estimate_study(
     `thresholds` asks for level sets in place of isopleths.
     A support polygon among the `params` is in the fixes' CRS.
     """
-    params = method_named(method).checked(params or {})
-    levels = checked_levels(levels)
     descending = [] if thresholds is None else sorted(set(THRESHOLDS_SETTING.checked(thresholds)))[::-1]
+    flags = VALIDATE.checked(validate), PREDICTIVE.checked(predictive), INTERVALS.checked(intervals)
+    request = Request(method_named(method).name, checked_levels(levels), descending, *flags)
+    params = _checked_params(params or {}, request)
     min_fixes, min_days = MIN_FIXES_SETTING.checked(min_fixes), MIN_DAYS_SETTING.checked(min_days)
-    if min_days and fixes.times is None:
-        raise InputError("min_days needs the times of the fixes; name their column.")
+    _require_possible(request, fixes, min_days)
 
     with working(progress, workers):
         groups = split(fixes, periods)
@@ -158,13 +175,13 @@ def estimate_study(
             try:
                 _require_enough(own, min_fixes, min_days)
                 frames[group] = frame = Frame.around(own.xy, crs)
-                jobs[group] = _Job(frame.xy, own.times, method, _in_metres(params, frame), levels, descending)
+                jobs[group] = Job(frame.xy, own.times, _in_metres(params, frame), request)
             except FitError as error:
                 reasons[group] = str(error)
 
         with stage(0, 0.95):
             largest_first = sorted(jobs, key=lambda group: -len(groups[group]))
-            outcomes = _run([jobs[group] for group in largest_first], executor)
+            outcomes = run_jobs([jobs[group] for group in largest_first], executor)
         fitted = dict(zip(largest_first, outcomes, strict=True))
 
         ranges, result_rows = [], []
@@ -182,8 +199,28 @@ def estimate_study(
     ]
     if not ranges:
         raise FitError(_why_nothing(skipped))
+    if all(row["geometry"].is_empty for row in result_rows):
+        raise FitError(_why_empty(ranges[0].estimate))
     no_period = Counter([] if periods is None else fixes.ids[periods.codes < 0].tolist())
     return Study(ranges, result_rows, skipped, no_period)
+
+
+def _checked_params(params: Mapping[str, Any], request: Request) -> dict[str, Any]:
+    """A predictive range can be bounded by a support polygon, whatever the method."""
+    method = method_named(request.method)
+    if request.predictive and params.get("support") is not None:
+        return method.checked({**params, "support": None}) | {"support": SUPPORT.checked(params["support"])}
+    return method.checked(params)
+
+
+def _require_possible(request: Request, fixes: Fixes, min_days: float) -> None:
+    on_blocks = [name for name in ("validate", "predictive", "intervals") if getattr(request, name)]
+    if on_blocks and request.thresholds:
+        raise InputError(f"{on_blocks[0]} works with levels, not with thresholds.")
+    if request.predictive and request.intervals:
+        raise InputError("Intervals are for the observed range; leave out predictive or intervals.")
+    if (on_blocks or min_days) and (fixes.times is None or np.isnat(fixes.times).all()):
+        raise InputError(f"{[*on_blocks, 'min_days'][0]} needs the times of the fixes; name their column.")
 
 
 def _require_enough(fixes: Fixes, min_fixes: int, min_days: float) -> None:
@@ -212,56 +249,8 @@ def _why_nothing(skipped: Sequence[Skipped]) -> str:
     return f"No home range for {first.group}. {first.reason}{others}"
 
 
-class _Job(NamedTuple):
-    """All that a worker, perhaps on another machine, needs for one group."""
-
-    xy: Points
-    times: NDArray[Any] | None
-    method: str
-    params: dict[str, Any]
-    levels: Sequence[float]
-    thresholds: Sequence[float]
-
-
-_Outcome = tuple[Estimate, list[Outline]] | str  # or the reason that there is none
-
-
-def _fit_group(job: _Job) -> _Outcome:
-    try:
-        with stage(0, 0.7):
-            estimate = fit(job.xy, job.method, times=job.times, **job.params)
-        outlines = []
-        wanted = job.thresholds or job.levels
-        for done, value in enumerate(wanted):
-            with stage(0.7 + 0.3 * done / len(wanted), 0.7 + 0.3 * (done + 1) / len(wanted)):
-                outlines.append(_level_set(estimate, value) if job.thresholds else _isopleth(estimate, value))
-    except FitError as error:
-        return str(error)
-    return estimate, outlines
-
-
-def _isopleth(estimate: Estimate, level: float) -> Outline:
-    polygon = estimate.isopleth(level)
-    return Outline(level, float(estimate.threshold(level)), estimate.coverage(polygon), polygon)
-
-
-def _level_set(estimate: Estimate, threshold: float) -> Outline:
-    polygon = estimate.level_set(threshold)
-    return Outline(None, threshold, estimate.coverage(polygon), polygon)
-
-
-def _run(jobs: Sequence[_Job], executor: Executor | None) -> list[_Outcome]:
-    if executor is None:
-        return spread(_fit_group, jobs, weights=[len(job.xy) for job in jobs])
-    futures = [executor.submit(_fit_group, job) for job in jobs]
-    pending = set(futures)
-    try:
-        while pending:
-            finished, pending = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED)
-            for future in finished:
-                future.result()  # an error stops the study now, not after the rest
-            report(1 - len(pending) / len(futures))
-    finally:
-        for future in pending:
-            future.cancel()
-    return [future.result() for future in futures]
+def _why_empty(estimate: Estimate) -> str:
+    return (
+        "The density reaches no threshold anywhere. Thresholds are per square metre: the first group's "
+        f"50 percent isopleth is drawn at {estimate.threshold(50):.3g}."
+    )

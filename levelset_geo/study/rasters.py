@@ -10,28 +10,14 @@ from scipy import ndimage
 from ..core.arrays import Floats, Integers, Mask, Points
 from ..core.estimate import Estimate
 from ..core.grid import Grid
+from ..core.predictive import observed
 from ..core.work import chunks, stage
 from ..errors import InputError
-from ..methods import Parameter
 from .ranges import Range, params_text
+from .settings import CELL_SIZE, KIND
 
 Bounds = tuple[float, float, float, float]
 
-CELL_SIZE = Parameter(
-    "cell_size",
-    "number",
-    "Cell size (metres)",
-    "The side of a raster cell. Left out, each group gets cells that resolve its smallest isopleth.",
-    minimum=0.001,
-    maximum=1e7,
-)
-KIND = Parameter(
-    "kind",
-    "choice",
-    "Raster values",
-    "'density' is the share of use per square metre; 'volume' is the isopleth percent of each cell.",
-    choices=("density", "volume"),
-)
 UNITS = {"density": "1/m2", "volume": "percent"}
 
 CELLS_IN_CORE = 400  # the smallest isopleth gets at least this many cells,
@@ -88,10 +74,10 @@ def rasterize(home: Range, kind: str = "density", cell_size: float | None = None
             shares = np.bincount(_cells(fine.centres(), grid), shares.ravel(), grid.rows * grid.columns)
         values = shares.reshape(grid.shape) / grid.cell**2
     tags = {
-        "id": home.group.id,
-        **({} if home.group.period is None else {"period": home.group.period}),
+        **home.group.columns,
         "kind": kind,
         "units": UNITS[kind],
+        "range": "predictive" if home.is_predictive and kind == "volume" else "observed",
         "method": estimate.method,
         "params": params_text(estimate.params),
         "n_fixes": str(len(estimate.sample)),
@@ -103,9 +89,9 @@ def _window_and_cell(home: Range) -> tuple[Bounds, float]:
     """The ground that a raster covers, and the cell size that resolves the range there."""
     estimate = home.estimate
     drawn = [each.polygon for each in home.outlines if each.level and not each.polygon.is_empty]
-    drawn = drawn or [estimate.isopleth(50)]
+    drawn = drawn or [observed(estimate).isopleth(50)]
     if max(each.level or 0 for each in home.outlines) < 90:
-        drawn.append(estimate.isopleth(95))
+        drawn.append(observed(estimate).isopleth(95))
     whole = np.reshape(estimate.bounds, (2, 2))
     used = np.reshape(drawn[-1].bounds, (2, 2)) if not drawn[-1].is_empty else whole
     core_area = drawn[0].area or math.inf
