@@ -67,4 +67,35 @@ ENTRIES = (
         "animal's use, however thinly that is spread.",
         EVERY_CITATION,
     ),
+    Entry(
+        "diagnostics",
+        "Is there a home range?",
+        "study",
+        "diagnostics.Diagnostics",
+        "Judges whether each animal stayed in one range, and was tracked long enough to show all of it.",
+        "Before you report areas. The outline around a migration or a few days' track is no home range.",
+        EVERY_CITATION,
+    ),
+    Entry(
+        "overlap",
+        "Overlap between ranges",
+        "study",
+        "overlap.Overlap",
+        "Measures how much ground and use two animals share, or one animal shares between two periods.",
+        "For territoriality, contact between animals, or fidelity from season to season.",
+        (
+            "Fieberg, J. and Kochanny, C. O. (2005). Quantifying home-range overlap: the importance of the "
+            "utilization distribution. Journal of Wildlife Management 69, 1346-1359.",
+            *EVERY_CITATION,
+        ),
+    ),
+    Entry(
+        "habitat",
+        "Habitat within ranges",
+        "study",
+        "habitat.Habitat",
+        "Gives the share of each habitat class in each range, by area and by use.",
+        "To compare what an animal used with what its range held.",
+        EVERY_CITATION,
+    ),
 )

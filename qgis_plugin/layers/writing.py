@@ -1,7 +1,7 @@
 """Columns and Shapely geometries, into a feature sink."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from qgis.PyQt.QtCore import QByteArray, QDateTime, QMetaType, QTimeZone
 from levelset_geo.core.arrays import Geometries
 from levelset_geo.core.work import chunks, report
 from levelset_geo.errors import OutputError
+from levelset_geo.io.csv_text import defused
 from levelset_geo.study.fixes import Fixes
 
 CHUNK = 1000  # features
@@ -77,6 +78,18 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    def for_format(self, suffix: str) -> "Table":
+        """In CSV, text must not pass for a formula."""
+        if suffix != ".csv":
+            return self
+        columns = {
+            defused(name): values
+            if values.dtype.kind in FIELD_TYPES
+            else np.frompyfunc(defused, 1, 1)(values)
+            for name, values in self.columns.items()
+        }
+        return replace(self, columns=columns)
 
     def fields(self) -> QgsFields:
         fields = QgsFields()

@@ -28,6 +28,7 @@ from ..layers.styles import Style, when_loaded
 from ..layers.writing import Table
 from .listed import Listed
 
+TABLE = Qgis.ProcessingSourceType.Vector
 PROVIDER_PREFIX = re.compile(r"\w{2,}:")  # as in "memory:" or "ogr:dbname=", but not "C:"
 
 
@@ -49,10 +50,20 @@ class Tool(Listed):
         self.addParameter(parameter)
 
     def add_layer(
-        self, name: str, label: str, kind: Qgis.ProcessingSourceType, help: str, *, optional: bool = False
+        self,
+        name: str,
+        label: str,
+        kind: Qgis.ProcessingSourceType,
+        help: str,
+        *,
+        optional: bool = False,
+        by_default: bool = False,
     ) -> None:
-        """Declare a vector output. An optional one is skipped unless the user asks for it."""
-        self.add(QgsProcessingParameterFeatureSink(name, label, kind, None, optional, not optional), help)
+        """Declare a vector output. The dialog skips an optional one, unless it is made `by_default`."""
+        self.add(
+            QgsProcessingParameterFeatureSink(name, label, kind, None, optional, by_default or not optional),
+            help,
+        )
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         self.declare()
@@ -135,6 +146,7 @@ class Run:
         parameters, final = self.parameters, ""
         if Path(destination).suffix and not PROVIDER_PREFIX.match(destination) and "|" not in destination:
             final = self.get(self.tool.parameterAsOutputLayer, name)
+            table = table.for_format(Path(final).suffix.lower())
             scratch = self.staged.enter_context(staged_file(Path(final), overwrite=True))
             parameters = {name: QgsProcessingOutputLayerDefinition(str(scratch))}
             parameters[name].createOptions = getattr(self.parameters[name], "createOptions", {})

@@ -22,8 +22,8 @@ class ExampleStudy(Tool):
             Qgis.ProcessingSourceType.VectorPolygon,
             "The ground outside the lake and within the fence. It can serve as a support polygon.",
             optional=True,
+            by_default=True,
         )
-        self.parameterDefinition("LAND").setCreateByDefault(True)
 
     def perform(self, run: Run) -> None:
         study = simulate()

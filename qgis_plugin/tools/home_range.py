@@ -1,18 +1,21 @@
 """The tools that draw ranges: the one-click tool, one for each method, and level sets."""
 
+from dataclasses import replace
+
 from qgis.core import Qgis, QgsProcessingParameterString
 
 from levelset_geo.core.work import stage
 from levelset_geo.methods import SUPPORT
-from levelset_geo.study.ranges import THRESHOLDS_SETTING
+from levelset_geo.study.settings import INTERVALS, PREDICTIVE, THRESHOLDS_SETTING, VALIDATE
 
 from ..layers import styles
 from ..layers.writing import Table
 from . import rasters, settings
-from .base import Run
+from .base import TABLE, Run
 from .study import StudyTool
 
 POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
+ON_TIME_BLOCKS = (VALIDATE, PREDICTIVE, INTERVALS)
 
 
 class ByMethod(StudyTool):
@@ -21,6 +24,11 @@ class ByMethod(StudyTool):
         self.declare_levels()
         self.declare_method()
         self.declare_groups()
+        for flag in ON_TIME_BLOCKS:
+            settings.declare(self, flag, advanced=True)
+        if not self.parameterDefinition("SUPPORT"):
+            help = "Where the animal can be. With this method it bounds only predictive ranges."
+            settings.declare(self, replace(SUPPORT, help=help), advanced=True)
         self.add_layer(
             "OUTPUT",
             "Home ranges",
@@ -28,11 +36,23 @@ class ByMethod(StudyTool):
             "A polygon for each animal and level, with its area in km² and the percent of the fixes in it.",
         )
         rasters.declare(self)
+        self.add_layer(
+            "SELECTION",
+            "How parameters were chosen",
+            TABLE,
+            "Each candidate that was tried, and what was measured for it. Empty if nothing had to be chosen.",
+            optional=True,
+        )
 
     def perform(self, run: Run) -> None:
         folders = rasters.wanted(run)
         share = 0.5 if folders else 0.95
-        found = self.estimate(run, share, levels=self.levels(run))
+        flags = {flag.name: run.flag(flag.name.upper()) for flag in ON_TIME_BLOCKS}
+        found = self.estimate(run, share, levels=self.levels(run), **flags)
+        if run.has("SELECTION"):
+            with stage(share, share):
+                rows = [row for home in found.study.ranges for row in home.selection_rows()]
+                run.write("SELECTION", Table.of_rows(rows, None if rows else {"id": str}))
         with stage(share, share + 0.05):
             run.write(
                 "OUTPUT", Table.of_rows(found.study.rows, found.study.columns, found.crs), styles.ranges

@@ -16,7 +16,8 @@ from levelset_geo.errors import InputError, OutputError
 from levelset_geo.io.staging import staging
 from levelset_geo.study.groups import file_names
 from levelset_geo.study.ranges import Range, Study
-from levelset_geo.study.rasters import CELL_SIZE, grid_for, rasterize
+from levelset_geo.study.rasters import grid_for, rasterize
+from levelset_geo.study.settings import CELL_SIZE
 
 from ..layers import styles
 from ..layers.geotiff import write_geotiff

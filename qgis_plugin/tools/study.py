@@ -20,7 +20,8 @@ from levelset_geo.errors import InputError
 from levelset_geo.methods import DEFAULT_LEVELS, DEFAULT_METHOD, METHODS, SUPPORT, Parameter, method_named
 from levelset_geo.study.account import Account, screen
 from levelset_geo.study.periods import KINDS, periods
-from levelset_geo.study.ranges import MIN_DAYS_SETTING, MIN_FIXES_SETTING, Study, estimate_study, params_text
+from levelset_geo.study.ranges import Study, estimate_study, params_text
+from levelset_geo.study.settings import MIN_DAYS_SETTING, MIN_FIXES_SETTING
 
 from ..layers.crs import WGS84, described
 from ..layers.fixes import read_fixes
@@ -113,12 +114,14 @@ class StudyTool(Tool):
     def method(self, run: Run, crs: QgsCoordinateReferenceSystem) -> tuple[str, dict[str, Any]]:
         """The method's name and the parameters that the user gave it."""
         if method := self.entry.method:
-            offered = [each for each in method.parameters if self.parameterDefinition(each.name.upper())]
+            offered = {
+                each for each in (*method.parameters, SUPPORT) if self.parameterDefinition(each.name.upper())
+            }
             return method.name, {each.name: settings.given(run, each, crs) for each in offered}
         method = method_named(run.get(self.parameterAsEnumString, "METHOD"))
         return method.name, {**_parsed(run.text("PARAMS")), SUPPORT.name: settings.given(run, SUPPORT, crs)}
 
-    def estimate(self, run: Run, share: float, **options: Any) -> Estimated:
+    def estimate(self, run: Run, share: float, *, needs_times: bool = False, **options: Any) -> Estimated:
         """Read the fixes, estimate, and write the log. This takes the progress bar as far as `share`."""
         source = run.source("INPUT")
         layer_crs = source.sourceCrs()
@@ -130,6 +133,8 @@ class StudyTool(Tool):
         by_fields = run.words(self.parameterAsStrings, "BY_FIELDS")
         with stage(0, 0.1 * share):
             layer = read_fixes(source, run.text("ID_FIELD"), run.text("TIME_FIELD"), by_fields)
+        if needs_times and layer.fixes.times is None:
+            raise InputError("This tool needs the time of each fix; choose the Time field.")
         try:
             reasons = screen(layer.fixes, degrees=crs.is_geographic)
         except InputError as error:
@@ -174,5 +179,7 @@ def _log(run: Run, estimated: Estimated) -> None:
         run.feedback.pushInfo(
             f"{home.group}: {len(estimate.sample):,} fixes, {estimate.method} {params_text(estimate.params)}"
         )
+    for doubt in estimated.study.doubts:
+        run.feedback.pushWarning(doubt)
     for skipped in estimated.study.skipped:
         run.feedback.pushWarning(f"Skipped {skipped.group}. {skipped.reason}")

@@ -16,7 +16,7 @@ from qgis.core import (
     QgsProject,
 )
 
-OTHERS = ["homerange", "examplestudy", "levelset"]
+OTHERS = ["homerange", "examplestudy", "levelset", "diagnostics", "overlap", "habitat"]
 
 
 def qgis_process(*arguments, first_on_path=None):

@@ -1,0 +1,94 @@
+"""The tool for the share of each habitat class in each range."""
+
+from dataclasses import replace
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingParameterBand,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterRasterLayer,
+)
+
+from levelset_geo.core.work import stage
+from levelset_geo.errors import InputError
+from levelset_geo.study.habitat import COLUMNS, ClassPolygons, Layer, habitat
+from levelset_geo.study.settings import PREDICTIVE
+from levelset_geo.study.use import columns_for
+
+from ..layers.class_raster import class_raster
+from ..layers.crs import transform
+from ..layers.reading import as_texts, read_polygons
+from ..layers.writing import Table
+from . import settings
+from .base import TABLE, Run
+from .study import StudyTool
+
+
+class Habitat(StudyTool):
+    def declare(self) -> None:
+        self.declare_fixes()
+        self.add(
+            QgsProcessingParameterRasterLayer("RASTER", "Habitat raster", optional=True),
+            "A raster of class codes, such as land cover. If it is styled as Paletted/Unique values, its "
+            "labels name the classes.",
+        )
+        self.add(
+            QgsProcessingParameterBand("BAND", "Band", 1, "RASTER", optional=True),
+            "The raster's band of class codes.",
+            advanced=True,
+        )
+        polygons = [Qgis.ProcessingSourceType.VectorPolygon]
+        self.add(
+            QgsProcessingParameterFeatureSource("POLYGONS", "Or habitat polygons", polygons, optional=True),
+            "In place of a raster.",
+        )
+        self.add(
+            QgsProcessingParameterField(
+                "CLASS_FIELD", "Class of each polygon", None, "POLYGONS", optional=True
+            ),
+            "The field that names the habitat.",
+        )
+        self.declare_levels()
+        self.declare_method()
+        self.declare_groups()
+        settings.declare(self, PREDICTIVE, advanced=True)
+        self.add_layer(
+            "OUTPUT",
+            "Habitat shares",
+            TABLE,
+            "A row for each animal, level and class. Where use_pct is above area_pct, the animal used the "
+            "class more than its share of the range.",
+        )
+
+    def prepareAlgorithm(self, parameters: Any, context: QgsProcessingContext, feedback: Any) -> bool:
+        """A raster layer may be touched only here, on the thread that owns it."""
+        layer = self.parameterAsRasterLayer(parameters, "RASTER", context)
+        band = self.parameterAsInt(parameters, "BAND", context) or 1
+        self.raster = None if layer is None else (class_raster(layer, band), layer.crs())
+        return True
+
+    def perform(self, run: Run) -> None:
+        if (self.raster is not None) == run.has("POLYGONS"):
+            raise InputError("Give the habitat as a raster or as polygons, one of the two.")
+        if self.raster is None and not run.text("CLASS_FIELD"):
+            raise InputError("Choose the field that holds the class of each habitat polygon.")
+        found = self.estimate(run, 0.5, levels=self.levels(run), predictive=run.flag("PREDICTIVE"))
+        datums = run.context.transformContext()
+        layer: Layer
+        if self.raster is None:
+            source = run.source("POLYGONS")
+            crs = source.sourceCrs()
+            with stage(0.5, 0.6):
+                polygons, (classes,) = read_polygons(source, [run.text("CLASS_FIELD")], crs, datums)
+            layer = ClassPolygons(polygons, as_texts(classes))
+        else:
+            layer, crs = self.raster
+        in_degrees = (crs if crs.isValid() else found.crs).isGeographic()
+        layer = replace(layer, to_layer=transform(found.crs, crs, datums), is_geographic=in_degrees)
+        with stage(0.6, 0.98):
+            rows = habitat(found.study.ranges, layer)
+        with stage(0.98, 1):
+            run.write("OUTPUT", Table.of_rows(rows, columns_for(COLUMNS, found.study.ranges)))

@@ -1,0 +1,123 @@
+"""Periods, coverage, diagnostics, overlap and habitat, on cases whose answers are known."""
+
+import numpy as np
+import pytest
+from helpers import METHODS, Log, areas, cloud, layer_of, points, rows, run
+from osgeo import gdal
+from qgis.core import QgsPalettedRasterRenderer, QgsProcessingException, QgsRasterLayer
+from qgis.PyQt.QtCore import QDateTime
+from qgis.PyQt.QtGui import QColor
+
+gdal.UseExceptions()
+TEMPORARY = "TEMPORARY_OUTPUT"
+FIELDS = {"ID_FIELD": "id", "TIME_FIELD": "time"}
+
+
+def tracked(**tracks):
+    """A fix each day of each animal, from 1 January 2024."""
+    start = QDateTime(2024, 1, 1, 12, 0)
+    return layer_of(
+        points(np.vstack(list(tracks.values()))),
+        id=("string", [name for name, xy in tracks.items() for _ in xy]),
+        time=("datetime", [start.addDays(day) for xy in tracks.values() for day in range(len(xy))]),
+    )
+
+
+def test_own_seasons_name_rows_and_rasters(tmp_path):
+    given = {"SEASONS": "wet=Nov..Apr; dry=May..Sep; rut=1 Oct..10 Oct", "MIN_DAYS": 20, "DENSITY": tmp_path}
+    found = run("mcp", log := Log(), INPUT=tracked(a=cloud(366)), **FIELDS, **given)["OUTPUT"]
+    assert {row["period"]: row["n_fixes"] for row in rows(found)} == {"wet": 182, "dry": 153}
+    assert {path.name for path in tmp_path.iterdir()} == {"a_wet.tif", "a_dry.tif"}
+    assert "Skipped a rut" in str(log)
+    assert "21 no period" in str(log)
+
+
+def test_split_by_a_field():
+    layer = layer_of(points(cloud()), stage=("string", ["nest"] * 50 + ["free"] * 149 + [None]))
+    found = rows(run("mcp", INPUT=layer, BY_FIELDS=["stage"])["OUTPUT"])
+    assert {row["period"]: row["n_fixes"] for row in found} == {"free": 149, "nest": 50}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_heldout_coverage_and_intervals(method):
+    given = {"INPUT": tracked(a=cloud(300)), "LEVELS": "95", "VALIDATE": True, "INTERVALS": True}
+    (row,) = rows(run(method, **given, **FIELDS)["OUTPUT"])
+    assert 75 < row["heldout"] <= 100
+    assert row["low_km2"] < np.pi * 5.99 * 0.5**2 < 1.3 * row["high_km2"]  # a Gaussian's 95 percent
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_predictive_range_holds_future_fixes_and_keeps_to_its_support(method):
+    west = layer_of(["POLYGON ((0 0, 500000 0, 500000 9000000, 0 9000000, 0 0))"], "Polygon")
+    xy = cloud(2000)
+    xy = xy[xy[:, 0] < 500_000]
+    given = {"INPUT": tracked(a=xy[:300]), "LEVELS": "95", "PREDICTIVE": True, "SUPPORT": west}
+    (row,) = rows(run(method, **given, **FIELDS)["OUTPUT"])
+    assert row["range"] == "predictive"
+    assert row["geometry"].boundingBox().xMaximum() <= 500_000
+    assert np.mean([row["geometry"].contains(x, y) for x, y in xy[300:]]) == pytest.approx(0.95, abs=0.04)
+
+
+def test_the_table_of_how_a_parameter_was_chosen():
+    results = run("histogram", INPUT=layer_of(points(cloud(500))), SELECTION=TEMPORARY)
+    (chosen,) = {row["candidate"] for row in rows(results["SELECTION"]) if row["chosen"]}
+    assert f'"resolution": {chosen:g}' in rows(results["OUTPUT"])[0]["params"]
+    assert not rows(run("mcp", INPUT=layer_of(points(cloud())), SELECTION=TEMPORARY)["SELECTION"])
+
+
+def test_a_migrant_is_told_from_a_resident():
+    layer = tracked(home=cloud(300), away=np.vstack([cloud(150), cloud(150, seed=1) + 80_000]))
+    outputs = {"VARIOGRAM": TEMPORARY, "AREA_CURVE": TEMPORARY}
+    results = run("diagnostics", log := Log(), INPUT=layer, METHOD="mcp", **FIELDS, **outputs)
+    verdicts = {row["id"]: row["verdict"] for row in rows(results["OUTPUT"])}
+    assert verdicts == {"home": "resident", "away": "migrating or dispersing"}
+    assert "away: " in str(log)
+    lags = [row["semivar_km2"] for row in rows(results["VARIOGRAM"]) if row["id"] == "home"]
+    assert np.median(lags) == pytest.approx(0.5**2, rel=0.2)
+    last = [row for row in rows(results["AREA_CURVE"]) if (row["id"], row["level"]) == ("home", 95)][-1]
+    assert last["area_km2"] == pytest.approx(areas(run("mcp", INPUT=layer, **FIELDS)["OUTPUT"])["home", 95])
+    with pytest.raises(QgsProcessingException, match="needs the time"):
+        run("diagnostics", INPUT=layer_of(points(cloud())))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_overlap_is_whole_for_twins_and_none_for_strangers(method):
+    layer = tracked(a=cloud(), twin=cloud(), far=cloud() + 50_000)
+    results = run("overlap", INPUT=layer, METHOD=method, LEVELS="95", SHARED=TEMPORARY, **FIELDS)
+    pairs = {(row["id"], row["other_id"]): row for row in rows(results["OUTPUT"])}
+    assert len(pairs) == 6
+    for index in ("hr", "vi", "ba"):
+        assert (pairs["a", "twin"][index], pairs["a", "far"][index]) == pytest.approx((1, 0), abs=0.01)
+    (shared,) = rows(results["SHARED"])
+    assert shared["geometry"].area() / 1e6 == pytest.approx(pairs["a", "twin"]["shared_km2"])
+
+
+def mirrored():
+    """Fixes that lie alike on both sides of 15 degrees east, where the easting is 500,000."""
+    return layer_of(points(np.vstack([cloud(), [1_000_000, 0] + cloud() * [-1, 1]])))
+
+
+def shares(**given):
+    found = rows(run("habitat", INPUT=mirrored(), METHOD="kde", PARAMS="bandwidth=200", **given)["OUTPUT"])
+    return {row["class"]: (round(row["area_pct"]), round(row["use_pct"])) for row in found}
+
+
+def test_habitat_from_a_raster_in_another_crs_with_its_labels(tmp_path):
+    with gdal.GetDriverByName("GTiff").Create(str(tmp_path / "cover.tif"), 2000, 2000, 1) as file:
+        file.SetGeoTransform((14, 0.001, 0, 46, 0, -0.001))
+        file.SetProjection("EPSG:4326")
+        file.WriteArray(np.tile(np.repeat(np.uint8([3, 9]), 1000), (2000, 1)))
+        file.GetRasterBand(1).SetNoDataValue(9)
+    assert shares(RASTER=tmp_path / "cover.tif") == {"3": (50, 50), "no data": (50, 50)}
+    layer = QgsRasterLayer(str(tmp_path / "cover.tif"))
+    classes = [QgsPalettedRasterRenderer.Class(3, QColor("green"), "forest")]
+    layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
+    assert shares(RASTER=layer)["forest"] == (50, 50)
+
+
+def test_habitat_from_polygons_in_another_crs():
+    boxes = [f"POLYGON (({x} 44, {x + 1} 44, {x + 1} 46, {x} 46, {x} 44))" for x in (14, 15)]
+    layer = layer_of(boxes, "Polygon", "EPSG:4326", cover=("string", ["forest", "marsh"]))
+    assert shares(POLYGONS=layer, CLASS_FIELD="cover") == {"forest": (50, 50), "marsh": (50, 50)}
+    with pytest.raises(QgsProcessingException, match="raster or as polygons"):
+        shares()
