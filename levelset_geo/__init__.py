@@ -6,12 +6,26 @@ from typing import TYPE_CHECKING, Any
 from .errors import Cancelled, FitError, InputError, LevelsetError, OutputError
 
 if TYPE_CHECKING:
+    from .api import home_range as home_range
     from .core.fitting import fit as fit
+    from .datasets import example_fixes as example_fixes
+    from .io.frames import account_of as account_of
+    from .io.frames import left_out as left_out
+    from .io.frames import read_fixes as read_fixes
+    from .results import HomeRanges as HomeRanges
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that the import is instant and works in a QGIS without GeoPandas.
-_HOMES = {"fit": ".core.fitting"}
+_HOMES = {
+    "read_fixes": ".io.frames",
+    "account_of": ".io.frames",
+    "left_out": ".io.frames",
+    "home_range": ".api",
+    "HomeRanges": ".results",
+    "example_fixes": ".datasets",
+    "fit": ".core.fitting",
+}
 
 __all__ = ["Cancelled", "FitError", "InputError", "LevelsetError", "OutputError", *_HOMES]
 

@@ -1,0 +1,145 @@
+"""Points from GIS files and GeoDataFrames."""
+
+import mmap
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyproj
+import shapely
+
+from ..core.arrays import Geometries, Integers, Points
+from ..errors import InputError
+from .names import coordinate_pairs
+from .positions import LOCAL, Crs
+from .sources import NoFixes, check_size
+from .tables import Table, chosen_sheets
+
+# GDAL would follow these to other files or to servers: virtual layers, services and linked CRSs.
+_POINTERS = re.compile(rb"(?i)<OGR\w+DataSource|WFS_Capabilities|gdal_streamed_alg|<GDAL_\w+|<VRTDataset")
+_LINKED = re.compile(
+    rb'(?i)"type"\s*:\s*"(?:link|url)[^"]*"\s*,\s*"properties"|"(?:href|url)"[^{}]*\}\s*,\s*"type"\s*:\s*"(?:link|url)|USING\s+VirtualOGR'
+)
+_OFFLINE = {
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
+    "GML_DOWNLOAD_SCHEMA": "NO",
+    "GML_DOWNLOAD_WFS_SCHEMA": "NO",
+    "GML_SKIP_RESOLVE_ELEMS": "ALL",
+}
+
+
+def described(crs: Any) -> Crs | None:
+    """What reading needs to know of any CRS that pyproj understands, or of "local"."""
+    if crs is None:
+        return None
+    if isinstance(crs, str) and crs.strip().lower() == "local":
+        return LOCAL
+    try:
+        system = pyproj.CRS.from_user_input(crs)
+    except pyproj.exceptions.CRSError as error:
+        raise InputError(
+            f"The CRS {str(crs)[:80]!r} is not known. Give a code such as EPSG:32617, or 'local' for metres."
+        ) from error
+
+    def to_degrees(xy: Points) -> Points:
+        return np.column_stack(pyproj.Transformer.from_crs(system, 4326, always_xy=True).transform(*xy.T))
+
+    unit = None if system.is_geographic else system.axis_info[0].unit_conversion_factor
+    grid = system.coordinate_operation
+    south = bool(grid and any(p.name == "False northing" and p.value == 1e7 for p in grid.params))
+    return Crs(system, unit, south, to_degrees if system.geodetic_crs else None)
+
+
+def points_of(geometries: Geometries) -> tuple[Points, Integers]:
+    """The x and y of every point, and its row. A row without geometry gives NaN; a multipoint several."""
+    kinds = shapely.get_type_id(geometries)
+    others = np.flatnonzero(~np.isin(kinds, (-1, 0, 4)))
+    if len(others := others[~shapely.is_empty(geometries[others])]):
+        raise NoFixes(f"Fixes must be points, but these are of the kind {geometries[others[0]].geom_type}.")
+    xy, rows = shapely.get_coordinates(geometries, return_index=True)
+    counts = np.bincount(rows, minlength=len(geometries))
+    every = np.repeat(np.arange(len(geometries)), np.maximum(counts, 1))
+    points = np.full((len(every), 2), np.nan)
+    points[counts[every] > 0] = xy
+    return points, every
+
+
+def table_of(frame: pd.DataFrame, sheet: str = "") -> tuple[Table, Integers]:
+    """A frame as a table with a row for each point, and the place of each in the frame."""
+    name = frame.active_geometry_name if isinstance(frame, gpd.GeoDataFrame) else None
+    if name is None or name not in frame:
+        return Table(pd.DataFrame(frame).reset_index(drop=True).rename(columns=str), sheet), np.arange(
+            len(frame)
+        )
+    xy, rows = points_of(np.asarray(frame.geometry.array))
+    columns = pd.DataFrame(frame.drop(columns=name)).rename(columns=str)
+    columns = (columns if len(rows) == len(frame) else columns.iloc[rows]).reset_index(drop=True)
+    return Table(columns, sheet, xy=xy, crs=described(frame.crs)), rows
+
+
+def read_layers(path: Path, sheet: str | None) -> list[Table]:
+    """The layers of a local GIS file that hold points or columns of coordinates."""
+    if path.is_file():
+        _check(path)
+    try:
+        frames = _frames(path.resolve(), sheet)
+    except InputError:
+        raise
+    except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
+        reason = str(error).splitlines()[0].split("; It might help")[0][:200]
+        raise InputError(f"The file is damaged or of an unknown format ({reason}).") from error
+    tables, problem = [], NoFixes("The file holds no points.")
+    for name, frame in frames.items():
+        try:
+            table, _ = table_of(frame, name if len(frames) > 1 else "")
+        except NoFixes as error:
+            problem = error
+            continue
+        if len(frame) and (table.xy is not None or len(frames) == 1 or coordinate_pairs(table.frame)):
+            tables.append(table)
+    if not tables:
+        raise problem
+    return tables
+
+
+def _frames(path: Path, sheet: str | None) -> dict[str, pd.DataFrame]:
+    if path.suffix.lower() == ".parquet":
+        import pyarrow.parquet
+
+        with path.open("rb") as file:
+            spatial = b"geo" in (pyarrow.parquet.read_schema(file).metadata or {})
+            return {"": gpd.read_parquet(file) if spatial else pd.read_parquet(file)}
+    import pyogrio
+
+    with _offline(pyogrio):
+        names = chosen_sheets([name for name, _ in pyogrio.list_layers(path)], sheet)
+        return {name: pyogrio.read_dataframe(path, layer=name) for name in names}
+
+
+def _check(path: Path) -> None:
+    size = path.stat().st_size
+    check_size(size, size)
+    if not size:
+        raise InputError("The file is empty.")
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if _POINTERS.search(content[:65536]) or _LINKED.search(content):
+            raise InputError("The file refers to data elsewhere, which is never fetched. Export the points.")
+        if (
+            content[:4] == b"\0\0\x27\x0a" and 2 * int.from_bytes(content[24:28]) > size
+        ):  # a Shapefile's length
+            raise InputError("The file is cut short. Copy it again.")
+
+
+@contextmanager
+def _offline(pyogrio: Any) -> Iterator[None]:
+    before = {name: pyogrio.get_gdal_config_option(name) for name in _OFFLINE}
+    pyogrio.set_gdal_config_options(_OFFLINE)
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options(before)

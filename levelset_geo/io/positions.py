@@ -1,0 +1,200 @@
+"""Which columns hold the position, and in which CRS."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Mask, Points
+from ..errors import InputError
+from .cells import fits, numbers, texts, unreadable
+from .names import Pair, coordinate_pairs, key, listed, matching, named, option, words
+from .sources import NoFixes
+from .tables import Table
+from .utm import utm_to_degrees
+
+
+@dataclass(frozen=True)
+class Crs:
+    """What reading needs to know of a coordinate system."""
+
+    definition: Any  # anything that the caller understands; reading itself gives "EPSG:..." or "local"
+    unit: float | None = None  # metres in one unit; None for degrees
+    south: bool = False  # whether it is a UTM zone of the southern hemisphere
+    to_degrees: Callable[[Points], Points] | None = field(default=None, compare=False)
+
+
+DEGREES = Crs("EPSG:4326")
+LOCAL = Crs("local", 1.0)
+_ZONE_NAMES = "(?:gps)?utmzon[ea]|zon[ea]utm|utm", "zon[ea]|huso|fuso|fuseau"
+
+
+@dataclass(frozen=True)
+class Positions:
+    """Each row's position, NaN where it has none."""
+
+    xy: Points
+    crs: Crs
+    source: str  # the columns, in words
+    notes: tuple[str, ...] = ()
+
+
+def find_positions(table: Table, *, crs: Crs | None, x: str | None, y: str | None) -> Positions:
+    """Read the named columns, else a layer's geometry, else the best columns that hold values."""
+    frame = table.frame
+    if x is not None and y is not None:
+        x, y = named(frame, x, "x"), named(frame, y, "y")
+        pair = Pair(x, y, any(each.degrees for each in coordinate_pairs([x, y])))
+        xy = _coordinates(frame, pair)
+    elif table.xy is not None:
+        own = table.crs or checked_crs(table.xy, crs)
+        return Positions(table.xy, own, "the geometry", _unused(crs, own))
+    else:
+        pair, xy = _best_pair(frame)
+    notes = [*unreadable(frame[pair.x], np.isnan(xy[:, 0]), "numbers")]
+    notes += unreadable(frame[pair.y], np.isnan(xy[:, 1]), "numbers")
+    if crs != LOCAL or pair.degrees:
+        xy[(xy == 0).all(axis=1)] = np.nan
+    if not np.isfinite(xy).all(axis=1).any():
+        return Positions(xy, crs or DEGREES, f"{pair.x!r} and {pair.y!r}", tuple(notes))
+    found = _located(frame, pair, xy, crs)
+    return replace(found, notes=(*notes, *found.notes))
+
+
+def _best_pair(frame: pd.DataFrame) -> tuple[Pair, Points]:
+    pairs = coordinate_pairs(frame)
+    if not pairs:
+        raise NoFixes(
+            f"None of the columns {listed(frame, 20)} is known to hold coordinates. "
+            f"Name them with {option('x')} and {option('y')}."
+        )
+    for _, equals in groupby(pairs, key=lambda pair: pair.rank):
+        filled = [(pair, xy) for pair in equals if _given(xy := _coordinates(frame, pair)).any()]
+        if filled:
+            pair, xy = max(filled, key=lambda each: _given(each[1]).sum())
+            if any((np.abs(other - xy) > (1e-3 if pair.degrees else 1)).any() for _, other in filled):
+                rivals = "; ".join(f"{each.x!r} and {each.y!r}" for each, _ in filled)
+                raise InputError(
+                    f"Several pairs of columns could hold the position: {rivals}. "
+                    f"Choose with {option('x')} and {option('y')}."
+                )
+            return pair, xy
+    return pairs[0], _coordinates(frame, pairs[0])
+
+
+def _given(xy: Points) -> Mask:
+    """Rows with two numbers that are not a receiver's stand-in, such as 0/0 or 200/200."""
+    x, y = xy.T
+    return np.isfinite(x) & np.isfinite(y) & ((x != y) | ((x != 0) & (np.abs(x) <= 90)))
+
+
+def _coordinates(frame: pd.DataFrame, pair: Pair) -> Points:
+    x, y = frame[pair.x], frame[pair.y]
+    if pd.api.types.is_numeric_dtype(x) or pd.api.types.is_numeric_dtype(y):
+        xy = np.column_stack([numbers(x), numbers(y)])
+    else:  # together, since 2,904,240 shows what the comma in 494,155 means
+        xy = numbers(pd.Series(np.column_stack([x, y]).ravel(), dtype=object)).reshape(-1, 2)
+    xy[~np.isfinite(xy)] = np.nan
+    for axis, (name, letters, word) in enumerate([(pair.x, "ew", "west"), (pair.y, "ns", "south")]):
+        negative = np.full(len(xy), pair.degrees and words(name)[-1:] in [(word,), (word[0],)])
+        sides = f"(?:{key(name)[:3]}[a-z]*?)?(?:{letters}|{letters[::-1]}|hem[a-z]*|dir[a-z]*)"
+        for column in matching(frame, sides) if pair.degrees else ():
+            if fits(frame[column].dropna(), f"[{letters}]?|north|south|east|west").mean() > 0.9:
+                negative |= fits(frame[column], f"{word[0]}|{word}")
+        xy[negative, axis] = -np.abs(xy[negative, axis])
+    return xy
+
+
+def _in_degrees(xy: Points) -> bool:
+    """Whether most positions could be degrees, in either order."""
+    given = np.abs(xy[_given(xy)])
+    return bool(2 * np.count_nonzero((given <= 360).all(axis=1) & (given <= 90).any(axis=1)) >= len(given))
+
+
+def checked_crs(xy: Points, crs: Crs | None, columns: str = "") -> Crs:
+    """The CRS that was given, or longitude and latitude if the coordinates can be that."""
+    if crs is not None:
+        return crs
+    given = xy[_given(xy)]
+    if _in_degrees(xy) and (not len(given) or (given != np.round(given)).any()):
+        return DEGREES
+    raise InputError(
+        f"The coordinates{columns}, such as {given[0, 0]:.10g}, {given[0, 1]:.10g}, are not degrees and have "
+        f"no CRS. Give it with {option('crs')}, such as EPSG:32617, or 'local' for plain metres."
+    )
+
+
+def _unused(given: Crs | None, own: Crs) -> tuple[str, ...]:
+    if given is None or given.definition == own.definition:
+        return ()
+    return ("The positions have a CRS of their own, so the one that was given is not used for them.",)
+
+
+def _located(frame: pd.DataFrame, pair: Pair, xy: Points, crs: Crs | None) -> Positions:
+    source = f"{pair.x!r} and {pair.y!r}"
+    in_degrees = _in_degrees(xy)
+    if pair.degrees and in_degrees:
+        own = crs if crs and crs.unit is None else DEGREES
+        return Positions(xy, own, source, _unused(crs, own))
+    if pair.degrees and crs is None and (unpacked := _from_nmea(xy)) is not None:
+        return Positions(
+            unpacked, DEGREES, source, (f"{source} were read as degrees and minutes (ddmm.mm).",)
+        )
+    if not in_degrees and (crs is None or crs.unit == 1) and crs != LOCAL:
+        for column in matching(frame, *_ZONE_NAMES):
+            if zoned := _zoned(xy, texts(frame[column]), crs, f"{source} in the UTM zones of {column!r}"):
+                return zoned
+    own = checked_crs(xy, crs, f" in {source}")
+    guess = f"{source} were taken for longitude and latitude. If they are metres, give {option('crs')}."
+    return Positions(xy, own, source, (guess,) if crs is None else ())
+
+
+def _from_nmea(xy: Points) -> Points | None:
+    """Degrees from the receivers' own form, in which 6904.5 is 69 degrees and 4.5 minutes."""
+    degrees, minutes = np.divmod(np.abs(xy), 100)
+    given = _given(xy)
+    if (degrees[given] <= (180, 90)).all() and (minutes[given] < 60).all() and (minutes[given] % 1).any():
+        return np.sign(xy) * (degrees + minutes / 60)
+    return None
+
+
+def _zoned(xy: Points, labels: Any, crs: Crs | None, source: str) -> Positions | None:
+    """Positions from UTM coordinates and their zones. None if the given CRS serves, or these are no zones."""
+    given = _given(xy)
+    zones = {label: re.fullmatch(r"(?i)(\d\d?) ?([c-x]|north|south)?", label) for label in set(labels[given])}
+    parts = {
+        label: (int(z[1]), (z[2] or "").upper()) for label, z in zones.items() if z and 0 < int(z[1]) <= 60
+    }
+    letters = {letter for _, letter in parts.values()}
+    if not parts or set(zones) - set(parts) - {""} or np.median(np.abs(xy[given, 0] - 5e5)) > 5e5:
+        return None
+    if crs is not None and len({number for number, _ in parts.values()}) == 1 and len(letters) == 1:
+        return None
+    systems = {}
+    for label, (number, letter) in parts.items():
+        south = letter == "SOUTH" or "C" <= letter <= "M"
+        if letter == "S":  # the southern hemisphere, or the band from 32 to 40 degrees north
+            in_band = 3.5e6 < np.median(xy[given & (labels == label), 1]) < 4.5e6
+            south = not in_band
+            letter = "" if in_band and not letters & {"R", "T"} else letter
+        if not letter:
+            if crs is None:
+                raise InputError(
+                    f"The UTM zone {label!r} does not settle the hemisphere. Give {option('crs')}: "
+                    f"EPSG:{32600 + number} for the north or EPSG:{32700 + number} for the south."
+                )
+            south = crs.south
+        convert = partial(utm_to_degrees, zone=number, south=south)
+        systems[label] = Crs(f"EPSG:{(32700 if south else 32600) + number}", 1.0, south, convert)
+    if len(set(systems.values())) == 1:
+        return Positions(xy, crs or next(iter(systems.values())), source)
+    degrees = np.full_like(xy, np.nan)
+    for label, system in systems.items():
+        rows = given & (labels == label)
+        degrees[rows] = utm_to_degrees(xy[rows], zone=parts[label][0], south=system.south)
+    return Positions(degrees, DEGREES, source)

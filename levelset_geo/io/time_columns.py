@@ -1,0 +1,259 @@
+"""Which columns hold the time of a fix, and their reading."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Mask
+from ..errors import InputError
+from .cells import numbers, unreadable
+from .names import key, listed, lookup, matching, named, option, words
+from .stamps import Stamps, from_day_of_year, full_year, read_stamps
+from .times import Instants, in_utc, settle, zone_named
+
+_DATE = "date|datum|fecha|dato|^data(?=$|hora|ora|utc|gmt)|paiva|pvm|дата|日期|日付|^day$|^dia$|^jour$"
+_CLOCK = "time|uhrzeit|zeit|heure|horario|hora|(?:^|(?<=data))ora|tijd|^tid|klokke|aika|czas|время|时间|時刻"
+_STAMP = "timestamp|stamp|utc|gmt|lmt|posix|epoch|^dt$|^ts$|^t$|^when$"
+_OTHER_EVENT = (
+    "transmi|receiv|upload|download|sent|deploy|releas|captur|birth|death|mortal|creat|modif|update|export|"
+    "sunris|sunset|tofix|ttf|durat|consum|navig|elaps|lag|diff|delta|interval|offset|zone|timeout|valid|"
+    "search|^(?:gps)?ontime|msg|messag|ofday|sincel"
+)
+_LOCAL = r"local|lmt|lokal|(?:^|(?<=time)|(?<=date))(?:[ecmp][sd]?t|ak[sd]?t|ces?t|mes?z|ae[sd]t|sast|lt)\d?$"
+_PREFERRED = ("timestamp", "acquisition|collecting|rtc", "(?:gps|fix|loc|location|position|obs|event)+", "")
+_PARTS = {
+    "year": "year|yr|yyyy|yy|jahr|ann?o|annee|jaar|ar",
+    "month": "month|mon|mo|monat|mois|mes|mese|maand",
+    "day": "day|dd|dy|dayofmonth|tag|jour|dia|giorno|dag",
+    "yday": "julian(?:day|date)?|jul(?:day|date)|jday|jdate|doy|yday|dayofyear|ordinal(?:day|date)",
+    "hour": "hours?|hr|hh|h|stunde|heure|hora|ora|uur",
+    "minute": "minutes?|min|mins|minuto|minut",
+    "second": "seconds?|sec|secs|ss|sekunde|seconde|segundo",
+}
+_AROUND_PART = "(?:utc|gmt|local|lmt|gps|fix)?"
+
+
+@dataclass(frozen=True)
+class Times:
+    """Each row's time in UTC. With a `problem`, they serve only to tell rows apart."""
+
+    values: Instants | None = None
+    source: str = "none"  # the columns and how they were read, in words
+    notes: tuple[str, ...] = ()
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class TimeSettings:
+    """What the user said about times."""
+
+    zone: tzinfo | None = None
+    order: str | None = None
+    units: dict[str, str] = field(default_factory=dict)
+
+
+def is_time_name(name: str) -> bool:
+    """Whether a column may hold the date or the clock time of a fix."""
+    return bool(re.search(f"{_DATE}|{_CLOCK}|{_STAMP}", key(name))) and not re.search(_OTHER_EVENT, key(name))
+
+
+def find_times(
+    frame: pd.DataFrame, among: Mask, time: str | Sequence[str] | None, settings: TimeSettings
+) -> Times:
+    """Read the named columns, else the best that hold times. Only the rows `among` are judged."""
+    if isinstance(time, str) and lookup(frame, time) is None:
+        if time.lower() == "none":
+            return Times()
+        time = time.split(",")
+    if time is not None:
+        names = [named(frame, name, "time") for name in ([time] if isinstance(time, str) else time)]
+        return _read(frame, _roles(names), among, settings)
+    rows = np.flatnonzero(among) if among.any() else np.arange(len(frame))
+    sample = frame.iloc[rows[:: len(rows) // 300 + 1]]
+    ranked = sorted(_candidates(sample), key=lambda each: each[0])
+    if not ranked:
+        unread = [name for name in frame if is_time_name(name) and sample[name].notna().any()]
+        if not unread:
+            return Times()
+        problem = f"No times were read: {unread[0]!r} holds {listed(sample[unread[0]].dropna()[:1])}, "
+        problem += f"which is not a date and time. If other columns have them, give {option('time')}."
+        return Times(problem=problem)
+    failed = None
+    for rank, equals in groupby(ranked, key=lambda each: each[0]):
+        if failed and rank[:3] != ranked[0][0][:3]:
+            break  # local time does not stand in for UTC, nor a bare date for a time
+        found = [_read(frame, roles, among, settings) for _, roles in equals]
+        if good := [
+            (each, each.values[among]) for each in found if each.values is not None and not each.problem
+        ]:
+            if any(
+                np.mean(np.abs(values - good[0][1]) >= np.timedelta64(15, "m")) > 0.5
+                for _, values in good[1:]
+            ):
+                rivals = "; ".join(each.source.partition(" (")[0] for each, _ in good)
+                raise InputError(
+                    f"Several columns could hold the time: {rivals}. Choose with {option('time')}."
+                )
+            return good[0][0]
+        failed = failed or found[0]
+    return failed or Times()
+
+
+def times_of(values: Any, name: str) -> Times:
+    """Read one column of times, given as text or numbers."""
+    frame = pd.DataFrame({name: values}).reset_index(drop=True)
+    return _read(frame, {"date": name}, np.ones(len(frame), bool), TimeSettings())
+
+
+def _roles(names: list[str]) -> dict[str, str]:
+    """What each of the columns that the user named holds: by their names, else by their number."""
+    parts = {part: name for part in _PARTS for name in _part_columns(names, part)}
+    if len(names) == 2 and not {"year", "yday"} <= set(parts):
+        return dict(zip(("date", "clock"), sorted(names, key=_is_clock_name), strict=True))
+    others = [name for name in names if name not in parts.values()]
+    if "year" in parts and {"yday", "day"} & set(parts) and len(others) <= 1:
+        if "month" not in parts and "day" in parts:
+            parts["yday"] = parts.pop("day")
+        return parts | dict(zip(["clock"], others, strict=False))
+    if len(others) == 1 and "hour" in parts:
+        return {"date": others[0], **parts}
+    if not 1 <= len(names) <= 6:
+        raise InputError("time takes one column, a date and a clock time, or up to six from year to second.")
+    roles = ["date"] if len(names) == 1 else ["year", "month", "day", "hour", "minute", "second"]
+    return dict(zip(roles, names, strict=False))
+
+
+def _is_clock_name(name: str) -> bool:
+    return bool(re.search(f"{_CLOCK}|hour", key(name))) and not re.search(_DATE, key(name))
+
+
+def _part_columns(columns: Sequence[str], part: str) -> list[str]:
+    return matching(columns, f"{_AROUND_PART}(?:{_PARTS[part]}){_AROUND_PART}")
+
+
+def _zone_rank(name: str) -> int:
+    """0 for a name that says UTC, 2 for one that says local time, and 1 for one that does not say."""
+    if re.search("utc|gmt|zulu", key(name)):
+        return 0
+    return 2 if any(re.search(_LOCAL, part) for part in (key(name), *words(name))) else 1
+
+
+def _rest(name: str) -> str:
+    """What is left of a name without the words for date, time, zone and format."""
+    return re.sub(f"{_STAMP}|{_DATE}|{_CLOCK}|{_LOCAL}|and|yy+|mm+|dd|hh|ss|iso(8601)?", "", key(name))
+
+
+def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[float, ...], dict[str, str]]]:
+    """Each set of columns that gives times for most of the sample, with its rank."""
+    names = [name for name in sample if is_time_name(name)]
+    parts = {part: _part_columns(list(sample), part) for part in _PARTS}
+    dates = [{"date": name} for name in names]
+    for year in parts["year"]:
+        own = {p: name for p in parts for name in parts[p][::-1] if _zone_rank(name) == _zone_rank(year)}
+        if {"month", "day"} <= set(own):
+            dates.append({part: own[part] for part in ("year", "month", "day")})
+        elif day := own.get("yday") or own.get("day"):
+            dates.append({"year": year, "yday": day})
+    for date in dates:
+        first = next(iter(date.values()))
+        zone = _zone_rank(first)
+        clocks = [name for name in names if _is_clock_name(name) or key(name) in ("utc", "gmt", "lmt")]
+        clocks = [name for name in clocks if name != first and {_zone_rank(name), zone} != {0, 2}]
+        clocks.sort(key=lambda name: (_zone_rank(name) != zone, _rest(name) != _rest(first)))
+        hours = {p: n for p in ("hour", "minute", "second") for n in parts[p][::-1] if _zone_rank(n) == zone}
+        options = [{}, *([hours] if len(hours) > 1 else []), *({"clock": name} for name in clocks)]
+        options += [{"hour": hours["hour"]}, {"clock": hours["hour"]}] if "hour" in hours else []
+        found = []
+        for roles in (date | clock for clock in options):
+            stamps = _stamps(sample, roles)
+            share = np.mean(~np.isnat(settle(stamps, np.ones(len(sample), bool)).times)) if len(sample) else 0
+            if share >= 0.3:
+                found.append(
+                    (not (stamps.clock > 0).any(), share < 0.9, roles, not np.isnan(stamps.offset).all())
+                )
+        if found:
+            dateless, patchy, roles, stated = min(found, key=lambda each: each[:2])
+            zone = 0 if stated else min(map(_zone_rank, roles.values()), key=lambda rank: rank == 1)
+            rest = "timestamp" if key(first) == "timestamp" else _rest(first)
+            liking = next((i for i, fit in enumerate(_PREFERRED) if re.fullmatch(fit, rest)), len(_PREFERRED))
+            yield (patchy, dateless, zone, liking, len(roles), not re.search(_DATE, key(first))), roles
+
+
+def _stamps(frame: pd.DataFrame, roles: dict[str, str]) -> Stamps:
+    def whole(part: str) -> np.ndarray:
+        return np.clip(np.nan_to_num(numbers(frame[roles[part]]), nan=-1), -1, 9999).astype(np.int64)
+
+    if "date" in roles:
+        stamps = read_stamps(frame[roles["date"]])
+    elif "yday" in roles:
+        stamps = Stamps.blank(len(frame))
+        stamps.date = from_day_of_year(full_year(whole("year")), whole("yday"))
+        stamps.clock = np.round(numbers(frame[roles["yday"]]) % 1 * 86400)
+    else:
+        stamps = Stamps.blank(len(frame))
+        month = whole("month")
+        if (month < 0).any():  # by name
+            by_name = read_stamps("1 " + frame[roles["month"]].astype(str) + " 2000").date[:, 1]
+            month = np.where(month < 0, by_name, month)
+        stamps.date = np.column_stack([whole("year"), month, whole("day")])
+    if "clock" in roles:
+        clock = read_stamps(frame[roles["clock"]], clock_only=True)
+        stamps = replace(stamps, clock=clock.clock, offset=clock.offset, zones=clock.zones)
+    elif "hour" in roles:
+        stamps.clock = np.zeros(len(frame))
+        for part, seconds, most in (("hour", 3600, 24), ("minute", 60, 60), ("second", 1, 61)):
+            values = numbers(frame[roles[part]]) if part in roles else np.zeros(len(frame))
+            stamps.clock += np.where((values >= 0) & (values <= most), values * seconds, np.nan)
+    if {"clock", "hour"} & set(roles):
+        stamps.date[np.isnan(stamps.clock)] = -1
+    return stamps
+
+
+def _named_zone(frame: pd.DataFrame, labels: list[str]) -> tzinfo | None:
+    """The zone that the columns' names or units state. Movebank's timestamps are always UTC."""
+    for label in labels:
+        if match := re.search(r"(?i)(?:utc|gmt) ?[-+](?:1[0-4]|0?\d)(?::?[0-5]\d)?(?!\d)", label):
+            return zone_named(match[0])
+    movebank = len(matching(frame, "locationlong|sensortype|visible")) > 1 and key(labels[0]) == "timestamp"
+    return UTC if movebank or 0 in map(_zone_rank, labels) else None
+
+
+def _read(frame: pd.DataFrame, roles: dict[str, str], among: Mask, settings: TimeSettings) -> Times:
+    columns = list(roles.values())
+    source, first = " + ".join(map(repr, columns)), frame[columns[0]]
+    labels = [f"{name} {settings.units.get(name, '')}" for name in columns]
+    if isinstance(first.dtype, pd.DatetimeTZDtype) and len(columns) == 1:
+        return Times(first.dt.tz_convert(None).to_numpy("datetime64[us]"), f"{source} (with its own zone)")
+    if pd.api.types.is_datetime64_dtype(first) and len(columns) == 1:
+        stamps, order, times = Stamps.blank(len(frame)), "", first.to_numpy("datetime64[us]")
+    else:
+        stamps = _stamps(frame, roles)
+        settled = settle(stamps, among, order=settings.order, hint=labels[0])
+        order, times = settled.order, settled.times
+        if settled.problem:
+            return Times(times, problem=f"The times in {source} are not used: {settled.problem}")
+    failed = np.isnat(times) & among
+    cells = first[failed].astype(str).where(first[failed].notna())
+    for name in columns[1:]:
+        cells = cells + " " + frame[name][failed].astype(str).where(frame[name][failed].notna(), "")
+    notes = unreadable(cells.rename(" + ".join(columns)), np.ones(len(cells), bool), "times")
+    if np.isnat(times).all():
+        return Times(problem=f"No times were read. {notes[0]}" if notes else "")
+    own = _named_zone(frame, labels)
+    values, changes = in_utc(times, stamps, own or settings.zone)
+    stated = not np.isnan(stamps.offset[~np.isnat(times)]).any()
+    zone = "with their own offsets" if stated else str(own or settings.zone or "taken as UTC")
+    local = stamps.zones or 2 in map(_zone_rank, labels) or matching(frame, "(?:gmt|utc)offset|timezone|tz")
+    if settings.zone and (stated or own):
+        notes.append(f"The times in {source} state their zone, so {settings.zone} is not applied to them.")
+    elif local and not (stated or own or settings.zone):
+        notes.append(
+            f"The times in {source} seem to be local but were taken as UTC. Give {option('timezone')}."
+        )
+    return Times(values, f"{source} ({'; '.join(filter(None, [order, zone]))})", (*notes, *changes))
