@@ -1,6 +1,7 @@
 """Honest coverage: how much of the use in other blocks of time a range holds, and ranges calibrated on it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from .work import report, spread, stage
 OUTER_LEVEL = 95.0
 MAX_MEASURED = 2000  # fixes of a block whose distances calibrate a range; more would not move a quantile
 REACH_BLOCKS = 10
+CLEARANCE = 1e-4  # metres; enough that rounding cannot put a range outside the next
 NORMAL_SCORES = ndtri((np.arange(9) + 0.5) / 9)
 
 
@@ -58,12 +60,12 @@ def predictive(
     blocks = time_blocks(estimate.sample, REACH_BLOCKS)
     crossings = residency(estimate.sample).crossings
 
-    def finished(polygon: Geometry, limit: Geometry | None) -> MultiPolygon:
+    def finished(polygon: Geometry) -> MultiPolygon:
         report(0)
         polygon = as_multipolygon(shapely.make_valid(shapely.transform(polygon, stretch.back)))
         if not polygon.is_empty:
             polygon = as_multipolygon(within_reach(polygon, xy, blocks))
-        return polygon if limit is None else as_multipolygon(shapely.intersection(polygon, limit))
+        return polygon if support is None else as_multipolygon(shapely.intersection(polygon, support))
 
     ranges, heldout = {}, {}
     outer: list[Any] = []
@@ -75,16 +77,22 @@ def predictive(
             for start in [starts, outer] if outer else [starts]:
                 distances = _distances(start[:-1], held)
                 distance = _quantile(distances, level, crossings)
-                candidates.append((finished(offset(start[-1], distance), support), distances))
+                if start is outer:
+                    # The whole track's range is wider than the folds', so its core would be too large.
+                    radii = np.sqrt(shapely.area(outer) / np.pi)
+                    distance -= (radii[-1] - radii[:-1].mean()) / 2
+                candidates.append((finished(offset(start[-1], distance)), distances))
             if level == OUTER_LEVEL:
                 outer = [offset(start, max(distance, 0)) for start in starts]
             # Shrinking can wipe out a den's tiny polygon, and with it much of the use.
             sound = [pair for pair in candidates if estimate.coverage(pair[0]) >= 0.9 * level]
             polygon, distances = min(
-                sound or [(finished(starts[-1], support), candidates[0][1])], key=lambda pair: pair[0].area
+                sound or [(finished(starts[-1]), candidates[0][1])], key=lambda pair: pair[0].area
             )
             ranges[level], heldout[level] = polygon, _cross_checked(distances, level, crossings)
-    return PredictiveEstimate(estimate, _nested({level: ranges[level] for level in percents}), heldout)
+    return PredictiveEstimate(
+        estimate, _nested({level: ranges[level] for level in percents}, support), heldout
+    )
 
 
 def _left_out_in_turn(
@@ -112,10 +120,15 @@ def _distances(polygons: Sequence[Geometry], held: list[Points]) -> list[Floats]
 
 
 def _quantile(distances: Sequence[Floats], level: float, crossings: float) -> float:
-    """The level's quantile, with each distance blurred by about the error that few crossings leave in it."""
+    """The level's quantile of the distances.
+
+    In the tail, an error in the quantile loses more use when it is short than it gains when it is long.
+    So there the distances are first blurred by about that error, which falls with the number of crossings.
+    """
     pooled = np.concatenate(distances)
     error = np.ptp(np.percentile(pooled, [25, 75])) / np.sqrt(max(crossings, MIN_CROSSINGS))
-    return float(np.percentile(pooled[:, None] + error * NORMAL_SCORES, level))
+    tail = max(0.0, level - 50) / 40
+    return float(np.percentile(pooled[:, None] + tail * error * NORMAL_SCORES, level))
 
 
 def _cross_checked(distances: list[Floats], level: float, crossings: float) -> float:
@@ -127,11 +140,18 @@ def _cross_checked(distances: list[Floats], level: float, crossings: float) -> f
     return 100 * float(np.concatenate(inside).mean())
 
 
-def _nested(ranges: dict[float, MultiPolygon]) -> dict[float, MultiPolygon]:
-    """Add to each range whatever the one below has outside it."""
-    nested, below = {}, MultiPolygon()
-    for level, polygon in sorted(ranges.items()):
-        if not below.is_empty and not polygon.covers(below):
-            polygon = as_multipolygon(shapely.union(polygon, below))
-        nested[level] = below = polygon
+def _nested(ranges: dict[float, MultiPolygon], support: Geometry | None) -> dict[float, MultiPolygon]:
+    """Add to each range what the one below has outside it, then keep each clear of shared edges."""
+    levels, nested = sorted(ranges), {}
+    limit = support
+    for level, polygon in reversed(
+        list(zip(levels, accumulate(map(ranges.get, levels), _joined), strict=True))
+    ):
+        if limit is not None and not limit.covers(polygon):
+            polygon = shapely.buffer(polygon & limit, -CLEARANCE, join_style="mitre")
+        nested[level] = limit = as_multipolygon(polygon)
     return nested
+
+
+def _joined(inner: Geometry, outer: Geometry) -> Geometry:
+    return outer if outer.covers(inner) else outer | inner

@@ -35,10 +35,15 @@ class Stretch:
         return xy @ np.linalg.inv(self.matrix) + self.origin
 
 
+def edges_of(polygon: Geometry) -> Floats:
+    """The two ends of every edge of every ring, in the shape (edges, 2, 2)."""
+    corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(polygon)), return_index=True)
+    return np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]]
+
+
 def signed_distance(polygon: Geometry, xy: Points) -> Floats:
     """The distance from each point to the outline: negative inside, infinite if there is none."""
-    corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(polygon)), return_index=True)
-    edges = np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]]
+    edges = edges_of(polygon)
     distances = np.full(len(xy), np.inf)
     if len(edges):
         tree = shapely.STRtree(shapely.linestrings(edges), node_capacity=4)

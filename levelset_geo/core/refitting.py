@@ -5,7 +5,7 @@ from typing import Any
 from ..errors import FitError
 from .arrays import Integers, Mask
 from .estimate import Estimate, Sample
-from .fitting import fit
+from .fitting import MIN_FIXES, fit
 from .selection import folds
 
 MIN_TIMED_FIXES = 10
@@ -26,7 +26,7 @@ def refit(estimate: Estimate, rows: Mask) -> Estimate:
     """Fit some of the fixes with the estimate's method and parameters. No count exceeds their number."""
     part = estimate.sample[rows]
     params: dict[str, Any] = {
-        name: min(value, len(part)) if name.split("_")[-1] == "k" else value
+        name: min(value, max(len(part), MIN_FIXES)) if name.split("_")[-1] == "k" else value
         for name, value in estimate.params.items()
     }
     try:

@@ -67,7 +67,7 @@ def periods(
         wanted.append("season")
     kinds = [name for name in wanted if name not in own]
     parts = _by_time(kinds, fixes, lonlat, seasons) if kinds else []
-    parts += [_by_value(columns[name]) for name in wanted if name in own]
+    parts += [by_value(columns[name]) for name in wanted if name in own]
     return _combined(parts, len(fixes))
 
 
@@ -115,7 +115,7 @@ def _by_season(
         raise InputError("The default seasons depend on the hemisphere; give the CRS, or your own seasons.")
     else:
         # An animal keeps the hemisphere of most of its fixes, also when it crosses the equator.
-        animal = _by_value(ids).codes + 1
+        animal = by_value(ids).codes + 1
         south = (np.bincount(animal, np.nan_to_num(np.sign(lonlat[:, 1]))) < 0)[animal]
         calendars = [(parse_seasons(NORTHERN), ~south), (parse_seasons(SOUTHERN), south)]
     codes = np.full(len(day), -1)
@@ -130,15 +130,17 @@ def _by_season(
     return Periods(tuple(season.name for season in seasons), codes), crosses, began_last_year
 
 
-def _by_value(column: ArrayLike) -> Periods:
+def by_value(column: ArrayLike) -> Periods:
+    """One name for each distinct value of a column. Blanks get none."""
     values = np.asarray(column, dtype=object).tolist()
-    texts = {value: _text(value) for value in set(values)}
+    texts = {value: as_text(value) for value in set(values)}
     names = sorted(set(texts.values()) - {""}, key=natural_order)
     code = {name: position for position, name in enumerate(names)}
     return Periods(tuple(names), np.array([code.get(texts[value], -1) for value in values], dtype=int))
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
+    """A value as users would write it: 2 for 2.0, and "" for a missing one."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = str(value).strip()

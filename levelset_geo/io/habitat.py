@@ -1,0 +1,97 @@
+"""A raster or polygon layer of habitat classes, from a file or a GeoDataFrame."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import pyogrio.errors
+import pyproj
+import rasterio
+from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
+from rasterio.windows import Window
+
+from ..errors import InputError
+from ..study.crs import Transform
+from ..study.habitat import ClassPolygons, ClassRaster, Layer
+from .projections import described
+
+
+@contextmanager
+def open_habitat(
+    source: Any,
+    crs: pyproj.CRS | None,
+    *,
+    column: str | None = None,
+    names: Mapping[float, str] | None = None,
+) -> Iterator[Layer]:
+    """Open a layer for `study.habitat.habitat`, given the CRS of the fixes (None for plain metres).
+
+    Polygons take their class from `column`. A raster takes it from its one band, and `names` labels values.
+    """
+    if isinstance(source, geopandas.GeoDataFrame):
+        yield _polygons(source, crs, column)
+        return
+    if not isinstance(source, str | os.PathLike):
+        raise InputError("Give the habitat as a raster file, a polygon file or a GeoDataFrame of polygons.")
+    path = Path(source)
+    if not path.exists():  # a URL is refused here, not fetched
+        raise InputError(f"There is no habitat file {source}.")
+    if raster := _open_raster(path):
+        with raster:
+            yield _raster(raster, crs, names or {})
+        return
+    try:
+        frame = geopandas.read_file(path)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise InputError(
+            f"Cannot read the habitat file {path}: give a raster or a layer of polygons."
+        ) from error
+    if not isinstance(frame, geopandas.GeoDataFrame):
+        raise InputError(f"The habitat file {path} is a table without polygons.")
+    yield _polygons(frame, crs, column)
+
+
+def _open_raster(path: Path) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            return rasterio.open(path)
+    except RasterioIOError:
+        return None
+
+
+def _raster(raster: Any, crs: pyproj.CRS | None, names: Mapping[float, str]) -> ClassRaster:
+    if raster.count != 1:
+        raise InputError(f"The habitat raster has {raster.count} bands; give one band of class codes.")
+
+    def read(rows: slice, columns: slice) -> Any:
+        try:
+            return raster.read(1, window=Window.from_slices(rows, columns), masked=True)
+        except RasterioIOError as error:
+            raise InputError(f"The habitat raster {raster.name} is damaged or cut short.") from error
+
+    own = pyproj.CRS(raster.crs.to_wkt()) if raster.crs else None
+    return ClassRaster(raster.shape, raster.transform.to_gdal(), read, *_placement(own, crs), names)
+
+
+def _polygons(frame: geopandas.GeoDataFrame, crs: pyproj.CRS | None, column: str | None) -> ClassPolygons:
+    columns = [name for name in frame.columns if name != frame.geometry.name]
+    chosen = [name for name in columns if name == column]
+    chosen = chosen or [name for name in columns if column is None or str(name).lower() == column.lower()]
+    if len(chosen) != 1:
+        listed = ", ".join(map(str, columns)) or "it has none"
+        raise InputError(f"Name the habitat layer's column of classes ({listed}).")
+    return ClassPolygons(frame.geometry.to_numpy(), frame[chosen[0]].to_numpy(), *_placement(frame.crs, crs))
+
+
+def _placement(own: pyproj.CRS | None, crs: pyproj.CRS | None) -> tuple[Transform | None, bool]:
+    """The way from the fixes' CRS to the layer's, and whether that is in degrees."""
+    fixes, layer = described(crs), described(crs if own is None else own)
+    if own is None or own == crs or (fixes.is_local and layer.is_local):
+        return None, layer.is_geographic
+    if fixes.is_local or layer.is_local:
+        raise InputError("Only one of the fixes and the habitat layer has a CRS on the Earth; give both one.")
+    return lambda xy: layer.source(fixes.lonlat(xy)), layer.is_geographic

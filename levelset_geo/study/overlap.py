@@ -1,0 +1,157 @@
+"""Overlap between animals or periods, by the indices of Fieberg and Kochanny (2005)."""
+
+import math
+from collections.abc import Sequence
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import MultiPolygon
+
+from ..core.arrays import Floats, Mask
+from ..core.polygons import as_multipolygon, holds
+from ..core.work import report, stage
+from ..errors import InputError
+from .frames import LONGEST_EDGE
+from .outlines import repaired
+from .ranges import Range
+from .rasters import grid_for
+from .use import Row, Use, columns_for, require_isopleths
+
+POINTS = 2**14  # for each range; the indices come out right to about 0.003
+
+COLUMNS = {
+    "id": str,
+    "period": str,
+    "other_id": str,
+    "other_per": str,
+    "level": float,
+    "shared_km2": float,
+    "hr": float,  # the share of this group's isopleth that the other's covers
+    "phr": float,  # the share of the other's use that lies in this group's isopleth
+    "vi": float,
+    "ba": float,
+    "udoi": float,
+    "hellinger": float,
+}
+APART = {**dict.fromkeys(list(COLUMNS)[5:], 0.0), "hellinger": math.sqrt(2), "geometry": None}
+
+
+def overlap(ranges: Sequence[Range], *, conditional: bool = False, all_pairs: bool = False) -> list[Row]:
+    """`COLUMNS` and the shared `geometry` (in the fixes' CRS, or None), for each ordered pair and level.
+
+    Pairs have the animal or the period in common, unless `all_pairs`. With `conditional`, VI, BA, UDOI
+    and Hellinger compare the use inside each level's isopleths, rescaled to 1, in place of all use.
+    """
+    require_isopleths(ranges, "Overlap")
+    groups = [home.group for home in ranges]
+    pairs = [
+        (i, j)
+        for i, j in permutations(range(len(ranges)), 2)
+        if all_pairs or groups[i].id == groups[j].id or groups[i].period == groups[j].period
+    ]
+    if not pairs:
+        raise InputError("Overlap needs the ranges of two animals, or of one animal in two periods.")
+    near = _may_meet(ranges)
+    meeting = [(i, j) for i, j in pairs if i < j and near[i, j]]
+    involved = sorted({index for pair in meeting for index in pair})
+    uses, found = {}, {}
+    for done, index in enumerate(involved):
+        with stage(0.5 * done / len(involved), 0.5 * (done + 1) / len(involved)):
+            uses[index] = Use.of(ranges[index], POINTS)
+    for done, (i, j) in enumerate(meeting):
+        report(0.5 + 0.5 * done / len(meeting))
+        found[i, j], found[j, i] = _compare(ranges[i], uses[i], ranges[j], uses[j], conditional)
+
+    columns, rows = columns_for(COLUMNS, ranges), []
+    for i, j in pairs:
+        names = zip(COLUMNS, (groups[i].id, groups[i].period, groups[j].id, groups[j].period), strict=False)
+        pair = {name: value for name, value in names if name in columns}
+        for at, outline in enumerate(ranges[i].outlines):
+            rows.append({**pair, "level": outline.level, **(found[i, j][at] if (i, j) in found else APART)})
+    return rows
+
+
+def shared_polygons(rows: Sequence[Row]) -> list[Row]:
+    """The rows that have a shared polygon, each pair in one order only."""
+    first: dict[Any, Row] = {}
+    for row in rows:
+        if row["geometry"] is not None:
+            pair = frozenset([(row["id"], row.get("period")), (row["other_id"], row.get("other_per"))])
+            first.setdefault((pair, row["level"]), row)
+    return list(first.values())
+
+
+def _may_meet(ranges: Sequence[Range]) -> Mask:
+    """Whether the circles around two groups' rasters meet, measured in either's plane."""
+    corners = np.array([grid_for(home).bounds for home in ranges]).reshape(-1, 2, 2)
+    centres, radii = corners.mean(axis=1), np.hypot(*np.ptp(corners, axis=1).T) / 2
+    places = np.vstack([home.frame.to_source(at[None]) for home, at in zip(ranges, centres, strict=True)])
+    with np.errstate(all="ignore"):
+        apart = [
+            np.hypot(*(home.frame.to_metres(places) - at).T) for home, at in zip(ranges, centres, strict=True)
+        ]
+    near = np.array(apart) <= 1.1 * (radii + radii[:, None])
+    return near | near.T
+
+
+def _compare(a: Range, use_a: Use, b: Range, use_b: Use, conditional: bool) -> tuple[list[Row], list[Row]]:
+    """The indices at each level, from a's side and from b's.
+
+    The integrals are sums over the points of both. Together those have the density f + g, so each weighs
+    1 / (f + g): every term is bounded, and each range is resolved at its own scale.
+    """
+    with np.errstate(all="ignore"):
+        in_a = np.vstack([use_a.xy, a.frame.to_metres(use_b.source_xy)])
+        in_b = np.vstack([b.frame.to_metres(use_a.source_xy), use_b.xy])
+    f, g = use_a.density(in_a), use_b.density(in_b)
+    weights = 1 / (POINTS * np.where(f + g > 0, f + g, np.inf))
+    from_a: list[Row] = []
+    from_b: list[Row] = []
+    for one, other, (area, geometry) in zip(a.outlines, b.outlines, _shared(a, b), strict=True):
+        a_holds, b_holds = holds(one.polygon, in_a), holds(other.polygon, in_b)
+        if conditional:
+            f_inside = f * a_holds / (a_holds[:POINTS].mean() or 1)
+            g_inside = g * b_holds / (b_holds[POINTS:].mean() or 1)
+            both = _indices(f_inside, g_inside, weights, area)
+        else:
+            both = _indices(f, g, weights, area)
+        for rows, outline, visited in ((from_a, one, a_holds[POINTS:]), (from_b, other, b_holds[:POINTS])):
+            hr = min(1.0, area / outline.polygon.area) if area else 0.0
+            rows.append(
+                {
+                    "shared_km2": area / 1e6,
+                    "hr": hr,
+                    "phr": float(visited.mean()),
+                    **both,
+                    "geometry": geometry,
+                }
+            )
+    return from_a, from_b
+
+
+def _indices(f: Floats, g: Floats, weights: Floats, shared_area: float) -> dict[str, float]:
+    affinity = min(1.0, float((np.sqrt(f * g) * weights).sum()))
+    return {
+        "vi": min(1.0, float((np.minimum(f, g) * weights).sum())),
+        "ba": affinity,
+        "udoi": shared_area * float((f * g * weights).sum()),
+        "hellinger": math.sqrt(2 * (1 - affinity)),
+    }
+
+
+def _shared(a: Range, b: Range) -> list[tuple[float, MultiPolygon | None]]:
+    """At each level, the square metres in both isopleths, and that polygon in the fixes' CRS."""
+    small, large = sorted((a, b), key=lambda home: home.outlines[-1].polygon.length)
+    moved = [outline.polygon for outline in small.outlines]
+    if small.frame.projection != large.frame.projection:
+        dense = shapely.segmentize(moved, LONGEST_EDGE)
+        dense = shapely.transform(dense, lambda xy: large.frame.to_metres(small.frame.to_source(xy)))
+        moved = list(map(repaired, dense))
+    shared = [
+        as_multipolygon(each.polygon & other) for each, other in zip(large.outlines, moved, strict=True)
+    ]
+    present = [polygon for polygon in shared if not polygon.is_empty]
+    geometries = iter(large.frame.polygons_to_source(present) if present else [])
+    return [(polygon.area, None if polygon.is_empty else next(geometries)) for polygon in shared]

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import levelset_geo as lg
+from benchmarks.walks import DISPERSAL, MIGRATION, TAU, Resident, schedule, traveller, wanderer
+from levelset_geo.core.fitting import as_sample
+from levelset_geo.core.residency import BRIEF, MOVING, RESIDENT, UNKNOWN, residency
+from levelset_geo.study.crs import LOCAL, LONLAT
+from levelset_geo.study.diagnostics import area_curve_rows, variogram_rows, verdict_rows
+from levelset_geo.study.fixes import Fixes
+from levelset_geo.study.frames import Frame
+from levelset_geo.study.ranges import estimate_study
+
+
+def judged(walk, length, seed=0, count=1000, irregular=True):
+    rng = np.random.default_rng(seed)
+    times = schedule(rng, count, length, irregular=irregular)
+    return residency(as_sample(walk(rng, times), times))
+
+
+@pytest.mark.parametrize("irregular", [False, True])
+def test_the_variogram_is_that_of_the_process(irregular):
+    curve = judged(Resident().track, 3000, count=30_000, irregular=irregular).variogram
+    assert curve.semivariance_km2 == pytest.approx(1 - np.exp(-curve.lag_days), rel=0.25)
+    assert np.mean(curve.semivariance_km2 / (1 - np.exp(-curve.lag_days))) == pytest.approx(
+        1, abs=0.07
+    )  # 3 errors of 2,000 pairs
+
+
+@pytest.mark.parametrize("length", [10, 30, 200])
+def test_crossings_count_autocorrelation_times(length):
+    found = [judged(Resident().track, length, seed, irregular=False).crossings for seed in range(30)]
+    assert np.median(found) == pytest.approx(length, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("walk", "length", "expected"),
+    [
+        (Resident().track, 40, {RESIDENT}),
+        (Resident((4000, 400)).track, 60, {RESIDENT}),
+        (Resident().track, 2, {BRIEF}),
+        (wanderer, 50, {BRIEF, MOVING}),
+        (lambda rng, times: traveller(rng, times, DISPERSAL), 100, {MOVING}),
+        (lambda rng, times: traveller(rng, times, MIGRATION), 100, {MOVING}),
+    ],
+)
+def test_verdicts(walk, length, expected):
+    assert np.mean([judged(walk, length, seed).verdict in expected for seed in range(30)]) >= 0.9
+
+
+def test_far_fixes_and_a_gap_of_years_change_little():
+    rng = np.random.default_rng(0)
+    times = schedule(rng, 1000, 60)
+    xy = Resident().track(rng, times)
+    plain = residency(as_sample(xy, times))
+    xy[:10] += 700_000
+    times[500:] += 1000 * TAU
+    disturbed = residency(as_sample(xy, times))
+    assert disturbed.verdict == plain.verdict == RESIDENT
+    assert disturbed.crossings == pytest.approx(plain.crossings, rel=0.15)
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    st.lists(
+        st.tuples(*[st.integers(0, 2)] * 2, st.sampled_from([0, 1, 3600, 1e9])), min_size=2, max_size=200
+    )
+)
+def test_any_fixes_get_a_verdict(rows):
+    rows = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), *rows], dtype=float)
+    found = residency(as_sample(rows[:, :2], rows[:, 2]))
+    assert found.verdict == UNKNOWN or 1 <= found.crossings <= len(rows)
+
+
+def test_tables_leave_out_groups_without_times():
+    rng = np.random.default_rng(0)
+    seconds = schedule(rng, 400, 100)
+    times = seconds.astype("datetime64[s]").astype("datetime64[us]")
+    times[-1] = "NaT"
+    fixes = Fixes(Resident().track(rng, seconds), np.repeat(["a", "b"], 200), times)
+    ranges = estimate_study(fixes, LOCAL, method="mcp").ranges
+    assert [row["verdict"] for row in verdict_rows(ranges)] == [RESIDENT, UNKNOWN]
+    assert {row["id"] for row in variogram_rows(ranges) + area_curve_rows(ranges)} == {"a"}
+    assert area_curve_rows(ranges)[-1]["area_km2"] == ranges[0].outlines[-1].polygon.area / 1e6
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("vulture.csv.gz", MOVING), ("buffalo.zip", RESIDENT)])
+def test_real_animals(data, name, verdict):
+    for _, fixes in lg.read_fixes(data / "movebank" / name).groupby("id"):
+        xy = Frame.around(fixes.get_coordinates().to_numpy(), LONLAT).xy
+        assert residency(as_sample(xy, fixes["time"].to_numpy("datetime64[us]"))).verdict == verdict

@@ -1,0 +1,125 @@
+import math
+
+import numpy as np
+import pyproj
+import pytest
+from scipy import stats
+
+from levelset_geo import InputError
+from levelset_geo.methods import METHODS
+from levelset_geo.study import overlap as module
+from levelset_geo.study.crs import LOCAL, LONLAT
+from levelset_geo.study.fixes import Fixes
+from levelset_geo.study.overlap import overlap, shared_polygons
+from levelset_geo.study.periods import periods
+from levelset_geo.study.ranges import estimate_study
+
+INDICES = ("hr", "phr", "vi", "ba", "udoi", "hellinger")
+
+
+def fixes_of(*animals):
+    return Fixes(np.vstack(animals), np.repeat(list("abcd")[: len(animals)], list(map(len, animals))))
+
+
+def ranges_of(*animals, crs=LOCAL, method="kde", **params):
+    return estimate_study(fixes_of(*animals), crs, method=method, params=params).ranges
+
+
+def table(rows):
+    return {(row["id"], row["other_id"], row["level"]): row for row in rows}
+
+
+def gaussian(spread, centre=(0, 0)):
+    """Evenly spread points of a round Gaussian. With a kernel of 0.6 x spread, their KDE is that Gaussian."""
+    steps = np.arange(4000) + 0.5
+    places = 0.8 * spread * np.sqrt(-2 * np.log(steps / 4000)) * np.exp(2.399963j * steps)
+    return np.column_stack([places.real, places.imag]) + centre
+
+
+def on_earth(xy, lon, lat):
+    return np.column_stack(pyproj.Proj(proj="laea", lon_0=lon, lat_0=lat)(*xy.T, inverse=True))
+
+
+@pytest.mark.parametrize("place", [None, (31, -25), (180, 60), (0, 90)])
+def test_two_gaussians_give_the_closed_forms(place):
+    animals, apart = [gaussian(1000, (13, 77)), gaussian(1000, (1213, 977))], 1.5
+    if place:
+        animals = [on_earth(xy, *place) for xy in animals]
+    rows = table(overlap(ranges_of(*animals, crs=LONLAT if place else LOCAL, bandwidth=600)))
+    for level in (50, 95):
+        radius = math.sqrt(-2 * math.log(1 - level / 100))
+        lens = 2 * radius**2 * math.acos(apart / 2 / radius) - apart / 2 * math.sqrt(4 * radius**2 - apart**2)
+        affinity = math.exp(-(apart**2) / 8)
+        expected = {
+            "hr": lens / (math.pi * radius**2),
+            "phr": stats.ncx2.cdf(radius**2, 2, apart**2),
+            "vi": 2 * stats.norm.cdf(-apart / 2),
+            "ba": affinity,
+            "udoi": lens * affinity**2 / (4 * math.pi),
+            "hellinger": math.sqrt(2 - 2 * affinity),
+        }
+        for row in rows["a", "b", level], rows["b", "a", level]:
+            assert {name: row[name] for name in INDICES} == pytest.approx(expected, abs=0.004)
+            assert row["shared_km2"] == pytest.approx(lens, rel=0.01)
+            assert row["geometry"].is_valid
+
+
+def test_a_small_range_within_a_large_one():
+    (small,), (large,) = ranges_of(gaussian(20), bandwidth=12), ranges_of(gaussian(1000), bandwidth=600)
+    _, _, reverse, reverse_95 = overlap([small, large])
+    assert reverse["ba"] == pytest.approx(2 * 20 * 1000 / (20**2 + 1000**2), rel=0.05)
+    assert reverse_95["hr"] == pytest.approx((20 / 1000) ** 2, rel=0.02)
+    assert reverse_95["phr"] == 1
+
+
+@pytest.fixture(scope="module")
+def pair():
+    rng = np.random.RandomState(7)
+    a = rng.normal(size=(200, 2)) * [1000, 600]
+    return a, rng.normal(size=(150, 2)) * [700, 900] + [1200, 500]
+
+
+def test_indices_equal_those_of_adehabitathr(pair):
+    """kerneloverlap(grid = 400, extent = 0.5) of adehabitatHR 0.4.22."""
+    ranges = ranges_of(*pair, bandwidth="href")
+    rows = table(overlap(ranges))
+    for key, figures in {
+        ("a", "b", 50): (0.2222, 0.2026, 0.4162, 0.6646, 0.0419, 0.8189),
+        ("b", "a", 50): (0.2353, 0.2220, 0.4162, 0.6646, 0.0419, 0.8189),
+        ("a", "b", 95): (0.5225, 0.7115, 0.4162, 0.6646, 0.3848, 0.8189),
+        ("b", "a", 95): (0.5377, 0.5717, 0.4162, 0.6646, 0.3848, 0.8189),
+    }.items():
+        assert [rows[key][name] for name in INDICES] == pytest.approx(figures, abs=0.004)
+    # With conditional = TRUE, R leaves the cut densities at a volume of 0.95.
+    row = table(overlap(ranges, conditional=True))["a", "b", 95]
+    assert [row["vi"], row["ba"], row["udoi"]] == pytest.approx(
+        [0.3803 / 0.95, 0.5513 / 0.95, 0.3709 / 0.95**2], abs=0.004
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_range_overlaps_its_twin_wholly(pair, method):
+    for row in overlap(ranges_of(pair[0], pair[0], method=method)):
+        assert [row["hr"], row["vi"], row["ba"], row["hellinger"]] == pytest.approx([1, 1, 1, 0], abs=1e-3)
+
+
+def test_distant_pairs_are_zero_and_never_rasterised(pair, monkeypatch):
+    monkeypatch.setattr(module.Use, "of", None)
+    places = [(10, 45), (11, 45), (-170, -45)]
+    rows = overlap(ranges_of(*(on_earth(pair[0], *place) for place in places), crs=LONLAT))
+    assert len(rows) == 12
+    assert {tuple(row[name] for name in INDICES) for row in rows} == {(0, 0, 0, 0, 0, math.sqrt(2))}
+    assert shared_polygons(rows) == []
+
+
+def test_pairs_share_an_animal_or_a_period(pair):
+    fixes = fixes_of(*pair)
+    halves = periods("half", fixes, columns={"half": np.arange(len(fixes)) % 2})
+    ranges = estimate_study(fixes, LOCAL, method="mcp", levels=95, periods=halves).ranges
+    rows = overlap(ranges)
+    assert (len(rows), len(shared_polygons(rows)), len(overlap(ranges, all_pairs=True))) == (8, 4, 12)
+    assert all(row["id"] == row["other_id"] or row["period"] == row["other_per"] for row in rows)
+    first = rows[0]["geometry"]
+    assert first.symmetric_difference(ranges[0].outlines[0].polygon & ranges[1].outlines[0].polygon).area < 1
+    with pytest.raises(InputError, match="two animals"):
+        overlap(ranges[:1])
