@@ -44,8 +44,8 @@ def staging(folder: Path, *, overwrite: bool, outdated: Iterable[Path] = ()) -> 
             yield new
             files = [path for path in sorted(new.rglob("*")) if path.is_file()]
             targets = [folder / path.relative_to(new) for path in files]
-            require_free(targets, overwrite)
             replaced = [path for path in _with_sidecars([*targets, *outdated]) if os.path.lexists(path)]
+            require_free(replaced, overwrite)
             for target in targets:
                 _make_folder(target.parent, made)
             backups = [(path, old / str(number)) for number, path in enumerate(replaced)]

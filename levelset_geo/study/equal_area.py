@@ -77,6 +77,12 @@ class EqualArea:
         stretch = 1.0 if abs(self.lat) == 90 else parallel / (RADIUS * np.cos(authalic))
         return float(np.sin(authalic)), float(np.cos(authalic)), RADIUS * np.array([stretch, 1 / stretch])
 
+    @property
+    def poles(self) -> Points:
+        """The places of the north and the south pole."""
+        sin0, _, scale = self._centre()
+        return np.array([[0, np.sqrt(2 - 2 * sin0)], [0, -np.sqrt(2 + 2 * sin0)]]) * scale
+
     def forward(self, lonlat: Points) -> Points:
         """Degrees to metres."""
         sin0, cos0, scale = self._centre()

@@ -88,11 +88,11 @@ class Frame:
         """Polygons of this plane, each within the next, in the fixes' CRS: valid, and still nested."""
         if self.projection is None:
             return nested([repaired(shapely.transform(each, self._to_source_exactly)) for each in polygons])
-        poles = self.projection.forward(np.array([[0.0, 90.0], [0.0, -90.0]]))
+        poles = self.projection.poles
         outlines = shapely.boundary([each for each in polygons if not each.is_empty])
         to_pole = shapely.distance(outlines, shapely.multipoints(poles)).min(initial=np.inf)
         longest = shapely.length(outlines).max(initial=1.0)
-        step = max(min(LONGEST_EDGE, to_pole / 100), longest / MOST_ADDED_VERTICES)
+        step = max(min(LONGEST_EDGE, to_pole / 100), 5 * longest / MOST_ADDED_VERTICES)
         dense = shapely.segmentize(polygons, step)
         return nested([repaired(self._unprojected(each, self.projection, poles)) for each in dense])
 

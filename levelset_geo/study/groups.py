@@ -67,5 +67,5 @@ def file_names(groups: Sequence[Group]) -> list[str]:
 
 def _safe(name: str) -> str:
     name = re.sub(r"[^\w.-]", "_", unicodedata.normalize("NFKC", name))
-    name = name.encode()[:LONGEST_FILE_NAME].decode(errors="ignore").strip(".").lstrip("-")
+    name = name.encode()[:LONGEST_FILE_NAME].decode(errors="ignore").rstrip(".").lstrip("-.")
     return f"_{name}" if not name or WINDOWS_DEVICES.match(name) else name

@@ -1,0 +1,47 @@
+"""The command line. Nothing heavy is imported until a command runs."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from .. import __version__
+from ..errors import LevelsetError
+from .ranges import demo, estimate
+from .reading import inspect
+
+INTERRUPTED = 130
+
+
+@click.group(commands=[estimate, demo, inspect], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="levelset-geo %(version)s")
+def commands() -> None:
+    """Home ranges from animals' GPS fixes, as nested polygons and density rasters.
+
+    \b
+    Try it on a simulated study:  levelset-geo demo -o demo
+    Then on your own fixes:       levelset-geo estimate collars.csv -o ranges
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command, and turn what a user can put right into one line and an exit code."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(commands.main(list(arguments) or ["--help"], "levelset-geo", standalone_mode=False))
+    except (click.Abort, KeyboardInterrupt):
+        _fail("Stopped.", INTERRUPTED)
+    except click.ClickException as error:
+        _fail(f"Error: {error.format_message()} See --help.", error.exit_code)
+    except (LevelsetError, OSError) as error:
+        _fail(f"Error: {error}", 1)
+    except MemoryError:
+        _fail("Error: The memory ran out. Try --workers 1, a larger --cell-size, or --thin.", 1)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    click.echo("".join(letter if letter.isprintable() else " " for letter in message), err=True)
+    sys.exit(code)

@@ -1,0 +1,83 @@
+"""What the commands show: a progress bar, and the results as a table."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+if TYPE_CHECKING:
+    from ..results import HomeRanges
+
+MOST_NOTES = 8
+SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+
+
+@contextmanager
+def progress_bar(quiet: bool) -> Iterator[Callable[[str], Callable[[float], None]]]:
+    """Yield a function that starts a named step, and returns that step's progress callback."""
+    columns = "{task.description:<10}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    hidden = quiet or not sys.stderr.isatty()
+    bar = Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=hidden, refresh_per_second=5
+    )
+    task = bar.add_task("", total=1)
+
+    def step(name: str) -> Callable[[float], None]:
+        bar.update(task, description=name, completed=0)
+        return lambda share: bar.update(task, completed=min(share, 0.999))  # at 1 the clock would stop
+
+    if hidden:
+        yield step
+    else:
+        with bar:
+            yield step
+
+
+def print_results(ranges: "HomeRanges", folder: Path, written: list[Path]) -> None:
+    """Print the areas, the account of the rows, and what was written."""
+    from ..study.account import aligned
+
+    table = []
+    for home in ranges.study.ranges:
+        row: dict[str, object] = {"animal": str(home.group), "fixes": len(home.estimate.sample)}
+        for outline in home.outlines:
+            name = f"{outline.level:g}%" if outline.level else f">={outline.threshold:g}"
+            area = outline.polygon.area / 1e6
+            row[f"{'predictive ' * home.is_predictive}{name} km2"] = (
+                f"{area:,.2f}" if area >= 1 else f"{area:.3g}"
+            )
+            if "heldout" in outline.extras:
+                row[f"{name} held out"] = f"{outline.extras['heldout']:.1f}%"
+        table.append(row)
+    names = [path.name + "/" * path.is_dir() for path in written if path.suffix not in SHAPEFILE_PARTS]
+    account = ranges.account
+    for line in [
+        *account.sources,
+        account.summary,
+        "",
+        *aligned(table),
+        "",
+        f"In {folder}: {', '.join(names)}",
+    ]:
+        _echo(line)
+
+
+def print_warnings(ranges: "HomeRanges") -> None:
+    for group, _, reason in ranges.study.skipped:
+        _echo(f"Skipped {group}. {reason}", err=True)
+    for note in ranges.notes[:MOST_NOTES]:
+        _echo(f"Note: {note}", err=True)
+    if len(ranges.notes) > MOST_NOTES:
+        _echo(f"Note: {len(ranges.notes) - MOST_NOTES} more notes are in account.txt.", err=True)
+
+
+def _echo(text: str, *, err: bool = False) -> None:
+    """Print text that may hold users' names, whatever letters the terminal has."""
+    text = "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    click.echo(text.encode(encoding, "replace").decode(encoding), err=err)

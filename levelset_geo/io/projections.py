@@ -1,0 +1,102 @@
+"""From pyproj's coordinate systems, and layers in them, to what a study takes."""
+
+import os
+from typing import Any
+
+import geopandas
+import numpy as np
+import pyogrio.errors
+import pyproj
+import shapely
+from shapely import Geometry
+
+from ..core.arrays import Points
+from ..errors import InputError
+from ..study.crs import LOCAL, LONLAT, Crs, Transform
+from ..study.frames import METRES_PER_DEGREE, densified
+from ..study.outlines import repaired
+
+WGS84 = "EPSG:4326"
+
+
+def described(crs: pyproj.CRS | None) -> Crs:
+    """The facts of a CRS. None stands for plain metres."""
+    if crs is None:
+        return LOCAL
+    crs = crs.to_2d()
+    if crs.equals(WGS84, ignore_axis_order=True):
+        return LONLAT
+    unit = crs.axis_info[0].unit_conversion_factor
+    if crs.is_engineering:
+        return Crs(unit)
+    if not (crs.is_geographic or crs.is_projected):
+        raise InputError(f"{crs.name} is not a CRS for maps. Give fixes in lon/lat or a projected CRS.")
+    there, back = _transform(crs, WGS84), _transform(WGS84, crs)
+    if crs.is_geographic:
+        return Crs(None, None, there, back)
+    return Crs(unit, (crs if unit == 1 else _in_metres(crs)).to_wkt(), there, back)
+
+
+def _transform(source: Any, target: Any) -> Transform:
+    try:
+        return _Transform(pyproj.Transformer.from_crs(source, target, always_xy=True))
+    except pyproj.exceptions.ProjError as error:
+        raise InputError(f"Cannot convert between the coordinate systems: {error}") from error
+
+
+class _Transform:
+    """A function of points that, unlike a closure, can be pickled with the results."""
+
+    def __init__(self, transformer: pyproj.Transformer) -> None:
+        self.transformer = transformer
+
+    def __call__(self, xy: Points) -> Points:
+        return np.column_stack(self.transformer.transform(xy[:, 0], xy[:, 1]))
+
+
+def _in_metres(crs: pyproj.CRS) -> pyproj.CRS:
+    definition = crs.to_json_dict()
+    projected = definition.get("source_crs", definition)
+    projected.pop("id", None)
+    projected["name"] += ", in metres"
+    for axis in projected["coordinate_system"]["axis"]:
+        axis["unit"] = "metre"
+    return pyproj.CRS.from_json_dict(definition)
+
+
+def support_polygon(support: Any, crs: pyproj.CRS | None, xy: Points) -> Geometry:
+    """A polygon, a layer of polygons or a file of them, as one polygon in the CRS of the fixes `xy`."""
+    if isinstance(support, str | os.PathLike):
+        support = _read_layer(support)
+    if not isinstance(support, geopandas.GeoDataFrame | geopandas.GeoSeries):
+        return support
+    parts = shapely.get_parts(shapely.get_parts(support.geometry.to_numpy()))
+    parts = parts[shapely.get_dimensions(parts) == 2]
+    if not len(parts):
+        raise InputError("The support layer holds no polygon.")
+    polygon = repaired(shapely.force_2d(shapely.multipolygons(parts)))
+    if support.crs is None or support.crs == crs:
+        return polygon
+    if crs is None:
+        raise InputError("The support layer has a CRS and the fixes have none. Give the fixes' CRS.")
+
+    # Only the surroundings are converted, since a local CRS cannot hold a continent.
+    unit = METRES_PER_DEGREE if support.crs.is_geographic else support.crs.axis_info[0].unit_conversion_factor
+    places = _transform(crs, support.crs)(xy)
+    places = places[np.isfinite(places).all(axis=1)]
+    if len(places):
+        margin = min(np.ptp(places, axis=0).max(), 1e6 / unit) + 2e5 / unit
+        near = polygon & shapely.box(*(places.min(axis=0) - margin), *(places.max(axis=0) + margin))
+    if not len(places) or not near.area:
+        raise InputError("The support layer is far from the fixes. Are both in the right CRS?")
+    return repaired(shapely.transform(densified(repaired(near), 250 / unit), _transform(support.crs, crs)))
+
+
+def _read_layer(path: str | os.PathLike[str]) -> Any:
+    if not os.path.exists(path):  # noqa: PTH110 (a URL is refused here, not fetched)
+        raise InputError(f"There is no support file {path}.")
+    try:
+        layer = geopandas.read_file(path)
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise InputError(f"Cannot read the support file {path}: give a layer of polygons.") from error
+    return layer if isinstance(layer, geopandas.GeoDataFrame) else geopandas.GeoSeries()

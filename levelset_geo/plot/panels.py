@@ -1,0 +1,140 @@
+"""The map for a paper: a panel for each group, with nested fills, fixes and a scale bar."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, PathPatch, Rectangle
+from matplotlib.path import Path
+from shapely import MultiPolygon
+
+from ..core.arrays import Points
+from ..core.work import report
+from ..study.ranges import Range
+from .labels import area_text, method_title, outline_name, title
+
+# Inches.
+PAGE_WIDTH = 7.2
+SMALLEST_PANEL = 1.9
+LARGEST_PANEL = 4.6
+GAP = 0.12
+HEADING = 0.36
+LEGEND_ROW = 0.22
+
+LEGEND_COLUMNS = 6
+MOST_DOTS = 20_000  # in one panel
+INK, FAINT = "#1d2530", "#5d6773"
+
+
+def draw_panels(figure: Figure, ranges: Sequence[Range], *, fixes: bool = True) -> None:
+    """Size the figure, and draw each range in its own plane of true metres."""
+    columns = _column_count(ranges)
+    rows = math.ceil(len(ranges) / columns)
+    side = float(np.clip((PAGE_WIDTH - GAP) / columns - GAP, SMALLEST_PANEL, LARGEST_PANEL))
+    outlines = ranges[0].outlines
+    footer = LEGEND_ROW * (1.6 + math.ceil((len(outlines) + fixes) / LEGEND_COLUMNS))
+    width, height = GAP + columns * (side + GAP), rows * (side + HEADING + GAP) + footer
+    figure.set_size_inches(width, height)
+
+    colours = colormaps["YlOrRd"](np.linspace(0.62, 0.14, len(outlines)) if len(outlines) > 1 else [0.3])
+    styles = [{"facecolor": fill, "edgecolor": fill[:3] * 0.6, "linewidth": 0.5} for fill in colours]
+    for index, home in enumerate(ranges):
+        report(0)
+        row, column = divmod(index, columns)
+        left, top = GAP + column * (side + GAP), height - GAP - HEADING - row * (side + HEADING + GAP)
+        axes = figure.add_axes((left / width, (top - side) / height, side / width, side / height))
+        _draw_panel(axes, home, styles, side, fixes)
+
+    keys: list[Any] = [Patch(label=outline_name(a), **b) for a, b in zip(outlines, styles, strict=True)]
+    if fixes:
+        keys.append(Line2D([], [], linestyle="", marker=".", markersize=3, color=INK, label="Fixes"))
+    figure.legend(
+        handles=keys,
+        title=method_title(ranges[0]),
+        loc="lower center",
+        ncols=min(len(keys), LEGEND_COLUMNS),
+        frameon=False,
+        fontsize=8,
+        title_fontsize=8,
+        borderaxespad=0.2,
+        columnspacing=1.2,
+    )
+
+
+def _column_count(ranges: Sequence[Range]) -> int:
+    """Near a square; where every animal has as many periods, each starts a row."""
+    columns = len(ranges) if len(ranges) <= 3 else math.ceil(math.sqrt(len(ranges)))
+    _, counts = np.unique([home.group.id for home in ranges], return_counts=True)
+    regular = len(counts) > 1 and 1 < counts.min() == counts.max() <= 12
+    return int(counts[0]) * max(1, columns // int(counts[0])) if regular else columns
+
+
+def _draw_panel(axes: Axes, home: Range, styles: list[Any], side: float, fixes: bool) -> None:
+    xy = home.estimate.sample.xy
+    corner, span = _view(home)
+    axes.set_axis_off()  # ticks are slow, and the metres of a group's own plane mean nothing
+    axes.set_xlim(corner[0], corner[0] + span)
+    axes.set_ylim(corner[1], corner[1] + span)
+    axes.add_artist(
+        Rectangle(tuple(corner), span, span, fill=False, edgecolor="#aab1ba", lw=0.6, clip_on=False)
+    )
+    for outline, style in zip(home.outlines[::-1], styles[::-1], strict=True):
+        if not outline.polygon.is_empty:
+            axes.add_artist(PathPatch(_path(outline.polygon), joinstyle="round", **style))
+
+    shown = xy[((xy >= corner) & (xy <= corner + span)).all(axis=1)]
+    if fixes:
+        dots = shown[:: math.ceil(len(shown) / MOST_DOTS) or 1]
+        size = float(np.clip(12 * side / math.sqrt(len(dots) + 1), 0.5, 2.2))
+        opacity = 0.7 if len(dots) < 300 else 0.45
+        dot_style: Any = {"marker": "o", "markersize": size, "markeredgewidth": 0, "alpha": opacity}
+        axes.add_artist(Line2D(*dots.T, linestyle="", color=INK, rasterized=len(dots) > 3000, **dot_style))
+
+    def write(x: float, y: float, text: str, **style: Any) -> None:
+        axes.text(x, y, text, transform=axes.transAxes, parse_math=False, **style)
+
+    ends = home.outlines if len(home.outlines) <= side + 0.5 else [home.outlines[0], home.outlines[-1]]
+    areas = "   ".join(
+        (f"{outline_name(each)}: " if each.level else "") + area_text(each.polygon.area) for each in ends
+    )
+    write(0, 1 + 0.2 / side, title(home.group, int(side * 13)), size=9, weight="bold", color=INK)
+    write(0, 1 + 0.06 / side, areas, size=7 if side > 2.2 else 6.5, color=FAINT)
+    beyond = f"\n{len(xy) - len(shown):,} off the map" if fixes and len(shown) < len(xy) else ""
+    write(0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=FAINT, ha="right")
+
+    length = _round_length(span / 3)
+    bar = np.array([0, 0, 1, 1]) * length / span + 0.04, 0.035 + np.array([0.03, 0, 0, 0.03]) / side
+    axes.add_artist(Line2D(*bar, transform=axes.transAxes, color=INK, linewidth=0.9))
+    label = f"{length / 1000:,g} km" if length >= 1000 else f"{length:g} m"
+    write(0.04 + length / span / 2, 0.035 + 0.045 / side, label, size=6.5, color=INK, ha="center")
+
+
+def _view(home: Range) -> tuple[Points, float]:
+    """The south-west corner and the side of a square around the range and the fixes near it."""
+    xy, widest = home.estimate.sample.xy, home.outlines[-1].polygon
+    low, high = np.quantile(xy, [0.1, 0.9], axis=0) if widest.is_empty else np.reshape(widest.bounds, (2, 2))
+    margin = 0.25 * (high - low).max() or np.ptp(xy, axis=0).max()
+    near = np.vstack([low, high, xy[((xy >= low - margin) & (xy <= high + margin)).all(axis=1)]])
+    span = 1.2 * float(np.ptp(near, axis=0).max())
+    room_for_scale_bar = np.array([0, 0.04 * span])
+    return (near.min(axis=0) + near.max(axis=0) - span) / 2 - room_for_scale_bar, span
+
+
+def _path(polygon: MultiPolygon) -> Path:
+    rings = shapely.get_rings(shapely.get_parts(shapely.normalize(polygon)))  # holes wind the other way
+    vertices, ring = shapely.get_coordinates(rings, return_index=True)
+    codes = np.full(len(vertices), Path.LINETO)
+    starts = np.flatnonzero(np.diff(ring, prepend=-1))
+    codes[starts], codes[starts - 1] = Path.MOVETO, Path.CLOSEPOLY
+    return Path(vertices, codes)
+
+
+def _round_length(most: float) -> float:
+    power = 10.0 ** math.floor(math.log10(most))
+    return max(step * power for step in (1, 2, 5) if step == 1 or step * power <= most)
