@@ -110,14 +110,15 @@ def _compare(a: Range, use_a: Use, b: Range, use_b: Use, conditional: bool) -> t
     from_a: list[Row] = []
     from_b: list[Row] = []
     for one, other, (area, geometry) in zip(a.outlines, b.outlines, _shared(a, b), strict=True):
-        a_holds, b_holds = holds(one.polygon, in_a), holds(other.polygon, in_b)
+        b_visits, a_visits = holds(one.polygon, in_a[POINTS:]), holds(other.polygon, in_b[:POINTS])
         if conditional:
-            f_inside = f * a_holds / (a_holds[:POINTS].mean() or 1)
-            g_inside = g * b_holds / (b_holds[POINTS:].mean() or 1)
+            a_home, b_home = holds(one.polygon, use_a.xy), holds(other.polygon, use_b.xy)
+            f_inside = f * np.append(a_home, b_visits) / (a_home.mean() or 1)
+            g_inside = g * np.append(a_visits, b_home) / (b_home.mean() or 1)
             both = _indices(f_inside, g_inside, weights, area)
         else:
             both = _indices(f, g, weights, area)
-        for rows, outline, visited in ((from_a, one, a_holds[POINTS:]), (from_b, other, b_holds[:POINTS])):
+        for rows, outline, visited in ((from_a, one, b_visits), (from_b, other, a_visits)):
             hr = min(1.0, area / outline.polygon.area) if area else 0.0
             rows.append(
                 {
