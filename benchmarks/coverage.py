@@ -16,6 +16,7 @@ from levelset_geo.core.fitting import as_sample
 from levelset_geo.core.heldout import heldout_coverage, predictive
 from levelset_geo.core.polygons import holds
 from levelset_geo.core.residency import BRIEF, MOVING, RESIDENT, residency
+from levelset_geo.core.work import working
 from levelset_geo.methods import METHODS
 from levelset_geo.study.crs import LONLAT
 from levelset_geo.study.frames import Frame
@@ -125,6 +126,7 @@ if __name__ == "__main__":
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
     parser.add_argument("--lengths", nargs="+", type=int, default=[20, 100], help="autocorrelation times")
     parser.add_argument("--tracks", type=int, default=100)
-    parser.add_argument("--fixes", type=int, default=1000)
+    parser.add_argument("--fixes", type=int, default=500)
     arguments = parser.parse_args()
-    studies[arguments.study](arguments)
+    with working(workers=1):  # fits this small gain nothing from threads
+        studies[arguments.study](arguments)
