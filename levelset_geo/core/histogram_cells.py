@@ -118,7 +118,7 @@ def union(keys: Integers, side: int) -> MultiPolygon:
     if not len(keys):
         return MultiPolygon()
     starts_run = np.diff(keys, prepend=-2) > 1
-    run = np.cumsum(starts_run) - 1
+    run = np.cumsum(starts_run, dtype=np.int32) - 1  # older SciPy's graphs take no wider index
     boxes = shapely.box(
         *side * indices(keys[starts_run]).T, *side * (indices(keys[np.roll(starts_run, -1)]) + 1).T
     )
