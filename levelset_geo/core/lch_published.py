@@ -1,61 +1,164 @@
-"""Aaron's bias-corrected local convex hull estimator."""
+"""The bias-corrected local convex hull estimator as Aaron (2021) gives it, and its k-nearest form."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import shapely
 from shapely import MultiPolygon
 
-from .arrays import Floats, Points
+from ..errors import FitError, InputError
+from .arrays import Floats, Mask, Points
 from .estimate import Estimate, Sample
 from .grid import Grid
-from .hulls import local_hulls
+from .hulls.footprints import with_footprints
+from .hulls.limits import require_feasible
+from .hulls.painting import paint_polygon
+from .hulls.shapes import Sites
+from .lattice import sampled
+from .lch_balls import Balls
+from .lch_level_sets import LevelSets
 from .polygons import as_multipolygon, holds
+from .work import stage
+
+MIN_FILL = 0.05
+POSITIONS = 12  # distinct ones in a hull for the density, at least
+OUTLINE_POSITIONS = 5  # and in a hull of the outline
+RUNGS = (25, 50, 75, 90, 95, 99, 100)  # the levels at which `percent_on` is exact
 
 
 def fit(sample: Sample, **params: Any) -> Estimate:
-    return Lch(sample, params)
+    """`params` has `radius` or `k`."""
+    if "radius" in params and "support_k" in params:
+        raise InputError("Give lch only one of radius and support_k; the radius draws the outline too.")
+    if "k" in params:
+        params.setdefault("support_k", min(params["k"], max(4, round(0.8 * len(sample) ** 0.5))))
+    for name in ("radius", "k", "support_k"):
+        if name in params:
+            require_feasible(sample.xy, name, params[name])
+    return PublishedEstimate(sample, params)
 
 
-class Lch(Estimate):
+class PublishedEstimate(Estimate):
+    """The density at x is N_o / ((n - N_b) |C|), for the hull C of the fixes near x.
+
+    N_o of them are inside C and N_b on its boundary. Dividing by the hull's area, not the ball's, keeps
+    it right at a hard edge. It is 0 where the hull is under `min_fill` of the ball, as at a lone nest.
+    """
+
     method = "lch"
 
     def __init__(self, sample: Sample, params: dict[str, Any]) -> None:
         super().__init__(sample, params)
-        self.rule = ("radius", params["radius"]) if "radius" in params else ("k", params["k"])
-        self.outline = self.rule if "radius" in params else ("k", max(4, round(0.8 * len(sample) ** 0.5)))
-        self.heights = self._plain(sample.xy)
-        self.support = self._level_set(0.0)
+        self._balls = Balls(sample.xy, params.get("radius"), params.get("k", 0), POSITIONS)
+        self._min_fill = params.get("min_fill", MIN_FILL)
+        self._given = shapely.make_valid(params["support"]) if "support" in params else None
+        self._cut = params.get("cut", "estimated" if self._given is None else "none") == "estimated"
+        self._thresholds: dict[float, float] = {}
+        if self._given is not None and not holds(self._given, sample.xy).any():
+            raise FitError("No fix is inside the support polygon; check that it is in the fixes' CRS.")
+        if self._cut:  # the other forms of the density need nothing computed at the fixes
+            self._sets  # noqa: B018
+
+    @cached_property
+    def support_estimate(self) -> MultiPolygon:
+        """The union of the hulls rooted at all the fixes, not cut to any support polygon."""
+        return self._sets.polygon(0.0)
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
-        return tuple(self.support.bounds)
+        sets = self._sets
+        used = sets.density > 0
+        wider = self.params["k"] / self.params["support_k"] if "k" in self.params else 1
+        margin = 0 if self._cut else np.sqrt(sets.reach[used, None] * wider)
+        low = np.min(sets.xy[used] - margin, axis=0)
+        high = np.max(sets.xy[used] + margin, axis=0)
+        support = np.reshape(self.support_estimate.bounds, (2, 2))
+        low, high = np.minimum(low, support[0]), np.maximum(high, support[1])
+        if self._given is not None:
+            low, high = np.maximum(low, self._given.bounds[:2]), np.minimum(high, self._given.bounds[2:])
+        return float(low[0]), float(low[1]), float(high[0]), float(high[1])
+
+    def density_on(self, grid: Grid) -> Floats:
+        """Exact on small grids; on large ones, interpolated where the density changes least."""
+        wanted = np.ones(grid.shape, dtype=bool)
+        with stage(0, 0.2):
+            if self._cut:
+                wanted = paint_polygon(self.support_estimate, grid)
+            if self._given is not None:
+                wanted &= paint_polygon(self._given, grid)
+        with stage(0.2, 1):
+            return self._sampled(grid, wanted)
 
     def percent_on(self, grid: Grid) -> Floats:
-        density = self.density_on(grid)
-        return 100 - 100 * np.searchsorted(np.sort(self.heights), density) / len(self.sample)
+        """Exact at the levels in RUNGS. Between them it is the percent of the fixes at a higher density."""
+        low, high = np.full(grid.shape, 100.0), np.full(grid.shape, 100.0)
+        for step in reversed(range(len(RUNGS))):
+            with stage(0.9 - 0.9 * (step + 1) / len(RUNGS), 0.9 - 0.9 * step / len(RUNGS)):
+                inside = paint_polygon(self.isopleth(RUNGS[step]), grid)
+            low[inside], high[inside] = (RUNGS[step - 1] if step else 0) + 0.01, RUNGS[step] - 0.01
+        with stage(0.9, 1):
+            density = self._sampled(grid, low < 100)
+        ascending = np.sort(np.repeat(self._sets.density, self._sets.weight))
+        higher = len(ascending) - np.searchsorted(ascending, density, side="right")
+        return np.clip(100 * higher / len(self.sample), low, high)
 
-    def _plain(self, xy: Points) -> Floats:
-        hulls, _, count, reach = local_hulls(self.sample.xy, xy, *self.rule)
-        n, area, edge = len(self.sample), shapely.area(hulls), shapely.get_num_coordinates(hulls) - 1
-        good = (area > 0) & (area >= self.params.get("min_fill", 0.05) * np.pi * reach**2) & (edge <= n / 2)
-        return np.divide(count - edge, (n - edge) * area, out=np.zeros(len(xy)), where=good)
+    @cached_property
+    def _sets(self) -> LevelSets:
+        sites, site_of = Sites.of(self.sample.xy)
+        xy, weight = sites.xy, np.bincount(site_of)
+        with stage(0, 0.8):
+            found = self._balls.around(xy)
+        density = self._balls.corrected(found, self._min_fill)
+        hulls = found.hulls
+        if "k" in self.params:
+            with stage(0.8, 0.95):
+                found = Balls(self.sample.xy, None, self.params["support_k"], OUTLINE_POSITIONS).around(xy)
+            hulls = with_footprints(found.hulls)
+        if self._given is not None:
+            allowed = holds(self._given, xy)
+            density, weight = density * allowed, weight * allowed
+        if not density.any():
+            name = "k" if "k" in self.params else "radius"
+            raise FitError(
+                f"With {name}={self.params[name]:g} the density is zero at every fix: no hull has a fix "
+                f"inside it and fills {self._min_fill:g} of its disc. Try another {name}, or leave it out."
+            )
+        return LevelSets(xy, weight, density, found.reach, hulls, self.params.get("hulls") != "all")
+
+    def _sampled(self, grid: Grid, wanted: Mask) -> Floats:
+        sets, peaks = self._sets, np.zeros(grid.shape)
+        cell = np.floor((sets.xy - [grid.west, grid.north]) / [grid.cell, -grid.cell])
+        seen = ((cell >= 0) & (cell < [grid.columns, grid.rows])).all(axis=1)
+        np.maximum.at(peaks, tuple(cell[seen, ::-1].T.astype(np.intp)), sets.density[seen])
+        # As many evaluations as take a third of the work of the fit, or of a few million distances.
+        neighbours = self.params.get("k") or np.median(sets.density * sets.reach) * np.pi * len(self.sample)
+        budget = max(len(self.sample) // 3, int(1.2e7 / (neighbours + 200)), 2000)
+        return sampled(lambda xy: self._balls.density(xy, self._min_fill), grid, wanted, peaks, budget)
 
     def _threshold(self, level: float) -> float:
-        return float(np.sort(self.heights)[-self.sample.needed(level)])
+        if level not in self._thresholds:
+            self._thresholds[level] = self._sets.highest_holding(self.sample.needed(level))
+        return self._thresholds[level]
+
+    def _isopleth(self, level: float) -> MultiPolygon:
+        with stage(0, 0.7):
+            threshold = self._threshold(level)
+        with stage(0.7, 1):
+            return self._level_set(threshold)
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        kept = self.sample.xy[self.heights >= threshold]
-        if len(kept) < 3:
-            return MultiPolygon()
-        union = shapely.union_all(local_hulls(kept, kept, *self.outline)[0])
-        if "support" in self.params:
-            union = union.intersection(self.params["support"])
-        return as_multipolygon(union)
+        polygon = self._sets.polygon(threshold) if threshold else self.support_estimate
+        if self._given is None:
+            return polygon
+        return as_multipolygon(shapely.intersection(polygon, self._given))
 
     def _density(self, xy: Points) -> Floats:
-        inside = holds(self.support, xy)
+        wanted = np.ones(len(xy), dtype=bool)
+        if self._cut:
+            wanted = holds(self.support_estimate, xy)
+        if self._given is not None:
+            wanted &= holds(self._given, xy)
         density = np.zeros(len(xy))
-        if inside.any():
-            density[inside] = self._plain(xy[inside])
+        density[wanted] = self._balls.density(xy[wanted], self._min_fill)
         return density

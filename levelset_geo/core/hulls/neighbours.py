@@ -1,0 +1,192 @@
+"""Which fixes are the neighbours of each root, found for a block of nearby roots at a time.
+
+A neighbourhood is always a closed ball around its root, so fixes at the same distance are in or out
+together and no tie is ever broken. A rule says how far each ball reaches.
+
+The roots are divided again and again. Each part keeps only the fixes that some of its balls may hold,
+and merely counts those that lie deep within all of them: a nest inside the radius costs almost nothing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
+
+from ..arrays import Floats, Integers
+from .chains import surrounded
+
+BLOCK_ROOTS = 64  # one bit each
+BLOCK_PAIRS = 400_000  # distances held at a time
+SLACK = 1 + 1e-9  # bounds that prune allow for rounding
+WORTH_HIDING = 500  # fixes
+FARTHEST = 1e100  # metres; its square is still a number
+
+_BITS = (1 << np.arange(8, dtype=np.uint8))[:, None]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some roots near each other, and the fixes that their hulls may need."""
+
+    roots: Integers
+    fixes: Integers  # ascending
+    xy: Floats  # of those fixes
+    hidden: int = 0  # fixes left out because they are strictly inside the hull of every root
+
+
+class Rule(Protocol):
+    """How far each ball reaches. `squared` has a row of squared distances to the block's fixes."""
+
+    def reach(self, squared: Floats, block: Block) -> Floats:
+        """The squared reach of each root, which has a row."""
+
+    def limits(self, squared: Floats, block: Block, parts: "Parts") -> tuple[Floats, Floats]:
+        """The least and greatest reach of the roots in each part, whose centre has a row."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Runs of points, each within a ball."""
+
+    starts: Integers
+    centres: Floats
+    radii: Floats
+
+    @classmethod
+    def of(cls, points: Floats, halvings: int) -> "Parts":
+        """Halve points that are in `tree_order` some times."""
+        starts = np.unique(np.arange(1 << halvings) * len(points) >> halvings)
+        low, high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
+        centres = (low + high) / 2
+        corner = np.maximum(centres - low, high - centres)
+        return cls(starts, centres, np.sqrt(np.square(corner).sum(axis=1)) * SLACK)
+
+
+def tree_order(points: Floats) -> Integers:
+    """An order in which each half, quarter and so on of the points lies close together."""
+    return cKDTree(points, leafsize=32, copy_data=False).indices
+
+
+def halvings_toward(count: int, size: int) -> int:
+    """How often to halve next, up to three times, so that the last step to `size` is the widest."""
+    return (max(1, ((count - 1) // size).bit_length()) - 1) % 3 + 1
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """The `k` nearest fixes, and any that are as near as the last."""
+
+    k: int
+
+    def reach(self, squared: Floats, block: Block) -> Floats:
+        last = self.k - block.hidden - 1
+        return np.partition(squared, last, axis=1)[:, last].copy()
+
+    def limits(self, squared: Floats, block: Block, parts: Parts) -> tuple[Floats, Floats]:
+        central = np.sqrt(self.reach(squared, block))
+        return central - parts.radii, central + parts.radii
+
+
+@dataclass(frozen=True)
+class Within:
+    """The fixes within a distance, given squared for each root."""
+
+    squared: Floats
+
+    @classmethod
+    def radius(cls, metres: float, roots: int) -> "Within":
+        return cls(np.full(roots, min(metres, FARTHEST) ** 2))
+
+    def reach(self, squared: Floats, block: Block) -> Floats:
+        return self.squared[block.roots]
+
+    def limits(self, squared: Floats, block: Block, parts: Parts) -> tuple[Floats, Floats]:
+        reach = np.sqrt(self.squared[block.roots])
+        return np.minimum.reduceat(reach, parts.starts), np.maximum.reduceat(reach, parts.starts)
+
+
+@dataclass(frozen=True)
+class AtLeast:
+    """The neighbours by one rule, but never fewer than by another."""
+
+    rule: Rule
+    least: Within
+
+    def reach(self, squared: Floats, block: Block) -> Floats:
+        return np.maximum(self.rule.reach(squared, block), self.least.reach(squared, block))
+
+    def limits(self, squared: Floats, block: Block, parts: Parts) -> tuple[Floats, Floats]:
+        low, high = self.rule.limits(squared, block, parts)
+        return low, np.maximum(high, self.least.limits(squared, block, parts)[1])
+
+
+@dataclass(frozen=True)
+class Summing:
+    """The nearest fixes whose distances add up to at most `a`, and any that are as near as the last."""
+
+    a: float
+
+    def reach(self, squared: Floats, block: Block) -> Floats:
+        ascending = np.sort(squared, axis=1)
+        most = np.searchsorted(np.sqrt(ascending.min(axis=0)).cumsum(), self.a, side="right")
+        count = (np.sqrt(ascending[:, :most]).cumsum(axis=1) <= self.a).sum(axis=1)
+        return ascending[np.arange(len(ascending)), count - 1]
+
+    def limits(self, squared: Floats, block: Block, parts: Parts) -> tuple[Floats, Floats]:
+        high = np.empty(len(squared))
+        for part, (row, radius) in enumerate(zip(np.sort(squared, axis=1), parts.radii, strict=True)):
+            # No root has more neighbours than it would have if every fix were as near as it can be.
+            distances = np.sqrt(row)
+            most = np.searchsorted(np.maximum(distances - radius, 0).cumsum(), self.a * SLACK, side="right")
+            high[part] = min(distances[most - 1] + radius, self.a)
+        return np.zeros(len(high)), high  # every distance counts in the sum, so no fix may be hidden
+
+
+@dataclass(frozen=True)
+class Search:
+    """Roots, with columns for x, y and perhaps scaled time, and the rule that gives their neighbours."""
+
+    roots: Floats
+    rule: Rule
+
+    def divide(self, block: Block, most_roots: int, most_pairs: float = np.inf) -> Iterator[Block]:
+        """Divide a block, whose roots are in `tree_order`, until its parts are small."""
+        count = len(block.roots)
+        if count <= most_roots and (count * len(block.fixes) <= most_pairs or count <= 4):
+            yield block
+        else:
+            for part in self._parts(block):
+                yield from self.divide(part, most_roots, most_pairs)
+
+    def members(self, block: Block) -> tuple[Integers, Floats, Integers]:
+        """For each fix of a small block, a bit for each root that has it; each root's reach and count."""
+        squared = cdist(self.roots.take(block.roots, axis=0), block.xy, "sqeuclidean")
+        reach = self.rule.reach(squared, block)
+        inside = np.zeros((BLOCK_ROOTS, len(block.fixes)), dtype=np.uint8)
+        np.less_equal(squared, reach[:, None], out=inside[: len(reach)].view(bool))
+        count = inside[: len(reach)].sum(axis=1, dtype=np.uint32) + block.hidden
+        octets = (inside.reshape(8, 8, -1) * _BITS).sum(axis=1, dtype=np.uint8)
+        return octets.T.copy().view(np.uint64)[:, 0], reach, count
+
+    def _parts(self, block: Block) -> list[Block]:
+        halvings = halvings_toward(len(block.roots), BLOCK_ROOTS)
+        parts = Parts.of(self.roots.take(block.roots, axis=0), halvings)
+        squared = cdist(parts.centres, block.xy, "sqeuclidean")
+        low, high = self.rule.limits(squared, block, parts)
+        needed = squared <= np.square((high + parts.radii) * SLACK)[:, None]
+        shared = squared < np.square(np.maximum(low / SLACK - parts.radii, 0))[:, None]
+        ends = [*parts.starts[1:], len(block.roots)]
+        blocks = []
+        for start, end, wanted, common in zip(parts.starts, ends, needed, shared, strict=True):
+            hidden = block.hidden
+            if np.count_nonzero(common) >= WORTH_HIDING:
+                inner = np.flatnonzero(common)
+                inner = inner[surrounded(block.xy[inner, 1])]
+                wanted[inner] = False
+                hidden += len(inner)
+            kept = np.flatnonzero(wanted)
+            blocks.append(Block(block.roots[start:end], block.fixes[kept], block.xy.take(kept, 0), hidden))
+        return blocks
