@@ -79,6 +79,8 @@ def home_range(
     elif not isinstance(fixes, pandas.DataFrame):
         fixes, id, time = _as_frame(fixes, id, time), None if id is None else "id", None
     usable = usable_fixes(fixes, id=id, time=time, crs=crs)
+    if not usable.account.used:
+        raise InputError(f"There are no usable fixes: {usable.account.summary}")
     facts = described(usable.crs)
     if params.get("support") is not None:
         params["support"] = support_polygon(params["support"], usable.crs, usable.fixes.xy)

@@ -1,7 +1,9 @@
 """The folder of results that the command line and `HomeRanges.save` write."""
 
 import csv
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +23,8 @@ from .study.rasters import grid_for, rasterize
 if TYPE_CHECKING:
     from .results import HomeRanges
 
+Task = tuple[Callable[[], object], float]  # the work, and its size in raster cells
+
 # What only some runs write.
 OPTIONAL_FILES = ("skipped.csv", "selection.png", "overlap.csv", "habitat.csv")
 
@@ -30,15 +34,19 @@ def raster_names(ranges: Sequence[Range]) -> dict[Group, str]:
     return {group: f"{name}.tif" for group, name in zip(groups, file_names(groups), strict=True)}
 
 
-def write_rasters(ranges: Sequence[Range], folder: Path, kind: str, cell_size: float | None) -> None:
+def raster_tasks(ranges: Sequence[Range], folder: Path, kind: str, cell_size: float | None) -> list[Task]:
+    """A task for each group's raster. An impossible cell size is refused here, before any is made."""
     names = raster_names(ranges)
-    grids = [grid_for(home, cell_size) for home in ranges]  # refuses any before the first is made
+
+    def write(home: Range) -> None:
+        write_raster(rasterize(home, kind, cell_size), folder / names[home.group])
+
     folder.mkdir(exist_ok=True)
-    spread(
-        lambda home: write_raster(rasterize(home, kind, cell_size), folder / names[home.group]),
-        ranges,
-        weights=[grid.rows * grid.columns for grid in grids],
-    )
+    return [(partial(write, home), math.prod(grid_for(home, cell_size).shape)) for home in ranges]
+
+
+def run_tasks(tasks: Sequence[Task]) -> None:
+    spread(lambda task: task[0](), tasks, weights=[weight for _, weight in tasks])
 
 
 def write_isopleths(results: "HomeRanges", path: Path, format: str) -> None:

@@ -11,7 +11,15 @@ from geopandas import GeoDataFrame
 from .core.estimate import Estimate
 from .core.work import Progress, stage, working
 from .errors import InputError
-from .folder import earlier_results, raster_names, write_isopleths, write_overlap, write_rasters, write_tables
+from .folder import (
+    earlier_results,
+    raster_names,
+    raster_tasks,
+    run_tasks,
+    write_isopleths,
+    write_overlap,
+    write_tables,
+)
 from .formats import check_folder, checked_format
 from .io.csv_text import write_csv
 from .io.staging import require_free, staged_file, staging
@@ -28,6 +36,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from .plot.interactive import InteractiveMap
+
+CELLS_PER_PANEL = 100_000  # a panel of the map takes about as long as a raster of this size
 
 Location = str | os.PathLike[str]
 Animals = str | Iterable[str] | None
@@ -134,7 +144,7 @@ class HomeRanges:
         paths = [folder / name for name in raster_names(self.study.ranges).values()]
         with staging(folder, overwrite=overwrite) as scratch, working(progress, workers):
             require_free(paths, overwrite)
-            write_rasters(self.study.ranges, scratch, kind, cell_size)
+            run_tasks(raster_tasks(self.study.ranges, scratch, kind, cell_size))
         return paths
 
     def plot(
@@ -207,25 +217,30 @@ class HomeRanges:
         folder, format = Path(folder).expanduser(), checked_format(format, local=self._is_local)
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
         check_folder(folder, format, overwrite=overwrite)
+        ranges = self.study.ranges
         outdated = earlier_results(folder, format) if overwrite else []
         with staging(folder, overwrite=overwrite, outdated=outdated) as scratch, working(progress, workers):
-            with stage(0, 0.1):
-                write_isopleths(self, scratch / f"isopleths.{format}", format)
+
+            def draw() -> None:
+                with stage(0, 0.9):
+                    self.plot(scratch / "map.png")
+                self.explore(scratch / "map.html")
+                if selection and any(home.estimate.selections() for home in ranges):
+                    self.plot_selection(scratch / "selection.png")
+
+            tasks = [task for kind in kinds for task in raster_tasks(ranges, scratch / kind, kind, cell_size)]
+            write_isopleths(self, scratch / f"isopleths.{format}", format)
+            with stage(0, 0.05):
                 write_tables(self, scratch, with_rasters=bool(kinds))
-            with stage(0.1, 0.2):
+            with stage(0.05, 0.1):
                 if habitat is not None:
                     classes = self.habitat(habitat, column=habitat_column)
                     write_csv(classes.to_dict("records"), scratch / "habitat.csv")
+            with stage(0.1, 0.2):
                 if overlap:
                     write_overlap(self, scratch, format)
-            for done, kind in enumerate(kinds):
-                with stage(0.2 + 0.5 * done / len(kinds), 0.2 + 0.5 * (done + 1) / len(kinds)):
-                    write_rasters(self.study.ranges, scratch / kind, kind, cell_size)
-            with stage(0.7, 0.9):
-                self.plot(scratch / "map.png")
-            self.explore(scratch / "map.html")
-            if selection and any(home.estimate.selections() for home in self.study.ranges):
-                self.plot_selection(scratch / "selection.png")
+            with stage(0.2, 1):
+                run_tasks([(draw, CELLS_PER_PANEL * len(ranges)), *tasks])
             return [folder / path.name for path in sorted(scratch.iterdir())]
 
     @property

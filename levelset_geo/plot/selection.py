@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
+from ..core.work import report
 from ..errors import InputError
 from ..study.ranges import Range
 from .labels import title
@@ -25,6 +26,7 @@ def draw_selections(figure: Figure, ranges: Sequence[Range]) -> None:
     width, height = columns * PANEL_WIDTH, len(rows) * PANEL_HEIGHT
     figure.set_size_inches(width, height)
     for row, (home, selection) in enumerate(rows):
+        report(0)
         values = np.asarray(selection.values, dtype=float)
         for column, (name, measured) in enumerate(selection.columns.items()):
             left, bottom = column * PANEL_WIDTH + 0.65, height - (row + 1) * PANEL_HEIGHT + 0.45

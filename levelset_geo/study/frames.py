@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon
 
-from ..core.arrays import Floats, Integers, Points
+from ..core.arrays import Points
 from ..errors import FitError
 from .crs import LONLAT, Crs
 from .equal_area import EqualArea, wrapped
@@ -113,7 +113,8 @@ class Frame:
         if self.crs.is_geographic:
             return cut_at_antimeridian(polygon, self._to_source_exactly, poles)
         cut = cut_at_antimeridian(polygon, projection.inverse, poles)
-        return shapely.transform(shapely.segmentize(cut, 0.1), self.crs.source)
+        fixes = _Lookup(projection.inverse(self.xy), self.source_xy)
+        return shapely.transform(shapely.segmentize(cut, 0.1), lambda xy: fixes.over(xy, self.crs.source(xy)))
 
     def _tears_at_antimeridian(self, lat: float) -> bool:
         west, east = self.crs.source(np.array([[179.999, lat], [-179.999, lat]]))
@@ -121,20 +122,27 @@ class Frame:
 
     def _to_source_exactly(self, xy: Points) -> Points:
         """Like `to_source`, but a vertex on a fix gets that fix's coordinates, so it stays on it."""
-        source = self.to_source(xy)
-        if len(xy) and (self.projection or self.crs.metres_per_unit != 1):
-            order, places = self._sorted_fixes
-            vertices = xy[:, 0] + 1j * xy[:, 1]
-            nearest = np.minimum(np.searchsorted(places, vertices), len(places) - 1)
-            on_fix = places[nearest] == vertices
-            source = np.where(on_fix[:, None], self.source_xy[order[nearest]], source)
-        return source
+        unchanged = self.projection is None and self.crs.metres_per_unit == 1
+        return xy if unchanged else self._fixes.over(xy, self.to_source(xy))
 
     @cached_property
-    def _sorted_fixes(self) -> tuple[Integers, Floats]:
-        places = self.xy[:, 0] + 1j * self.xy[:, 1]
-        order = np.argsort(places)
-        return order, places[order]
+    def _fixes(self) -> "_Lookup":
+        return _Lookup(self.xy, self.source_xy)
+
+
+class _Lookup:
+    """The coordinates that fixes were given with, found by their place in another plane."""
+
+    def __init__(self, places: Points, given: Points) -> None:
+        keys = places[:, 0] + 1j * places[:, 1]
+        order = np.argsort(keys)
+        self.keys, self.given = keys[order], given[order]
+
+    def over(self, places: Points, computed: Points) -> Points:
+        """`computed`, with the given coordinates wherever a place is a fix's."""
+        keys = places[:, 0] + 1j * places[:, 1]
+        nearest = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+        return np.where((self.keys[nearest] == keys)[:, None], self.given[nearest], computed)
 
 
 def densified(polygon: MultiPolygon, step: float) -> MultiPolygon:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.estimate import Estimate
-from ..core.fitting import MIN_FIXES
+from ..core.fitting import MIN_FIXES, as_sample
 from ..core.predictive import PredictiveEstimate
 from ..core.residency import BRIEF, MOVING, Residency
 from ..core.work import Progress, report, stage, working
@@ -175,6 +175,8 @@ def estimate_study(
             try:
                 _require_enough(own, min_fixes, min_days)
                 frames[group] = frame = Frame.around(own.xy, crs)
+                if frame.projection:
+                    as_sample(own.xy)  # refuses fixes on one line, which projecting would bend
                 jobs[group] = Job(frame.xy, own.times, _in_metres(params, frame), request)
             except FitError as error:
                 reasons[group] = str(error)

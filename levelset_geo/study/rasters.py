@@ -20,11 +20,12 @@ Bounds = tuple[float, float, float, float]
 
 UNITS = {"density": "1/m2", "volume": "percent"}
 
-CELLS_IN_CORE = 400  # the smallest isopleth gets at least this many cells,
-CELLS_ACROSS = 120  # and the largest is at least this many wide,
-MOST_CHOSEN_CELLS = 4_000_000  # unless the grid would pass this size.
+CELLS_ACROSS = 120  # the largest isopleth is at least this many cells wide
+CELLS_IN_CORE = 400  # the smallest has this many, while the range takes at most QUICK_CELLS,
+FEWEST_IN_CORE = 150  # and this many while it takes at most MOST_CHOSEN_CELLS
+QUICK_CELLS = 150_000
+MOST_CHOSEN_CELLS = 4_000_000
 MOST_CELLS = 50_000_000  # for a cell size that the user gives
-MOST_OUTLYING_CELLS = 1_000_000  # a grid takes in far fixes only while it stays this small
 ROUND_SIZES = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10])
 NOTABLE_SHARE = 0.001  # of all use, in one cell
 
@@ -94,11 +95,12 @@ def _window_and_cell(home: Range) -> tuple[Bounds, float]:
         drawn.append(observed(estimate).isopleth(95))
     whole = np.reshape(estimate.bounds, (2, 2))
     used = np.reshape(drawn[-1].bounds, (2, 2)) if not drawn[-1].is_empty else whole
-    core_area = drawn[0].area or math.inf
-    cell = _rounded(min(math.sqrt(core_area / CELLS_IN_CORE), np.ptp(used, axis=0).max() / CELLS_ACROSS))
+    core_area, sides = drawn[0].area or math.inf, np.ptp(used, axis=0)
+    cell = max(math.sqrt(core_area / CELLS_IN_CORE), math.sqrt(sides.prod() / QUICK_CELLS))
+    cell = _rounded(min(cell, math.sqrt(core_area / FEWEST_IN_CORE), sides.max() / CELLS_ACROSS))
 
     def padded(box: Floats, share: float) -> Bounds:
-        margin = share * np.ptp(box, axis=0).max()
+        margin = share * math.sqrt(np.ptp(box, axis=0).prod())
         low = np.minimum(box[0], np.maximum(box[0] - margin, whole[0]))
         high = np.maximum(box[1], np.minimum(box[1] + margin, whole[1]))
         return float(low[0]), float(low[1]), float(high[0]), float(high[1])
@@ -107,11 +109,12 @@ def _window_and_cell(home: Range) -> tuple[Bounds, float]:
         low, high = np.quantile(estimate.sample.xy, [tail, 1 - tail], axis=0)
         return np.array([np.minimum(used[0], low), np.maximum(used[1], high)])
 
+    # Far fixes and faint tails are taken in only while that keeps the grid small.
     for window, most in (
-        (padded(used, 1e12), MOST_OUTLYING_CELLS),
-        (padded(with_fixes(0.001), 0.25), MOST_OUTLYING_CELLS),
-        (padded(with_fixes(0.01), 0.25), MOST_CHOSEN_CELLS),
-        (padded(used, 0.25), MOST_CHOSEN_CELLS),
+        (padded(used, 1e12), QUICK_CELLS / 2),
+        (padded(with_fixes(0), 0.15), 2 * QUICK_CELLS),
+        (padded(with_fixes(0.001), 0.1), 6 * QUICK_CELLS),
+        (padded(with_fixes(0.01), 0.1), MOST_CHOSEN_CELLS),
     ):
         if math.prod(Grid.over(window, cell).shape) <= most:
             return window, cell

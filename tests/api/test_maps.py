@@ -1,0 +1,72 @@
+import os
+import re
+import shutil
+import subprocess
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+import levelset_geo as lg
+
+matplotlib.use("agg")
+
+
+def test_the_map_has_a_panel_for_each_animal_and_leaves_the_lake_empty(ranges, tmp_path):
+    figure = ranges.plot(tmp_path / "map.png", fixes=False)
+    assert [axes.texts[0].get_text() for axes in figure.axes] == ["Alva", "Birk"]
+    assert [text.get_text() for text in figure.legends[0].texts] == ["50%", "95%"]
+    image = imread(tmp_path / "map.png")
+
+    def colour_at(x, y):
+        left, up = (figure.axes[0].transData + figure.transFigure.inverted()).transform((x, y))
+        return image[int((1 - up) * len(image)), int(left * image.shape[1]), :3].tolist()
+
+    core, whole = ranges.isopleths.geometry[:2]
+    in_core, in_rest = (each.buffer(-50).representative_point().coords[0] for each in (core, whole - core))
+    assert colour_at(500_000, 6_650_000) == [1, 1, 1]
+    assert sum(colour_at(*in_core)) < sum(colour_at(*in_rest)) < 3
+
+
+def test_the_scale_bar_is_as_long_as_it_says(ranges):
+    axes = ranges.plot(animals="Birk").axes[0]
+    kilometres = float(axes.texts[-1].get_text().removesuffix(" km"))
+    assert np.ptp(axes.lines[-1].get_xdata()) * np.ptp(axes.get_xlim()) == pytest.approx(1000 * kilometres)
+    with pytest.raises(lg.InputError, match="Alva, Birk"):
+        ranges.plot(animals="Zed")
+
+
+def test_the_selection_plot_marks_what_was_chosen(fixes, ranges, tmp_path):
+    result = lg.home_range(fixes, method="histogram")
+    figure = result.plot_selection(tmp_path / "selection.svg", animals="Alva")
+    assert figure.axes[0].lines[1].get_xdata()[0] == result.estimates["Alva"].params["resolution"]
+    with pytest.raises(lg.InputError, match="nothing to plot"):
+        ranges.plot_selection()
+
+
+def test_the_page_names_no_address_and_forbids_requests(ranges):
+    page = ranges.explore().html
+    assert not re.search("https?:", page) and "default-src 'none'" in page
+    assert "tiles/{z}/{x}/{y}.png" in ranges.explore(basemap="tiles/{z}/{x}/{y}.png").html
+    with pytest.raises(lg.InputError, match="address of map tiles"):
+        ranges.explore(basemap=True)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_browser_draws_the_page_and_keeps_names_as_text(fixes, tmp_path):
+    named = fixes.replace({"id": {"Alva": "<b>=1+1", "Birk": "</script><i>"}})
+    lg.home_range(named, method="mcp").explore(tmp_path / "map.html")
+    flags = (
+        "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync dump-dom"
+    )
+    flags += " disable-component-update" + " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [
+        "chromium",
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={tmp_path / 'profile'}",
+    ]
+    run = subprocess.run([*command, (tmp_path / "map.html").as_uri()], capture_output=True, timeout=120)
+    page = run.stdout.decode()
+    assert "<button>&lt;b&gt;=1+1</button>" in page and "<button>&lt;/script&gt;&lt;i&gt;</button>" in page
+    assert re.search(r'id="scale" style="width: [\d.]+px;">\d+ k?m<', page)

@@ -1,0 +1,110 @@
+import csv
+import json
+
+import geopandas as gpd
+import numpy as np
+import pytest
+import rasterio
+import shapely
+
+import levelset_geo as lg
+from levelset_geo.core.polygons import count_holes
+from levelset_geo.formats import FORMATS
+
+NAMES = ["021", "<b>=1+1", "=1+1", "../up", "a/b", "A_B", "Žofie $x_$", "</script>&"]
+
+
+@pytest.fixture(scope="module")
+def oddly_named(fixes):
+    return lg.home_range(fixes.assign(id=np.resize(NAMES, len(fixes))), 95, method="mcp")
+
+
+def read_back(path):
+    return gpd.read_parquet(path) if path.suffix == ".parquet" else gpd.read_file(path)
+
+
+def files_in(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_keeps_holes_areas_and_columns(ranges, format, tmp_path):
+    written = ranges.isopleths
+    layer = read_back(ranges.to_file(tmp_path / f"ranges.{format}"))
+    assert layer.crs == (4326 if format in ("geojson", "kml") else written.crs)
+    assert layer.is_valid.all()
+    assert [count_holes(each) > 0 for each in layer.geometry[:2]] == [
+        count_holes(each) > 0 for each in written.geometry[:2]
+    ]
+    assert not layer.to_crs(written.crs).intersects(shapely.Point(500_000, 6_650_000))[1]  # the lake
+    assert (layer.to_crs(written.crs).symmetric_difference(written).area < 1e-4 * written.area).all()
+    if format == "kml":
+        assert layer["Name"][1] == "Alva 95%"
+    else:
+        assert layer[["id", "params"]].values.tolist() == written[["id", "params"]].values.tolist()
+        assert layer["threshold"].tolist() == pytest.approx(written["threshold"].tolist(), rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_names_stay_text_and_files_are_replaced_only_when_asked(ranges, oddly_named, format, tmp_path):
+    path = ranges.to_file(tmp_path / f"ranges.{format}")
+    before = files_in(tmp_path)
+    with pytest.raises(lg.OutputError, match="overwrite"):
+        oddly_named.to_file(path)
+    assert files_in(tmp_path) == before
+    layer = read_back(oddly_named.to_file(path, overwrite=True))
+    assert set(layer["Name"].str.removesuffix(" 95%") if format == "kml" else layer["id"]) == set(NAMES)
+
+
+def test_a_shapefile_never_cuts_a_name(fixes, tmp_path):
+    with pytest.raises(lg.OutputError, match="254"):
+        lg.home_range(fixes.assign(id="é" * 200), method="mcp").to_file(tmp_path / "a.shp")
+    assert not files_in(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["density", "volume"])
+def test_a_geotiff_is_north_up_compressed_and_described(ranges, kind, tmp_path):
+    with rasterio.open(ranges.to_geotiff(tmp_path, kind=kind, cell_size=25)[0]) as raster:
+        assert raster.transform[:6] == (25, 0, raster.bounds.left, 0, -25, raster.bounds.top)
+        assert raster.compression and raster.crs.to_epsg() == 32633
+        assert raster.units == ({"density": "1/m2", "volume": "percent"}[kind],)
+        assert json.loads(raster.tags()["params"])["k"] == 20 and raster.tags()["id"] == "Alva"
+        values = raster.read(1)
+        assert values[raster.index(500_000, 6_650_000)] == {"density": 0, "volume": 100}[kind]  # the lake
+    if kind == "volume":
+        assert (values <= 50).sum() * 25**2 / 1e6 == pytest.approx(ranges.isopleths["area_km2"][0], rel=0.03)
+
+
+def test_a_saved_folder_is_safe_for_any_name(oddly_named, tmp_path):
+    oddly_named.save(tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    for table in ("summary.csv", "account.csv", "diagnostics.csv"):
+        rows = list(csv.DictReader((tmp_path / "out" / table).read_text("utf-8-sig").splitlines()))
+        assert {row["id"] for row in rows} == {*NAMES, "'=1+1"} - {"=1+1"}
+    for row in csv.DictReader((tmp_path / "out/summary.csv").read_text("utf-8-sig").splitlines()):
+        with rasterio.open(tmp_path / "out/density" / row["raster"]) as raster:
+            assert raster.tags()["id"] == row["id"].lstrip("'")
+
+
+def test_a_failure_late_in_saving_leaves_the_earlier_results(ranges, oddly_named, tmp_path):
+    ranges.save(tmp_path)
+    before = files_in(tmp_path)
+
+    def cancel(share):
+        if share > 0.5:
+            raise lg.Cancelled
+
+    with pytest.raises(lg.Cancelled):
+        oddly_named.save(tmp_path, overwrite=True, progress=cancel)
+    with pytest.raises(lg.InputError, match="cell size of"):
+        oddly_named.save(tmp_path, overwrite=True, cell_size=0.01)
+    assert files_in(tmp_path) == before
+
+
+def test_saving_again_removes_the_earlier_rasters_but_not_the_users_own(fixes, ranges, tmp_path):
+    ranges.save(tmp_path, rasters=("density", "volume"))
+    (tmp_path / "density" / "mine.tif").write_text("mine")
+    lg.home_range(fixes[fixes["id"] == "Birk"], method="mcp").save(tmp_path, overwrite=True)
+    assert {name for name in files_in(tmp_path) if "/" in name} == {"density/Birk.tif", "density/mine.tif"}

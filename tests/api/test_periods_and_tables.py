@@ -1,0 +1,58 @@
+"""The options and tables that `home_range` passes on to the study."""
+
+import geopandas as gpd
+import pytest
+
+import levelset_geo as lg
+from levelset_geo.core.heldout import heldout_coverage
+from levelset_geo.datasets import simulate
+
+
+def test_a_period_is_a_column_and_part_of_each_rasters_name(fixes, tmp_path):
+    result = lg.home_range(fixes, 95, method="mcp", seasons="wet=Nov..Apr; calving=15 May..30 Jun")
+    assert result.isopleths["period"].tolist() == ["wet", "calving"] * 2
+    assert [path.stem for path in result.to_geotiff(tmp_path)][:2] == ["Alva_wet", "Alva_calving"]
+    assert result.account.used == result.isopleths["n_fixes"].sum() < result.account.read == len(fixes)
+    assert list(result.account.left_out) == ["no period"]
+    assert ("Alva", "wet") in result.estimates
+
+
+def test_short_periods_are_skipped_and_named(fixes):
+    staged = fixes.assign(stage=(fixes["time"] < "2024-01-20").map({True: "early", False: "late"}))
+    for limit, reason in (({"min_days": 30}, "few days"), ({"min_fixes": 100}, "few fixes")):
+        with pytest.warns(UserWarning, match=f"Alva early.*{reason}"):
+            result = lg.home_range(staged, method="mcp", by="stage", **limit)
+        assert result.skipped[["id", "period"]].values.tolist() == [["Alva", "early"], ["Birk", "early"]]
+
+
+def test_held_out_coverage_and_intervals_are_columns(fixes):
+    result = lg.home_range(fixes, method="locoh", validate=True, intervals=True)
+    rows = result.isopleths
+    assert rows["heldout"][:2].tolist() == list(heldout_coverage(result.estimates["Alva"], (50, 95)).values())
+    assert (rows["heldout"] < rows["coverage"]).all()
+    assert (rows["low_km2"] < rows["high_km2"]).all()
+
+
+def test_a_predictive_range_says_so_and_stays_within_the_support(fixes, ranges, tmp_path):
+    land = simulate().land
+    result = lg.home_range(fixes, 95, method="locoh", k=20, predictive=True, support=land)
+    assert set(result.isopleths["range"]) == {"predictive"}
+    assert result.isopleths.within(land.buffer(1e-6)).all()
+    assert result.isopleths["area_km2"][0] > ranges.isopleths["area_km2"][1]
+    assert len(result.to_geotiff(tmp_path, kind="volume")) == 2
+
+
+def test_overlap_habitat_and_diagnostics_are_tables_and_files(ranges, tmp_path):
+    alva, birk = ranges.isopleths.geometry[[1, 3]]
+    assert ranges.overlap().query("level == 95")["hr"].iloc[0] == pytest.approx(
+        (alva & birk).area / alva.area
+    )
+    land = gpd.GeoDataFrame({"cover": ["land"]}, geometry=[simulate().land], crs=ranges.isopleths.crs)
+    assert (ranges.habitat(land, column="cover").query("`class` == 'land'")["area_pct"] > 95).all()
+    assert set(ranges.diagnostics()["verdict"]) == {"resident"}
+    assert len(ranges.variogram()) > 20 and set(ranges.area_curve()["level"]) == {50, 95}
+
+    ranges.save(tmp_path, format="geojson", rasters=(), overlap=True, habitat=land, habitat_column="cover")
+    shared = gpd.read_file(tmp_path / "overlap.geojson").to_crs(land.crs)
+    assert shared.area.max() == pytest.approx((alva & birk).area, rel=1e-5)
+    assert (tmp_path / "habitat.csv").read_text().startswith("id,level,class")

@@ -1,0 +1,107 @@
+import os
+import signal
+import subprocess
+import sys
+
+import geopandas as gpd
+import pandas as pd
+import pytest
+
+import levelset_geo as lg
+from levelset_geo.methods import METHODS
+
+
+def test_estimate_writes_what_the_library_computes(run, collars, tmp_path):
+    options = ["--levels", 50, 90, "99%", "--method", "LoCoH", "-k", 12, "--format", "shp"]
+    code, out, _ = run("estimate", *options, collars, "-o", tmp_path)
+    expected = lg.home_range(collars, (50, 90, 99), method="locoh", k=12).isopleths["area_km2"].tolist()
+    assert code == 0
+    assert gpd.read_file(tmp_path / "isopleths.shp")["area_km2"].tolist() == pytest.approx(expected)
+    assert pd.read_csv(tmp_path / "summary.csv")["area_km2"].tolist() == pytest.approx(expected)
+    assert f"{expected[1]:.2f}" in out and "695 rows read" in out
+    assert "695 rows read" in (tmp_path / "account.txt").read_text("utf-8")
+
+
+def test_the_demo_writes_every_default_output(run, tmp_path):
+    assert run("demo", "-o", tmp_path, "--quiet") == (0, "", "")
+    assert {"isopleths.gpkg", "summary.csv", "map.png", "map.html"} < {
+        path.name for path in tmp_path.iterdir()
+    }
+    assert sorted(path.stem for path in tmp_path.glob("density/*.tif")) == ["Alva", "Birk", "Cora", "Dag"]
+
+
+def test_skipped_groups_are_named_and_saved(run, collars, tmp_path):
+    (tmp_path / "more.csv").write_text(collars.read_text() + "Eira,2024-01-01 00:00:00+00:00,15,60\n")
+    code, _, err = run("estimate", tmp_path / "more.csv", "-o", tmp_path, "-m", "mcp", "--rasters", "none")
+    assert code == 0 and "Skipped Eira. Too few fixes" in err
+    assert pd.read_csv(tmp_path / "skipped.csv")["id"].tolist() == ["Eira"]
+    assert not (tmp_path / "density").exists()
+
+
+def test_the_help_lists_every_parameter_of_every_method(run):
+    code, out, _ = run("estimate", "--help")
+    assert code == 0
+    for method in METHODS.values():
+        assert all(f"--{each.name.replace('_', '-')} " in out for each in method.parameters)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--levels", "0.95"], "write 95"),
+        (["--levels", "50", "-5"], "above 0"),
+        (["--levels=high"], "give percents"),
+        (["--method", "guess"], "'guess' is not one of"),
+        (["--method", "mcp", "--k", "5"], "no parameter 'k'"),
+        (["--method", "locoh", "--k", "5000"], "5000"),
+        (["--radius", "wide"], "radius must be"),
+        (["--method", "mcp", "--cell-size", "0.01"], "Use a cell size of"),
+        (["--id", "nothing"], "nothing"),
+        (["missing.csv"], "missing.csv"),
+        (["--colour"], "No such option"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(run, collars, tmp_path, options, message):
+    code, out, err = run("estimate", collars, "-o", tmp_path / "out", *options)
+    assert code and not out and not list(tmp_path.iterdir())
+    assert err.startswith("Error: ") and err.count("\n") == 1 and message in err.replace("5,000", "5000")
+
+
+def test_the_folder_is_checked_before_any_file_is_read(run, tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    assert "--overwrite" in run("estimate", "missing.csv", "-o", tmp_path)[2]
+    assert "Cannot write to" in run("estimate", "missing.csv", "-o", tmp_path / "summary.csv" / "out")[2]
+    assert (tmp_path / "summary.csv").read_text() == "mine"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_progress_and_ctrl_c_stops_cleanly(tmp_path):
+    screen, terminal = os.openpty()
+    command = [
+        sys.executable,
+        "-m",
+        "levelset_geo",
+        "demo",
+        "-o",
+        tmp_path / "out",
+        "-m",
+        "kde",
+        "--cell-size",
+        "3",
+    ]
+    shown = b""
+    with subprocess.Popen(
+        command,
+        stderr=terminal,
+        env={**os.environ, "TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.close(terminal)
+        while b"Writing" not in shown or not (tmp_path / "out").exists():
+            shown += os.read(screen, 4096)
+        process.send_signal(signal.SIGINT)
+        while b"Stopped." not in shown:
+            shown += os.read(screen, 4096)
+    os.close(screen)
+    assert process.returncode == 130 and b"Traceback" not in shown and b"%" in shown
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import pytest
+
+from levelset_geo import OutputError
+from levelset_geo.io.staging import staged_file, staging
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_text() for path in folder.rglob("*")}
+
+
+def test_an_interrupted_write_leaves_nothing_not_even_the_folder(tmp_path):
+    with pytest.raises(KeyboardInterrupt), staging(tmp_path / "a" / "b", overwrite=False) as scratch:
+        (scratch / "one").write_text("new")
+        raise KeyboardInterrupt
+    assert contents(tmp_path) == {}
+
+
+def test_one_existing_file_stops_them_all(tmp_path):
+    (tmp_path / "two").write_text("old")
+    with (
+        pytest.raises(OutputError, match="two exists already"),
+        staging(tmp_path, overwrite=False) as scratch,
+    ):
+        (scratch / "one").write_text("new")
+        (scratch / "two").write_text("new")
+    assert contents(tmp_path) == {"two": "old"}
+
+
+def test_a_file_that_cannot_be_replaced_brings_the_old_ones_back(tmp_path, monkeypatch):
+    replace = Path.replace
+
+    def locked(source, target):
+        if source.parent.name == "new" and source.name == "two":
+            raise PermissionError(13, "In use")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", locked)
+    for name in ("one", "two"):
+        (tmp_path / name).write_text("old")
+    with pytest.raises(OutputError, match="In use"), staging(tmp_path, overwrite=True) as scratch:
+        for name in ("one", "two"):
+            (scratch / name).write_text("new")
+    assert contents(tmp_path) == {"one": "old", "two": "old"}
+
+
+def test_replacing_a_shapefile_removes_its_old_index_and_nothing_else(tmp_path):
+    for name in ("a.shp", "a.qix", "a.qml", "b.qix"):
+        (tmp_path / name).write_text("old")
+    with staged_file(tmp_path / "a.shp", overwrite=True) as path:
+        path.write_text("new")
+    assert contents(tmp_path) == {"a.shp": "new", "a.qml": "old", "b.qix": "old"}
+
+
+def test_a_file_with_a_sidecars_name_is_not_removed_unasked(tmp_path):
+    (tmp_path / "a.prj").write_text("old")
+    with pytest.raises(OutputError, match="exists"), staged_file(tmp_path / "a.shp", overwrite=False) as path:
+        path.write_text("new")
+    assert contents(tmp_path) == {"a.prj": "old"}

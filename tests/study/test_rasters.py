@@ -1,0 +1,99 @@
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+import shapely
+from scipy.special import ndtr
+
+from levelset_geo import InputError
+from levelset_geo.methods import METHODS
+from levelset_geo.study.crs import LOCAL
+from levelset_geo.study.fixes import Fixes
+from levelset_geo.study.ranges import estimate_study
+from levelset_geo.study.rasters import grid_for, rasterize
+
+CLOUD = np.random.default_rng(0).normal(0, 1000, (400, 2))
+DEN = np.array([333.0, -777.0])
+
+
+def range_of(xy, method, **params):
+    fixes = Fixes(xy, np.full(len(xy), "a"))
+    return estimate_study(fixes, LOCAL, method=method, params=params).ranges[0]
+
+
+@cache
+def cloud_range(method):
+    return range_of(CLOUD, method)
+
+
+def shares(raster):
+    return raster.values.astype(float) * raster.grid.cell**2
+
+
+def share_near(raster, place, distance):
+    return shares(raster).ravel()[np.abs(raster.grid.centres() - place).max(axis=1) <= distance].sum()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("cell_size", [None, 17, 700, 1e6])
+def test_a_density_integrates_to_one_at_any_cell_size(method, cell_size):
+    raster = rasterize(cloud_range(method), cell_size=cell_size)
+    assert raster.values.min() >= 0
+    assert shares(raster).sum() == pytest.approx(1, abs=1e-6)
+    assert cell_size in (None, raster.grid.cell)
+
+
+@pytest.mark.parametrize("cell_size", [None, 900])
+def test_each_cell_holds_the_integral_of_the_density_over_it(cell_size):
+    raster = rasterize(range_of(CLOUD, "kde", bandwidth=250), cell_size=cell_size)
+    grid = raster.grid
+    x, y = (
+        ndtr((centres[:, None] + grid.cell / 2 - fixes) / 250)
+        - ndtr((centres[:, None] - grid.cell / 2 - fixes) / 250)
+        for centres, fixes in zip((grid.x, grid.y), CLOUD.T, strict=True)
+    )
+    assert np.abs(shares(raster) - y @ x.T / len(CLOUD)).sum() < 0.01
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_chosen_grid_resolves_the_isopleths(method):
+    home = cloud_range(method)
+    raster = rasterize(home, "volume")
+    for outline in home.outlines:
+        inside = shapely.contains_xy(outline.polygon, raster.grid.centres())
+        assert inside.sum() >= 300
+        assert ((raster.values.ravel() <= outline.level) != inside).sum() < 0.05 * inside.sum()
+
+
+@pytest.mark.parametrize(("method", "params"), [("lch", {}), ("locoh", {}), ("kde", {"bandwidth": 15})])
+@pytest.mark.parametrize("spread", [0, 1])
+@pytest.mark.parametrize("cell_size", [None, 200])
+def test_a_den_smaller_than_a_cell_keeps_its_share(method, params, spread, cell_size):
+    den = np.random.default_rng(1).normal(DEN, spread, (170, 2))
+    xy = np.vstack([CLOUD, den])
+    raster = rasterize(range_of(xy, method, **params), cell_size=cell_size)
+    reach = max(100, raster.grid.cell / 2)
+    assert share_near(raster, DEN, reach) == pytest.approx(
+        (np.abs(xy - DEN).max(axis=1) < reach).mean(), abs=0.05
+    )
+
+
+def test_a_wide_kernel_still_smooths_a_den():
+    home = range_of(np.vstack([CLOUD, np.tile(DEN, (170, 1))]), "kde", bandwidth=400)
+    assert rasterize(home).values.max() == pytest.approx(home.estimate.density([DEN])[0], rel=0.05)
+
+
+@pytest.mark.parametrize("method", ["lch", "locoh", "kde", "histogram"])
+def test_far_fixes_neither_blow_up_nor_coarsen_the_grid(method):
+    plain = grid_for(cloud_range(method))
+    grid = grid_for(range_of(np.vstack([CLOUD, [[7e5, 7e5], [-7e5, 1e5]]]), method))
+    assert grid.cell <= 1.5 * plain.cell
+    assert grid.rows * grid.columns < 6 * plain.rows * plain.columns
+
+
+def test_an_impossible_cell_size_is_refused_with_one_that_works():
+    home = cloud_range("mcp")
+    with pytest.raises(InputError, match="cell size of") as refusal:
+        rasterize(home, cell_size=0.01)
+    assert grid_for(home, float(re.search(r"size of ([\d.]+) m", str(refusal.value))[1])).cell < 2
