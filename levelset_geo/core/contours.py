@@ -26,7 +26,7 @@ def contour(batches: Iterable[tuple[Floats, Integers]], threshold: float) -> tup
     vertices, starts, ends = map(np.concatenate, zip(*pieces, strict=True))
     following = np.empty(len(vertices), dtype=np.intp)
     following[np.lexsort(ends.T)] = np.lexsort(starts.T)
-    order, ring = _cycles(following)
+    order, ring = cycles(following)
     return vertices[order], ring
 
 
@@ -74,7 +74,7 @@ def _segments(tiles: Floats, first_nodes: Integers, threshold: float) -> tuple[P
     return vertices, 2 * origin + midpoints[start], 2 * origin + midpoints[end]
 
 
-def _cycles(following: Integers) -> tuple[Integers, Integers]:
+def cycles(following: Integers) -> tuple[Integers, Integers]:
     """List the items of a permutation cycle by cycle, and number the cycles. By pointer doubling."""
     head = np.arange(len(following))  # the lowest item within `reach` steps
     steps = np.zeros_like(head)  # how far ahead it is

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .arrays import Floats, Points
+from .arrays import Floats, Mask, Points
 
 PROBES = 2000  # fixes at which a distance is measured
 MAX_FIXES = 20_000  # that are searched for neighbours
@@ -13,15 +13,19 @@ FAR_SHARE = 0.1  # at most this share of the fixes can be far
 FAR_GAP = 3  # they are this many times as far from the median as any of the rest
 
 
-def without_far(xy: Points) -> Points:
-    """The fixes inside the first wide gap among the outermost distances from the median."""
+def is_near(xy: Points) -> Mask:
+    """Which fixes lie inside the first wide gap among the outermost distances from the median."""
     distance = np.hypot(*(xy - np.median(xy, axis=0)).T)
     outer = np.sort(distance)[-math.ceil(FAR_SHARE * len(xy)) - 1 :]
     for last in outer[:-1][outer[1:] > FAR_GAP * outer[:-1]]:
-        near = xy[distance <= last]
-        if np.ptp(near, axis=0).any():
+        near = distance <= last
+        if np.ptp(xy[near], axis=0).any():
             return near
-    return xy
+    return np.ones(len(xy), dtype=bool)
+
+
+def without_far(xy: Points) -> Points:
+    return xy[is_near(xy)]
 
 
 def neighbour_radii(xy: Points) -> tuple[Floats, float]:
