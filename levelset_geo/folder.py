@@ -13,7 +13,7 @@ from .core.work import spread
 from .formats import LONLAT_FORMATS, RASTER_KINDS
 from .io.csv_text import write_csv
 from .io.projections import WGS84
-from .io.writers import write_polygons, write_raster
+from .io.writers import write_layer, write_raster
 from .study.diagnostics import verdict_rows
 from .study.groups import Group, file_names
 from .study.overlap import shared_polygons
@@ -61,7 +61,7 @@ def write_isopleths(results: "HomeRanges", path: Path, format: str) -> None:
         exact = dict(zip((row["geometry"].wkb for row in results.study.rows), polygons, strict=True))
         edited = layer.geometry.to_crs(WGS84)  # for any polygon that the user has changed
         layer = layer.set_geometry(list(map(exact.get, layer.geometry.to_wkb(), edited)), crs=WGS84)
-    write_polygons(layer, path, format)
+    write_layer(layer, path, format)
 
 
 def write_tables(results: "HomeRanges", folder: Path, *, with_rasters: bool) -> None:
@@ -88,7 +88,14 @@ def write_overlap(results: "HomeRanges", folder: Path, format: str) -> None:
             frame = frames[_group_of(row)]
             (row["geometry"],) = frame.polygons_to_lonlat([frame.polygon_to_metres(row["geometry"])])
     layer = GeoDataFrame(shared, geometry="geometry", crs=WGS84 if format in LONLAT_FORMATS else table.crs)
-    write_polygons(layer, folder / f"overlap.{format}", format)
+    write_layer(layer, folder / f"overlap.{format}", format)
+
+
+def write_visits(results: "HomeRanges", folder: Path, format: str, gap_hours: float) -> None:
+    points = results.visits(gap_hours)
+    write_layer(
+        points.to_crs(WGS84) if format in LONLAT_FORMATS else points, folder / f"visits.{format}", format
+    )
 
 
 def earlier_results(folder: Path, format: str) -> list[Path]:
@@ -98,7 +105,7 @@ def earlier_results(folder: Path, format: str) -> list[Path]:
     with (folder / "summary.csv").open(encoding="utf-8-sig", errors="replace", newline="") as file:
         names = {Path(row.get("raster") or "").name for row in csv.DictReader(file)}
     rasters = [folder / kind / name for kind in RASTER_KINDS for name in names if name.endswith(".tif")]
-    others = [folder / name for name in (*OPTIONAL_FILES, f"overlap.{format}")]
+    others = [folder / name for name in (*OPTIONAL_FILES, f"overlap.{format}", f"visits.{format}")]
     return [path for path in (*rasters, *others) if path.is_file()]
 
 

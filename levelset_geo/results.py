@@ -19,6 +19,7 @@ from .folder import (
     write_isopleths,
     write_overlap,
     write_tables,
+    write_visits,
 )
 from .formats import check_folder, checked_format
 from .io.csv_text import write_csv
@@ -31,6 +32,7 @@ from .study.groups import Group
 from .study.ranges import Range, Study
 from .study.settings import KIND
 from .study.use import columns_for
+from .study.visits import visit_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -114,6 +116,10 @@ class HomeRanges:
 
         with open_habitat(layer, self._crs, column=column, names=names) as classes:
             return self._table(habitats.habitat(self.study.ranges, classes), habitats.COLUMNS)
+
+    def visits(self, gap_hours: float) -> GeoDataFrame:
+        """For LoCoH, each fix with the number of separate visits to its hull and the mean fixes in one."""
+        return GeoDataFrame(visit_rows(self.study.ranges, gap_hours), geometry="geometry", crs=self._crs)
 
     def to_file(self, path: Location, *, overwrite: bool = False) -> Path:
         """Write the isopleths as .gpkg, .shp, .geojson, .kml or .parquet. GeoJSON and KML are lon/lat."""
@@ -202,6 +208,7 @@ class HomeRanges:
         rasters: str | Iterable[str] = "density",
         cell_size: float | None = None,
         selection: bool = False,
+        visit_gap: float | None = None,
         overlap: bool = False,
         habitat: Any = None,
         habitat_column: str | None = None,
@@ -213,6 +220,7 @@ class HomeRanges:
 
         `rasters` are the kinds to write, each in its own subfolder. `selection` adds selection.png,
         `overlap` adds overlap.csv and the shared polygons, and a `habitat` layer adds habitat.csv.
+        A `visit_gap`, in hours, adds the layer of visits.
         """
         folder, format = Path(folder).expanduser(), checked_format(format, local=self._is_local)
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
@@ -239,7 +247,10 @@ class HomeRanges:
             with stage(0.1, 0.2):
                 if overlap:
                     write_overlap(self, scratch, format)
-            with stage(0.2, 1):
+            with stage(0.2, 0.25):
+                if visit_gap is not None:
+                    write_visits(self, scratch, format, visit_gap)
+            with stage(0.25, 1):
                 run_tasks([(draw, CELLS_PER_PANEL * len(ranges)), *tasks])
             return [folder / path.name for path in sorted(scratch.iterdir())]
 

@@ -18,6 +18,7 @@ from ..study.settings import (
     PREDICTIVE,
     THRESHOLDS_SETTING,
     VALIDATE,
+    VISIT_GAP,
 )
 
 NUMBERS = "NUMBER..."
@@ -51,8 +52,8 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for option in self.get_params(ctx):
-            if record := option.get_help_record(ctx):
-                other = "Options" if option.name == "help" else "Reading and cleaning"
+            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
+                other = "Options" if "--help" in option.opts else "Reading and cleaning"
                 sections.setdefault(getattr(option, "section", other), []).append(record)
         for name, records in sorted(sections.items(), key=lambda entry: "parameters" in entry[0]):
             with formatter.section(name):
@@ -126,6 +127,7 @@ def study_options(command: Callable[..., Any]) -> Callable[..., Any]:
         _option(output, "--habitat", type=click.Path(exists=True), metavar="FILE",
                 help="Write the share of each class of this raster or polygon layer in each range."),
         _option(output, "--habitat-column", metavar="COLUMN", help="The class of each habitat polygon."),
+        _option_for(output, VISIT_GAP),
         _option(output, "--selection", is_flag=True, help="Plot how parameters were chosen."),
         _option(output, "--overwrite", is_flag=True, help="Replace earlier results in the folder."),
         _option(output, "-q", "--quiet", is_flag=True, help="Print only warnings and errors."),

@@ -12,7 +12,7 @@ import click
 from ..errors import InputError
 from ..formats import RASTER_KINDS, check_folder
 from ..methods import checked_levels, method_named
-from ..study.settings import CELL_SIZE
+from ..study.settings import CELL_SIZE, VISIT_GAP
 from .options import Command, study_options
 from .reading import reading_options
 
@@ -68,6 +68,7 @@ def _run(
     rasters: str,
     cell_size: str | None,
     selection: bool,
+    visit_gap: str | None,
     overlap: bool,
     habitat: str | None,
     habitat_column: str | None,
@@ -84,6 +85,7 @@ def _run(
         if parameter.name in study and parameter.kind != "polygon":
             parameter.checked(study[parameter.name])
     cell = None if cell_size is None else CELL_SIZE.checked(cell_size)
+    gap = None if visit_gap is None else VISIT_GAP.checked(visit_gap)
     check_folder(folder.expanduser(), format, overwrite=overwrite)
 
     from .terminal import print_results, print_warnings, progress_bar
@@ -103,6 +105,7 @@ def _run(
             rasters={"both": RASTER_KINDS, "none": ()}.get(rasters, rasters),
             cell_size=cell,
             selection=selection,
+            visit_gap=gap,
             overlap=overlap,
             habitat=habitat,
             habitat_column=habitat_column,

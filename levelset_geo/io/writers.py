@@ -25,7 +25,7 @@ _GDAL_OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def write_polygons(frame: GeoDataFrame, path: Path, format: str) -> None:
+def write_layer(frame: GeoDataFrame, path: Path, format: str) -> None:
     """Write a layer. For GeoJSON and KML it must be in lon/lat already."""
     if format == "parquet":
         frame.to_parquet(path)
@@ -42,7 +42,7 @@ def write_polygons(frame: GeoDataFrame, path: Path, format: str) -> None:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "'crs' was not provided")
-            frame.to_file(path, engine="pyogrio", index=False, promote_to_multi=True, **options)
+            frame.to_file(path, engine="pyogrio", index=False, **options)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise OutputError(f"Cannot write {path.name}: {error}") from error
 
@@ -60,7 +60,9 @@ def _with_names(frame: GeoDataFrame) -> GeoDataFrame:
     labels = frame[[column for column in ("id", "period", "other_id", "other_per") if column in frame]].agg(
         " ".join, axis=1
     )
-    levels = [f" {level:g}%" if pandas.notna(level) else "" for level in frame["level"]]
+    levels = [
+        f" {level:g}%" if pandas.notna(level) else "" for level in frame.reindex(columns=["level"])["level"]
+    ]
     rounded = shapely.set_precision(frame.geometry.to_numpy(), KML_PRECISION)
     return frame.assign(Name=labels + levels).set_geometry(rounded, crs=frame.crs)
 

@@ -48,3 +48,9 @@ INTERVALS = Parameter(
     "Intervals for the areas",
     "Add the columns low_km2 and high_km2: a 95 percent interval for the area, from blocks of time.",
 )
+VISIT_GAP = Parameter(
+    "visit_gap",
+    "number",
+    "Gap between visits (hours)",
+    "With locoh, count the separate visits to each hull. This many hours away end a visit.",
+)

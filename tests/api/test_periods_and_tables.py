@@ -1,6 +1,7 @@
 """The options and tables that `home_range` passes on to the study."""
 
 import geopandas as gpd
+import pandas as pd
 import pytest
 
 import levelset_geo as lg
@@ -56,3 +57,15 @@ def test_overlap_habitat_and_diagnostics_are_tables_and_files(ranges, tmp_path):
     shared = gpd.read_file(tmp_path / "overlap.geojson").to_crs(land.crs)
     assert shared.area.max() == pytest.approx((alva & birk).area, rel=1e-5)
     assert (tmp_path / "habitat.csv").read_text().startswith("id,level,class")
+
+
+@pytest.mark.parametrize("format", ["shp", "kml"])
+def test_visits_are_a_point_for_each_fix(fixes, ranges, format, tmp_path):
+    visits = ranges.visits(48)
+    assert visits.geom_equals(fixes.geometry).all()
+    assert (pd.to_datetime(visits["time"]) == fixes["time"]).all()
+    assert visits["visits"].max() > 5 and (ranges.visits(1e5)["visits"] == 1).all()
+    ranges.save(tmp_path, format=format, rasters=(), visit_gap=48)
+    assert len(gpd.read_file(tmp_path / f"visits.{format}")) == len(fixes)
+    with pytest.raises(lg.InputError, match="locoh"):
+        lg.home_range(fixes, method="mcp").visits(48)
