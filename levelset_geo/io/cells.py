@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Mask
+from .flags import cell_fits, text
 
 MISSING = re.compile(r"[-.?*\s]*|#?n\.?/?a\.?|nan|nat|null|<null>|#\w+[!?]")
 _MINUS = dict.fromkeys([0x2010, 0x2011, 0x2012, 0x2013, 0x2014, 0x2212], "-")
@@ -27,14 +28,6 @@ def each_value(column: pd.Series, convert: Callable[[Any], Any], missing: Any, d
     return np.array([*map(convert, values), missing], dtype)[codes]
 
 
-def text(value: Any) -> str:
-    """A cell as text: 21.0 is "21", and a missing value is ""."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    written = unicodedata.normalize("NFC", str(value)).strip()
-    return written if written.startswith("#") or not re.fullmatch("|NA|N/A|n/a|NaN|NULL", written) else ""
-
-
 def texts(column: pd.Series) -> NDArray[Any]:
     """A column as an array of `text`."""
     return each_value(column, text, "", object)
@@ -42,8 +35,7 @@ def texts(column: pd.Series) -> NDArray[Any]:
 
 def fits(column: pd.Series, pattern: str) -> Mask:
     """Which cells fit the pattern, in any case."""
-    compiled = re.compile(pattern, re.IGNORECASE)
-    return each_value(column, lambda value: bool(compiled.fullmatch(text(value)[:100])), False, bool)
+    return each_value(column, lambda cell: cell_fits(cell, pattern), False, bool)
 
 
 def numbers(column: pd.Series) -> Floats:

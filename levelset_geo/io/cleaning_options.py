@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
@@ -18,13 +17,14 @@ from .sources import NoFixes, Source, explained, local_path
 from .stamps import read_stamps
 from .tables import read_tables
 from .time_columns import TimeSettings
-from .times import DAY, Instants, in_utc, settle
+from .times import DAY, in_utc, settle
 
 _SPEEDS = {"": 1, "m/s": 1, "km/h|kmh|kph": 1 / 3.6, "km/d|km/day": 1 / 86.4, "mph": 0.44704}
 _INTERVALS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400}
 _AROUND = "(?:date|time|timestamp|utc|gmt|local|of|deploy|deployment|collar|tag|tracking)*"
-_START = "start|begin|from|on|deployon|capture|release|deployed|deploy|deployment|fitted|inicio|debut|von"
-_END = "end|stop|to|until|off|deployoff|finish|retrieval|retrieved|recovery|removed|removal|ende|fin|bis"
+_START = "(?:start|begin|from|on|capture|release|deploy|deployed|deployment|fitted|inicio|debut|von)"
+_END = "(?:end|stop|to|until|off|finish|retrieval|retrieved|recovery|removed|removal|ende|fin|bis)"
+_START, _END = (f"{_AROUND}{side}{_AROUND}" for side in (_START, _END))
 _ALMOST_A_DAY = DAY - np.timedelta64(1, "us")
 
 
@@ -62,38 +62,37 @@ def _moment(value: Any, name: str, settings: TimeSettings) -> np.datetime64 | No
     if value is None:
         return None
     written = value.isoformat() if isinstance(value, date | datetime) else str(value)
-    moment = _limits(pd.DataFrame({name: [written]}), [name], settings)[name][0]
-    if np.isnat(moment):
-        raise InputError(f"{name} must be a date, such as 2024-03-01; got {value!r}.")
-    return moment
+    sides = (name, "") if name == "start" else ("", name)
+    (start,), (end,) = _limits(pd.DataFrame({name: [written]}), *sides, settings)
+    return end if start is None else start
 
 
-def _limits(frame: pd.DataFrame, names: list[str], settings: TimeSettings) -> dict[str, Instants]:
-    """Columns of starts and ends in UTC, in one order of dates. An end without a clock time closes its day."""
-    cells = pd.Series(np.concatenate([texts(frame[name]) for name in names]), dtype=object)
+def _limits(frame: pd.DataFrame, start: str, end: str, settings: TimeSettings) -> list[list[Any]]:
+    """Starts and ends in UTC, or None, in one order of dates. An end without a clock time closes its day."""
+    names = [name for name in (start, end) if name]
+    columns = [texts(frame[name]) if name else np.full(len(frame), "", object) for name in (start, end)]
+    cells = pd.Series(np.concatenate(columns), dtype=object)
     stamps = read_stamps(cells)
     settled = settle(stamps, np.ones(len(cells), bool), order=settings.order, hint=" ".join(names))
     if settled.problem:
         raise InputError(f"The dates in {listed(names)} are unclear: {settled.problem}")
     if len(bad := cells[np.isnat(settled.times) & ~fits(cells, MISSING.pattern)]):
         raise InputError(f"{listed(bad[:1])} in {listed(names)} is not a date. Write it as 2024-03-01.")
-    limits = {}
-    for rows, name in zip(np.arange(len(cells)).reshape(len(names), -1), names, strict=True):
-        times = settled.times[rows]
-        if matching([name], f"{_AROUND}(?:{_END}){_AROUND}") and not (stamps.clock[rows] > 0).any():
-            whole_days = np.isnan(stamps.clock[rows]) | (len(names) > 1)  # workbooks add 00:00 to bare dates
-            times = np.where(whole_days, times + _ALMOST_A_DAY, times)
-        elif matching([name], f"{_AROUND}(?:{_END}){_AROUND}"):
-            times = np.where(np.isnan(stamps.clock[rows]), times + _ALMOST_A_DAY, times)
-        zone = UTC if re.search("utc|gmt|^deployo(n|ff)", key(name)) else settings.zone
-        limits[name] = in_utc(times, replace(stamps, offset=stamps.offset[rows]), zone)[0]
-    return limits
+    bare = np.isnan(stamps.clock)
+    if start and not (stamps.clock > 0).any():  # a workbook adds 00:00 to its bare dates
+        bare[:] = True
+    times = np.where(
+        bare & (np.arange(len(cells)) >= len(frame)), settled.times + _ALMOST_A_DAY, settled.times
+    )
+    zone = UTC if re.search("utc|gmt|^deployo(n|ff)", key(start or end)) else settings.zone
+    limits = [None if np.isnat(time) else time for time in in_utc(times, stamps, zone)[0]]
+    return [limits[: len(frame)], limits[len(frame) :]]
 
 
 def _needed(columns: list[str]) -> list[str]:
-    """The columns that make a header that of a deployment table: an animal and a collar, or one and a date."""
+    """The columns that make a header a deployment table's, which has two of animal, collar and dates."""
     found = [matching(columns, *patterns) for patterns in (ANIMAL_NAMES, TAG_NAMES)]
-    dates = matching(columns, f"{_AROUND}(?:{_START}|{_END}){_AROUND}")
+    dates = matching(columns, _START, _END)
     return found[0] + found[1] if sum(map(bool, [*found, dates])) > 1 else []
 
 
@@ -121,26 +120,20 @@ def _deployments(frame: pd.DataFrame, settings: TimeSettings) -> tuple[Deploymen
     collars.sort(key=lambda name: key(name).startswith("deploy"))  # which numbers deployments, not tags
     if not animals + collars:
         raise InputError("The table names no collar and no animal.")
-    sides = []
-    for side in (_START, _END):
-        names = [n for n in matching(filled, f"{_AROUND}(?:{side}){_AROUND}") if n not in sides]
-        names = [n for n in names if key(n) != "deployment" and not (side == _START and "off" in key(n))]
-        names = [n for n in names if side == _END or not matching([n], f"{_AROUND}(?:{_END}){_AROUND}")]
-        dates, clocks = ([n for n in names if word in key(n)] for word in ("date", "time"))
-        if dates and clocks and dates[0] != clocks[0] and "date" not in key(clocks[0]):
-            days = [re.sub("[ T]00:00:00$", "", day) for day in texts(frame[dates[0]])]
-            frame = frame.assign(**{dates[0]: np.array(days, object) + " " + texts(frame[clocks[0]])})
-        sides.append(next(iter(dates or names), ""))
-    unknown = [n for n in filled if re.search("date|time", key(n))] if not any(sides) else []
-    if unknown:
+    ends = matching(filled, _END)
+    starts = [name for name in matching(filled, _START) if name not in ends + collars]
+    if not starts + ends and (unknown := [name for name in filled if re.search("date|time", key(name))]):
         raise InputError(f"It is unclear what {listed(unknown)} holds. Name the columns start and end.")
-    limits = _limits(frame, [name for name in sides if name], settings) if any(sides) else {}
-    starts, ends = (
-        [None if np.isnat(t) else t for t in limits[n]] if n else [None] * len(frame) for n in sides
-    )
-    rows = zip(
-        texts(frame[(collars + animals)[0]]), texts(frame[(animals + collars)[0]]), starts, ends, strict=True
-    )
+    sides = []
+    for names in (starts, ends):
+        dates = [name for name in names if "date" in key(name)]
+        clocks = [name for name in names if "time" in key(name) and name not in dates]
+        if dates and clocks:
+            days = np.array([re.sub("[ T]00:00:00$", "", day) for day in texts(frame[dates[0]])], object)
+            frame = frame.assign(**{dates[0]: days + " " + texts(frame[clocks[0]])})
+        sides.append(next(iter(dates or names), ""))
+    ids = texts(frame[(collars + animals)[0]]), texts(frame[(animals + collars)[0]])
+    rows = zip(*ids, *_limits(frame, sides[0], sides[1], settings), strict=True)
     deployments = tuple(Deployment(*row) for row in rows if row[0] and row[1])
     for each in deployments:
         if each.start is not None and each.end is not None and each.end < each.start:

@@ -9,14 +9,15 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyproj
+import shapely
 
 from ..core.arrays import Integers
 from ..errors import InputError
 from ..study.account import Account, Reason, has_position, screen
 from ..study.fixes import Fixes
 from ..study.suspects import OPENINGS, suspects
-from .animals import id_columns, marks, numbers_rows
-from .cells import texts
+from .cells import fits, texts
+from .flags import id_columns, marks, numbers_rows
 from .layers import described, read_layers, table_of
 from .names import listed, named
 from .positions import LOCAL, Crs, find_positions
@@ -141,11 +142,12 @@ def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
 def _frame(tracking: Tracking, rows: Any) -> gpd.GeoDataFrame:
     fixes = tracking.fixes[rows]
     times = np.full(len(fixes), NOT_A_TIME) if fixes.times is None else fixes.times
-    points = gpd.points_from_xy(*fixes.xy.T, crs=_system(tracking.crs))
+    points = gpd.array.GeometryArray(shapely.points(fixes.xy), crs=_system(tracking.crs))
     if (missing := ~has_position(fixes.xy, degrees=False)).any():
         points[missing] = None
     frame = tracking.table.iloc[rows].reset_index(drop=True)
-    frame.insert(0, "id", fixes.ids)
+    names, codes = tracking.fixes.animals
+    frame.insert(0, "id", pd.Series(names).array.take(codes[rows]))
     frame.insert(1, "time", pd.DatetimeIndex(times, tz="UTC"))
     frame.insert(2, "geometry", points)
     return gpd.GeoDataFrame(frame, copy=False)
@@ -195,17 +197,20 @@ def usable_fixes(frame: Any, *, id: str | None = None, time: Any = None, crs: An
     given = LOCAL if crs is None and carried and carried.local and table.crs is None else described(crs)
     positions = find_positions(table, crs=given, x=None, y=None)
     columns, unit = table.frame, positions.crs.unit
-    ids, notes = _ids(columns, id)
+    ids, notes = _ids(columns, "id" if id is None and carried and "id" in columns else id)
     time = "time" if time is None and "time" in columns else time
     among = has_position(positions.xy, degrees=unit is None)
     times = find_times(columns, among, time or "none", TimeSettings())
     fixes = Fixes(positions.xy, ids, times.values)
-    reasons = screen(fixes, degrees=unit is None, marked=None if carried else marks(columns, gps=False))
+    reasons = screen(
+        fixes,
+        degrees=unit is None,
+        marked=None if carried else marks(columns, len(ids), gps=False, fits=fits),
+    )
     if times.problem or (fixes.times is not None and np.isnat(fixes.times).all()):
         fixes = replace(fixes, times=None)
     used = reasons == Reason.USED
-    account = Account.of(fixes, reasons).noting(*notes, *positions.notes, *times.notes)
-    account = account.noting(times.problem) if times.problem else account
+    account = Account.of(fixes, reasons).noting(*notes, *positions.notes, *times.remarks)
     if not carried or account.used_by_animal != carried.account.used_by_animal:
         account = account.noting(*suspects(fixes, used, unit=unit))
         if carried:  # what was said of far and still fixes may no longer be true

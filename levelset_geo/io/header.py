@@ -11,7 +11,7 @@ from .sources import NoFixes
 
 MAX_PREAMBLE = 500  # lines
 SEPARATORS = ",;\t| "
-_UNIT = re.compile(r"(?i)[\[(].*[\])]|-{3,}|={3,}|.*(°|yy|hh:|deg).*|m|km|utc|gmt|dd|units?|met(er|re)s?")
+_UNIT = re.compile(r"(?i)[\[(].*[\])]|[-=]+|.*(°|yy|hh:|deg).*|m|km|utc|gmt|dd|units?|met(er|re)s?")
 
 # Given the cells of a line, the names of the columns that make it the header sought; else none.
 Wanted = Callable[[list[str]], Sequence[str]]
@@ -76,7 +76,8 @@ def _layout(lines: list[str], at: int, separator: str) -> Layout:
     names = cells(lines[at].lstrip("# ") if separator == " " else lines[at], separator)
     start, units = at + 1, []
     for row in (cells(line, separator) for line in lines[start : start + 5]):
-        if any(map(_is_figure, row)) or (any(row) and not any(_UNIT.fullmatch(cell[:60]) for cell in row)):
+        unlike = [cell for cell in row if cell and not _UNIT.fullmatch(cell[:60])]
+        if any(map(_is_figure, row)) or len(unlike) > len(list(filter(None, row))) * 0.7:
             break
         start += 1
         units.append(row)

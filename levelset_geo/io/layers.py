@@ -1,9 +1,10 @@
 """Points from GIS files and GeoDataFrames."""
 
+import json
 import mmap
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,6 @@ from .tables import Table, chosen_sheets
 
 # GDAL would follow these to other files or to servers: virtual layers, services and linked CRSs.
 _POINTERS = re.compile(rb"(?i)<OGR\w+DataSource|WFS_Capabilities|gdal_streamed_alg|<GDAL_\w+|<VRTDataset")
-_LINKED = re.compile(
-    rb'(?i)"type"\s*:\s*"(?:link|url)[^"]*"\s*,\s*"properties"|"(?:href|url)"[^{}]*\}\s*,\s*"type"\s*:\s*"(?:link|url)|USING\s+VirtualOGR'
-)
 _OFFLINE = {
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
     "GML_DOWNLOAD_SCHEMA": "NO",
@@ -127,12 +125,25 @@ def _check(path: Path) -> None:
     if not size:
         raise InputError("The file is empty.")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if _POINTERS.search(content[:65536]) or _LINKED.search(content):
+        if _refers_elsewhere(content):
             raise InputError("The file refers to data elsewhere, which is never fetched. Export the points.")
         if (
             content[:4] == b"\0\0\x27\x0a" and 2 * int.from_bytes(content[24:28]) > size
         ):  # a Shapefile's length
             raise InputError("The file is cut short. Copy it again.")
+
+
+def _refers_elsewhere(content: mmap.mmap) -> bool:
+    if _POINTERS.search(content[:65536]):
+        return True
+    if content[:6] == b"SQLite":
+        return bool(re.search(rb"(?i)VirtualOGR", content))
+    for match in re.finditer(rb'(?i)"crs"\s*:\s*(?=\{)', content):
+        with suppress(ValueError):
+            start = content[match.end() : match.end() + 65536].decode(errors="replace")
+            if re.search(r'(?i)"type": "(link|url)', json.dumps(json.JSONDecoder().raw_decode(start)[0])):
+                return True
+    return False
 
 
 @contextmanager

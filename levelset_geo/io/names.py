@@ -82,12 +82,13 @@ _AXES = (
 _BEST = "gps|gnss|location"
 _HARMLESS = (
     f"(?:{_BEST}|loc|fix|position|pos|point|coordinates?|coordenadas?|coords?|koordinate|koord|decimal|dec|"
-    r"degrees?|deg|grad|dd|wgs|utm|zone|nad|etrs|gda|epsg|proj|metres|meters|geo|[mnewsu]|\d\d+)*"
+    r"degrees?|deg|grad|dd|wgs|utm|zone|nad|etrs|gda|epsg|proj|metres|meters|geo|\d\d+(?!\d))*"
+    "(?:ns|ew|[mnewsu])?(?:deg|degrees)?"
 )
 _SECOND_BEST = "argos|iridium|globalstar|doppler|gsm|cell"
 _NOT_A_FIX = (
     "deploy|captur|releas|colony|^nest|^site|^home|^trap|observer|station|err|^sd|sd$|^se$|var|^std|accura|"
-    "ecef|^acc|^mag|gyro|activ|^act$|axis|speed|veloc|delta|diff|hemi|dir|^ns$|^ew$|^d$|^raw[a-z]"
+    "ecef|^acc|^mag|gyro|activ|^act$|axis|speed|veloc|delta|diff|hemi|dir|^raw[a-z]"
 )
 
 
@@ -143,7 +144,7 @@ def _axis(name: str) -> tuple[int, int, str] | None:
                 rest = "".join(parts[: at[0]] + parts[at[0] + 1 :])
             else:
                 continue
-            if re.search(_NOT_A_FIX, rest):
+            if re.search(_NOT_A_FIX, rest) or (kind and rest == "d"):
                 return None
             return kind, which, "" if kind == 0 and re.fullmatch(_HARMLESS, rest) else rest
     return None

@@ -1,6 +1,6 @@
 """One table's fixes: the columns are chosen, and read into arrays."""
 
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from ..core.arrays import Integers
 from ..study.account import has_position
 from ..study.cleaning import Cleaning
-from .animals import animal_column, id_columns, marks
-from .cells import fits, text, texts
-from .names import TAG_NAMES, coordinate_pairs, lookup, matching, named, option, other_ids
+from .animals import animal_column
+from .cells import fits, texts
+from .flags import id_columns, marks, text
+from .names import ANIMAL_NAMES, TAG_NAMES, coordinate_pairs, lookup, matching, named, option
 from .positions import Crs, Positions, find_positions
 from .tables import Table
 from .time_columns import Times, TimeSettings, find_times, is_time_name
@@ -71,11 +72,10 @@ def read_part(table: Table, label: str, name: str, request: Request) -> Part:
     among = has_position(positions.xy, degrees=positions.crs.unit is None)
     column, ids = _ids(frame, among if among.any() else ~among, text(name) or name, request)
     times = find_times(frame, among, request.time, replace(request.clock, units=table.units))
-    marked = marks(frame, gps=bool(re.search("(?i)gps", positions.source)))
-    notes = [*table.notes, *positions.notes, *times.notes, *filter(None, [times.problem])]
-    if request.id is None and column and other_ids([column]) and not matching([column], *TAG_NAMES):
-        known = animal_column(frame[[column]].rename(columns=str.lower), among)
-        notes += [] if known else [f"{column!r} was taken for the animal. If it is not, give {option('id')}."]
+    marked = marks(frame, len(frame), gps="gps" in positions.source.lower(), fits=fits)
+    notes = [*table.notes, *positions.notes]
+    if request.id is None and column and not matching([column], *ANIMAL_NAMES, *TAG_NAMES):
+        notes.append(f"{column!r} was taken for the animal. If it is not, give {option('id')}.")
     if column is None and request.id is None and _many_at_once(positions.xy[among], times, among):
         notes.append(f"Many fixes share a time, as if of several animals. If so, give {option('id')}.")
     for flag in matching(frame, "predeployment(?:data)?"):
@@ -84,8 +84,23 @@ def read_part(table: Table, label: str, name: str, request: Request) -> Part:
     return Part(label, frame, positions, ids, column, times, marked, tuple(notes))
 
 
+def with_shared_order(parts: list[Part], request: Request) -> list[Part]:
+    """Give a short download the order of dates that all the other files with its columns show."""
+    orders: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for part in parts:
+        orders[tuple(part.frame)] |= {part.times.order} - {""}
+    settled = []
+    for part in parts:
+        if part.times.problem and len(shown := orders[tuple(part.frame)]) == 1:
+            among = has_position(part.positions.xy, degrees=False)
+            clock = replace(request.clock, likely=next(iter(shown)))
+            part = replace(part, times=find_times(part.frame, among, request.time, clock))
+        settled.append(part)
+    return settled
+
+
 def _ids(frame: pd.DataFrame, among: Any, name: str, request: Request) -> tuple[str | None, NDArray[Any]]:
-    from_name = None, np.full(len(frame), name, object)
+    from_name = None, np.broadcast_to(np.array(name, object), len(frame))
     if request.id is not None:
         if request.id.lower() == "file" and lookup(frame, "file") is None:
             return from_name

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Mask, Points
+from ..core.arrays import Floats, Mask, Points
 from ..errors import InputError
+from ..study.account import has_position
 from .cells import fits, numbers, texts, unreadable
 from .names import Pair, coordinate_pairs, key, listed, matching, named, option, words
 from .sources import NoFixes
@@ -59,8 +60,8 @@ def find_positions(table: Table, *, crs: Crs | None, x: str | None, y: str | Non
     notes = [*unreadable(frame[pair.x], np.isnan(xy[:, 0]), "numbers")]
     notes += unreadable(frame[pair.y], np.isnan(xy[:, 1]), "numbers")
     if crs != LOCAL or pair.degrees:
-        xy[(xy == 0).all(axis=1)] = np.nan
-    if not np.isfinite(xy).all(axis=1).any():
+        xy[(xy[:, 0] == 0) & (xy[:, 1] == 0)] = np.nan
+    if not has_position(xy, degrees=False).any():
         return Positions(xy, crs or DEGREES, f"{pair.x!r} and {pair.y!r}", tuple(notes))
     found = _located(frame, pair, xy, crs)
     return replace(found, notes=(*notes, *found.notes))
@@ -75,16 +76,45 @@ def _best_pair(frame: pd.DataFrame) -> tuple[Pair, Points]:
         )
     for _, equals in groupby(pairs, key=lambda pair: pair.rank):
         filled = [(pair, xy) for pair in equals if _given(xy := _coordinates(frame, pair)).any()]
+        filled = [(pair, xy) for pair, xy in filled if not _is_acceleration(frame, pair, xy)]
         if filled:
             pair, xy = max(filled, key=lambda each: _given(each[1]).sum())
-            if any((np.abs(other - xy) > (1e-3 if pair.degrees else 1)).any() for _, other in filled):
+            close = 1e-3 if _in_degrees(xy) else 1
+            if any((np.abs(other - xy) > close).any() for _, other in filled if other is not xy):
                 rivals = "; ".join(f"{each.x!r} and {each.y!r}" for each, _ in filled)
                 raise InputError(
                     f"Several pairs of columns could hold the position: {rivals}. "
                     f"Choose with {option('x')} and {option('y')}."
                 )
             return pair, xy
-    return pairs[0], _coordinates(frame, pairs[0])
+    if _is_acceleration(frame, pairs[0], xy := _coordinates(frame, pairs[0])):
+        raise NoFixes(f"X, Y and Z seem to be accelerations. If not, give {option('x')} and {option('y')}.")
+    return pairs[0], xy
+
+
+def _is_acceleration(frame: pd.DataFrame, pair: Pair, xy: Points) -> bool:
+    """Whether bare X and Y, beside a Z, are all a few g and change sign."""
+    if key(pair.x) != "x" or not (z := matching(frame, "z")):
+        return False
+    xyz = np.nan_to_num(np.column_stack([xy, numbers(frame[z[0]])]))
+    return bool(np.abs(xyz).max() <= 16 and (xyz < 0).any() and (xyz[:, 2] % 1).any())
+
+
+def _from_parts(frame: pd.DataFrame, name: str) -> Floats | None:
+    """An angle whose whole degrees, minutes and maybe seconds have a column each."""
+    stem = f"{re.escape(key(name)[:3])}(?:g|g?itude)?"
+    parts = [
+        matching(frame, f"{stem}(?:{part})")
+        for part in ("d|deg|degrees?|", "m|min|minutes?", "s|sec|seconds?")
+    ]
+    if not (parts[0] and parts[1]) or not any(name in part for part in parts):
+        return None
+    degrees, *rest = (numbers(frame[part[0]]) for part in parts if part)
+    if (degrees % 1 > 0).any():
+        return None
+    return np.copysign(
+        np.abs(degrees) + sum(np.nan_to_num(v) / 60**n for n, v in enumerate(rest, 1)), degrees
+    )
 
 
 def _given(xy: Points) -> Mask:
@@ -102,6 +132,8 @@ def _coordinates(frame: pd.DataFrame, pair: Pair) -> Points:
     xy[~np.isfinite(xy)] = np.nan
     for axis, (name, letters, word) in enumerate([(pair.x, "ew", "west"), (pair.y, "ns", "south")]):
         negative = np.full(len(xy), pair.degrees and words(name)[-1:] in [(word,), (word[0],)])
+        if pair.degrees and (angle := _from_parts(frame, name)) is not None:
+            xy[:, axis], negative[:] = angle, False
         sides = f"(?:{key(name)[:3]}[a-z]*?)?(?:{letters}|{letters[::-1]}|hem[a-z]*|dir[a-z]*)"
         for column in matching(frame, sides) if pair.degrees else ():
             if fits(frame[column].dropna(), f"[{letters}]?|north|south|east|west").mean() > 0.9:
@@ -112,8 +144,10 @@ def _coordinates(frame: pd.DataFrame, pair: Pair) -> Points:
 
 def _in_degrees(xy: Points) -> bool:
     """Whether most positions could be degrees, in either order."""
-    given = np.abs(xy[_given(xy)])
-    return bool(2 * np.count_nonzero((given <= 360).all(axis=1) & (given <= 90).any(axis=1)) >= len(given))
+    x, y = np.abs(xy.T)
+    given = _given(xy)
+    inside = given & (np.maximum(x, y) <= 360) & (np.minimum(x, y) <= 90)
+    return bool(2 * np.count_nonzero(inside) >= np.count_nonzero(given))
 
 
 def checked_crs(xy: Points, crs: Crs | None, columns: str = "") -> Crs:

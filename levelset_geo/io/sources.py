@@ -21,8 +21,10 @@ MAX_FILES = 10_000  # in one folder or archive
 MAX_PACKING = 200  # tables pack about tenfold; an archive that swells more than this is refused
 
 TABLES = (".csv", ".tsv", ".txt", ".dat", ".log", ".pos", ".xlsx", ".xlsm", ".gpx", ".gz")
-LAYERS = (".shp", ".gpkg", ".geojson", ".json", ".kml", ".kmz", ".gml", ".fgb", ".sqlite", ".gdb", ".parquet")
-LAYERS += (".geojsonl", ".mif", ".dbf", ".ods", ".xls")
+LAYERS = (
+    ".shp", ".gpkg", ".geojson", ".geojsonl", ".json", ".kml", ".kmz", ".gml", ".fgb", ".sqlite", ".gdb",
+    ".mif", ".parquet", ".dbf", ".ods", ".xls",
+)  # fmt: skip
 DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
 
 

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Integers, Mask
-from ..core.work import report
-from .cells import text
+from ..core.work import chunks, report
+from .flags import text
 from .names import plain
 
 _WIDEST = 64
+_NINES = bytes.maketrans(b"012345678", b"9" * 9)
 _MONTHS = (
     "jan|ene|gen", "feb|fev", "mar|mae|maa|mrz|mrt", "apr|abr|avr", "may|mai|mag|mei|maj", "jun|juin|giu",
     "jul|juil|lug", "aug|ago|aou", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|dic|des",
@@ -51,7 +52,8 @@ _DATES = (
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
 _ZONE = r"(?P<zone>z|[a-z]{2,5})? ?(?:(?P<sign>[-+])(?P<east>99?):?(?P<east_minutes>99)?)?"
 _CLOCK = (
-    r"(?:(?P<hour>99?)(?:[:.h-](?P<minute>99?)(?:[:.m-](?P<second>99?)(?:[.,](?P<part>9+))?s?)?|(?= ?[ap]\.? ?m))"
+    r"(?:(?P<hour>99?)(?:(?= ?[ap]\.? ?m)|"
+    r"[:.h-](?P<minute>99?)(?:[:.m-](?P<second>99?)(?:[.,](?P<part>9+))?s?)?)"
     rf"|(?P<packed>9{{1,6}})) ?(?:(?P<half>[ap])\.? ?m\.?)? ?{_ZONE}"
 )
 _STAMPS = [
@@ -117,31 +119,31 @@ def read_stamps(column: pd.Series, *, clock_only: bool = False) -> Stamps:
 
 
 def _shapes(column: pd.Series) -> Iterator[tuple[str, Integers, Integers]]:
-    """Each shape, its rows, and their characters less the code of "0"."""
-    if column.empty:
-        return
-    if pd.api.types.is_numeric_dtype(column):
-        column = column.map(text)
-    cells = column.to_numpy(object)
-    try:
-        letters = cells.astype(f"S{_WIDEST}")
-    except UnicodeEncodeError:
-        letters = np.array([plain(str(cell)).encode("ascii", "replace") for cell in cells], f"S{_WIDEST}")
-    blocks = letters.view(np.uint64).reshape(len(cells), -1)
-    width = 1 + max(np.flatnonzero(np.bitwise_or.reduce(blocks, axis=0)), default=0)
-    characters = np.ascontiguousarray(blocks[:, :width]).view(np.uint8)
-    digits = characters - np.uint8(ord("0"))
-    shapes = characters + (digits < 10) * (9 - digits)
-    starts = np.flatnonzero(
-        np.r_[True, (shapes.view(np.uint64)[1:] != shapes.view(np.uint64)[:-1]).any(axis=1)]
-    )
-    codes, found = pd.factorize(shapes[starts].view(f"S{8 * width}").ravel().astype(object))
-    codes = np.repeat(codes, np.diff(starts, append=len(cells)))
-    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    for shape, rows in zip(found, groups, strict=True):
+    """Each shape in each block of cells, its rows, and their characters less the code of "0"."""
+    cells = (column.map(text) if pd.api.types.is_numeric_dtype(column) else column).to_numpy(object)
+    for block in chunks(len(cells), 2**15):
         report(0)
-        written = shape.decode().lower()
-        yield written.strip(), rows, digits[rows, len(written) - len(written.lstrip()) :]
+        letters = _as_bytes(cells[block])
+        shapes = np.frombuffer(letters.tobytes().translate(_NINES), letters.dtype)
+        digits = letters.view(np.uint8).reshape(len(letters), -1) - np.uint8(ord("0"))
+        if shapes.tobytes() == shapes[:1].tobytes() * len(shapes):
+            groups = {shapes[0]: np.arange(len(shapes))}
+        else:
+            groups = pd.Series(shapes.astype(object)).groupby(shapes.astype(object), sort=False).indices
+        for shape, rows in groups.items():
+            written = shape.decode().lower()
+            if re.fullmatch(r"9{2,}\.9", written) and not digits[rows, len(written) - 1].any():
+                written = written[:-2]  # a whole number, written as 1730.0
+            yield written.strip(), block.start + rows, digits[rows, len(written) - len(written.lstrip()) :]
+
+
+def _as_bytes(cells: Any, width: int = 24) -> Any:
+    try:
+        letters = cells.astype(f"S{width}")
+    except UnicodeEncodeError:
+        return np.array([plain(str(cell)).encode("ascii", "replace") for cell in cells], f"S{_WIDEST}")
+    full = letters.view(np.uint8)[width - 1 :: width].any()
+    return _as_bytes(cells, _WIDEST) if full and width < _WIDEST else letters
 
 
 @dataclass(frozen=True)

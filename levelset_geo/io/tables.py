@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Points
-from ..core.work import report
+from ..core.work import chunks, report
 from ..errors import InputError, LevelsetError
 from .gpx import gpx_points
 from .header import MAX_PREAMBLE, Layout, Wanted, cells, find_layout
@@ -27,6 +27,8 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 500_000_000
 MAX_SHEET_CELLS = 50_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
+_TOTAL = r"(?i)(?:grand )?(?:totals?|totale?|sum|summe|gesamt|mean|average|count)\W*"
 _HEAD = 2**20  # bytes in which the header is sought
 _OVERFLOW = "\n"  # names the column that catches cells beyond the header's
 
@@ -62,10 +64,9 @@ def read_tables(raw: bytes, wanted: Wanted, is_text: Callable[[str], bool], shee
 def _as_utf8(raw: bytes) -> bytes:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
-    )
-    data = best.output() if (best := match.best()) is not None else None
+    found = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    best = min(found, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    data = None if best is None else raw if best.encoding == "utf_8" and not best.bom else best.output()
     if data is None or len(re.findall(rb"[\x00-\x08\x0e-\x19]", data[:4096])) > len(data[:4096]) / 20:
         raise NotText("This is not a text file in a known encoding. Save the table as CSV (UTF-8) or .xlsx.")
     return data
@@ -78,12 +79,15 @@ def _delimited(data: bytes, wanted: Wanted, is_text: Callable[[str], bool], shee
     if not data or data.isspace():
         raise InputError("The file is empty.")
     head = data[:_HEAD].split(b"\n", MAX_PREAMBLE + 201)
-    head = head[:-1] if len(head) > MAX_PREAMBLE + 201 or len(head) > 1 < len(data) / _HEAD else head
+    if len(head) > MAX_PREAMBLE + 201 or len(data) > _HEAD:
+        head.pop()  # not one whole line
     lines = [line.decode(errors="ignore") for line in head]
     layout = find_layout(lines, wanted)
     if not layout.sample:
         raise NoFixes("The table has a header but no rows.")
-    rows, width = data.count(b"\n"), len(layout.names)
+    codes = np.frombuffer(data, np.uint8)
+    rows = sum(int(np.count_nonzero(codes[piece] == ord("\n"))) for piece in chunks(len(codes), _HEAD))
+    width = len(layout.names)
     if rows > MAX_ROWS or width > MAX_COLUMNS or rows * width > MAX_CELLS:
         raise InputError(
             f"The table has {rows:,} rows of {width:,} columns. The limits are {MAX_ROWS:,} rows, "
@@ -103,16 +107,17 @@ def _delimited(data: bytes, wanted: Wanted, is_text: Callable[[str], bool], shee
 
 
 def _check_end(data: bytes, layout: Layout) -> None:
-    """Refuse a file whose last line has no end, starts as the one before does, and lacks cells."""
-    *_, before, last = ["", *data[-_HEAD:].decode(errors="ignore").split("\n")]
-    fewest = min(map(len, layout.sample[:-1] or [layout.names]))
-    if last.strip() and len(cells(last, layout.separator)) < fewest:
-        starts = [re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", line))[:3] for line in (before, last)]
-        if starts[0].startswith(starts[1]) and re.search(r"\d", last):
-            raise InputError(
-                f"The file is cut short in its last line, {last[:60]!r}. Download it again, "
-                "or delete that line to use the rest."
-            )
+    """Refuse a file whose last line has no end and lacks cells, unless it is a footer."""
+    last = data[-_HEAD:].rpartition(b"\n")[2].decode(errors="ignore")
+    row = cells(last, layout.separator)
+    if not re.search(r"\d", last) or len(row) >= min(map(len, layout.sample[:-1] or [layout.names])):
+        return
+    footer = re.fullmatch(_TOTAL, row[0]) or last.startswith("#") or (len(row) == 1 and last[0].isalpha())
+    if not footer:
+        raise InputError(
+            f"The file is cut short in its last line, {last[:60]!r}. Download it again, "
+            "or delete that line to use the rest."
+        )
 
 
 def _parsed(body: memoryview, layout: Layout, is_text: Callable[[str], bool], rows: int) -> pd.DataFrame:
@@ -124,7 +129,7 @@ def _parsed(body: memoryview, layout: Layout, is_text: Callable[[str], bool], ro
     pieces: list[pd.DataFrame] = []
     try:
         for piece in pd.read_csv(
-            io.BytesIO(header + body),
+            io.BytesIO(b"".join([header, body])),
             sep=r"\s+" if layout.separator == " " else layout.separator,
             header=0,
             names=names,
@@ -154,9 +159,12 @@ def _parsed(body: memoryview, layout: Layout, is_text: Callable[[str], bool], ro
 
 
 def _data_rows(frame: pd.DataFrame, needed: str) -> pd.DataFrame:
-    """Drop empty rows, comments and repeats of the header, all of which lack a number where one is needed."""
+    """Drop what is no row of data: totals at the end, empty rows, comments and repeats of the header."""
+    labels = frame.iloc[-5:, 0].astype(str)
+    if len(totals := labels.index[labels.str.fullmatch(_TOTAL, na=False) & ~labels.duplicated(keep=False)]):
+        frame = frame.drop(index=totals)
     column = frame[needed]
-    doubtful = frame[column.isna() | (column == needed)]
+    doubtful = frame[column.isna() if column.dtype.kind in "fi" else column.isna() | (column == needed)]
     if doubtful.empty:
         return frame
     first = doubtful.iloc[:, 0].astype(str).str.strip()

@@ -12,10 +12,10 @@ import pandas as pd
 
 from ..core.arrays import Mask
 from ..errors import InputError
-from .cells import numbers, unreadable
-from .names import key, listed, lookup, matching, named, option, words
+from .cells import fits, numbers, unreadable
+from .names import key, listed, matching, named, option, words
 from .stamps import Stamps, from_day_of_year, full_year, read_stamps
-from .times import Instants, in_utc, settle, zone_named
+from .times import DAY, Instants, Settled, in_utc, settle, zone_named
 
 _DATE = "date|datum|fecha|dato|^data(?=$|hora|ora|utc|gmt)|paiva|pvm|дата|日期|日付|^day$|^dia$|^jour$"
 _CLOCK = "time|uhrzeit|zeit|heure|horario|hora|(?:^|(?<=data))ora|tijd|^tid|klokke|aika|czas|время|时间|時刻"
@@ -23,17 +23,22 @@ _STAMP = "timestamp|stamp|utc|gmt|lmt|posix|epoch|^dt$|^ts$|^t$|^when$"
 _OTHER_EVENT = (
     "transmi|receiv|upload|download|sent|deploy|releas|captur|birth|death|mortal|creat|modif|update|export|"
     "sunris|sunset|tofix|ttf|durat|consum|navig|elaps|lag|diff|delta|interval|offset|zone|timeout|valid|"
-    "search|^(?:gps)?ontime|msg|messag|ofday|sincel"
+    "search|^(?:gps)?ontime|scts|msg|messag|ofday|sincel"
 )
 _LOCAL = r"local|lmt|lokal|(?:^|(?<=time)|(?<=date))(?:[ecmp][sd]?t|ak[sd]?t|ces?t|mes?z|ae[sd]t|sast|lt)\d?$"
-_PREFERRED = ("timestamp", "acquisition|collecting|rtc", "(?:gps|fix|loc|location|position|obs|event)+", "")
+_PREFERRED = (
+    "timestamp",
+    "acquisition|acq|collecting|rtc",
+    "(?:gps|fix|loc|location|position|obs|event)+",
+    "",
+)
 _PARTS = {
     "year": "year|yr|yyyy|yy|jahr|ann?o|annee|jaar|ar",
     "month": "month|mon|mo|monat|mois|mes|mese|maand",
     "day": "day|dd|dy|dayofmonth|tag|jour|dia|giorno|dag",
     "yday": "julian(?:day|date)?|jul(?:day|date)|jday|jdate|doy|yday|dayofyear|ordinal(?:day|date)",
     "hour": "hours?|hr|hh|h|stunde|heure|hora|ora|uur",
-    "minute": "minutes?|min|mins|minuto|minut",
+    "minute": "minutes?|min|mn|mins|minuto|minut",
     "second": "seconds?|sec|secs|ss|sekunde|seconde|segundo",
 }
 _AROUND_PART = "(?:utc|gmt|local|lmt|gps|fix)?"
@@ -47,6 +52,12 @@ class Times:
     source: str = "none"  # the columns and how they were read, in words
     notes: tuple[str, ...] = ()
     problem: str = ""
+    order: str = ""  # of day, month and year, if that had to be settled
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes and the problem."""
+        return [*self.notes, *filter(None, [self.problem])]
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,7 @@ class TimeSettings:
     zone: tzinfo | None = None
     order: str | None = None
     units: dict[str, str] = field(default_factory=dict)
+    likely: str = ""  # the order in other files of the same form
 
 
 def is_time_name(name: str) -> bool:
@@ -67,7 +79,7 @@ def find_times(
     frame: pd.DataFrame, among: Mask, time: str | Sequence[str] | None, settings: TimeSettings
 ) -> Times:
     """Read the named columns, else the best that hold times. Only the rows `among` are judged."""
-    if isinstance(time, str) and lookup(frame, time) is None:
+    if isinstance(time, str) and time not in frame:
         if time.lower() == "none":
             return Times()
         time = time.split(",")
@@ -133,6 +145,13 @@ def _is_clock_name(name: str) -> bool:
     return bool(re.search(f"{_CLOCK}|hour", key(name))) and not re.search(_DATE, key(name))
 
 
+def _may_be_clock(column: pd.Series) -> bool:
+    """Small whole numbers under a name such as FixTime are seconds that something took."""
+    name = str(column.name)
+    duration = _rest(name) and fits(column.dropna(), r"\d{1,2}|[12]\d\d").all()
+    return (_is_clock_name(name) or key(name) in ("utc", "gmt", "lmt")) and not duration
+
+
 def _part_columns(columns: Sequence[str], part: str) -> list[str]:
     return matching(columns, f"{_AROUND_PART}(?:{_PARTS[part]}){_AROUND_PART}")
 
@@ -149,7 +168,7 @@ def _rest(name: str) -> str:
     return re.sub(f"{_STAMP}|{_DATE}|{_CLOCK}|{_LOCAL}|and|yy+|mm+|dd|hh|ss|iso(8601)?", "", key(name))
 
 
-def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[float, ...], dict[str, str]]]:
+def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[Any, ...], dict[str, str]]]:
     """Each set of columns that gives times for most of the sample, with its rank."""
     names = [name for name in sample if is_time_name(name)]
     parts = {part: _part_columns(list(sample), part) for part in _PARTS}
@@ -160,11 +179,11 @@ def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[float, ...], dict[
             dates.append({part: own[part] for part in ("year", "month", "day")})
         elif day := own.get("yday") or own.get("day"):
             dates.append({"year": year, "yday": day})
+    all_clocks = [name for name in names if _may_be_clock(sample[name])]
     for date in dates:
         first = next(iter(date.values()))
         zone = _zone_rank(first)
-        clocks = [name for name in names if _is_clock_name(name) or key(name) in ("utc", "gmt", "lmt")]
-        clocks = [name for name in clocks if name != first and {_zone_rank(name), zone} != {0, 2}]
+        clocks = [name for name in all_clocks if name != first and {_zone_rank(name), zone} != {0, 2}]
         clocks.sort(key=lambda name: (_zone_rank(name) != zone, _rest(name) != _rest(first)))
         hours = {p: n for p in ("hour", "minute", "second") for n in parts[p][::-1] if _zone_rank(n) == zone}
         options = [{}, *([hours] if len(hours) > 1 else []), *({"clock": name} for name in clocks)]
@@ -231,13 +250,13 @@ def _read(frame: pd.DataFrame, roles: dict[str, str], among: Mask, settings: Tim
     if isinstance(first.dtype, pd.DatetimeTZDtype) and len(columns) == 1:
         return Times(first.dt.tz_convert(None).to_numpy("datetime64[us]"), f"{source} (with its own zone)")
     if pd.api.types.is_datetime64_dtype(first) and len(columns) == 1:
-        stamps, order, times = Stamps.blank(len(frame)), "", first.to_numpy("datetime64[us]")
+        stamps, settled = Stamps.blank(len(frame)), Settled(first.to_numpy("datetime64[us]"))
     else:
         stamps = _stamps(frame, roles)
-        settled = settle(stamps, among, order=settings.order, hint=labels[0])
-        order, times = settled.order, settled.times
-        if settled.problem:
-            return Times(times, problem=f"The times in {source} are not used: {settled.problem}")
+        settled = settle(stamps, among, order=settings.order, hint=labels[0], likely=settings.likely)
+    times = settled.times
+    if settled.problem:
+        return Times(times, problem=f"The times in {source} are not used: {settled.problem}")
     failed = np.isnat(times) & among
     cells = first[failed].astype(str).where(first[failed].notna())
     for name in columns[1:]:
@@ -256,4 +275,7 @@ def _read(frame: pd.DataFrame, roles: dict[str, str], among: Mask, settings: Tim
         notes.append(
             f"The times in {source} seem to be local but were taken as UTC. Give {option('timezone')}."
         )
-    return Times(values, f"{source} ({'; '.join(filter(None, [order, zone]))})", (*notes, *changes))
+    if future := np.count_nonzero(among & (values > np.datetime64("now") + 366 * DAY)):
+        notes.append(f"{future:,} of the times in {source} lie in the future, as if the clock was wrong.")
+    how = "; ".join(filter(None, [settled.explained, zone]))
+    return Times(values, f"{source} ({how})", (*notes, *changes), order=settled.order)

@@ -27,15 +27,23 @@ class Settled:
     """Times as the clock showed them. With a `problem`, they serve only to tell rows apart."""
 
     times: Instants
-    order: str = ""  # in words, if there was a choice
+    order: str = ""  # if there was a choice
+    why: str = ""
     problem: str = ""
 
+    @property
+    def explained(self) -> str:
+        """The order and its reason, in words."""
+        return ", as ".join(filter(None, [_FIRST.get(self.order), self.why]))
 
-def settle(stamps: Stamps, among: Mask, *, order: str | None = None, hint: str = "") -> Settled:
+
+def settle(
+    stamps: Stamps, among: Mask, *, order: str | None = None, hint: str = "", likely: str = ""
+) -> Settled:
     """Give every date one order: the user's, or the only one that the rows `among` allow.
 
     Where the calendar allows several, it is the one that makes a continuous track, else the one that
-    the `hint` spells out, as in "dd/mm/yyyy".
+    the `hint` spells out, as in "dd/mm/yyyy", else the `likely` one.
     """
     judged = stamps.open & (among if (stamps.open & among).any() else True)
     if not judged.any():
@@ -67,19 +75,21 @@ def settle(stamps: Stamps, among: Mask, *, order: str | None = None, hint: str =
                 readings[best], problem=f"{mixed}. Mend the dates, or give {option('date_order')}."
             )
     if order:
-        return Settled(readings[order], _FIRST[order])
+        return Settled(readings[order], order)
     soon = np.datetime64("now") + 366 * DAY
     possible = possible or [best]
     possible = [name for name in possible if np.mean(readings[name][dates] > soon) < 0.1] or possible
     first = readings[possible[0]]
     if all((readings[name][dates] == first[dates]).all() for name in possible):
         swapped = _half_swapped(stamps, first, among)
-        return Settled(first, _FIRST[possible[0]], swapped)
+        return Settled(first, possible[0] if len(possible) == 1 else "", problem=swapped)
     if smooth := _continuous({name: readings[name][among & ~np.isnat(first)] for name in possible}):
-        return Settled(readings[smooth], f"{_FIRST[smooth]}, as only that makes a continuous track")
+        return Settled(readings[smooth], smooth, "only that makes a continuous track")
     spelt = re.search(r"(?i)\b(d|m|y)\1*\W(d|m|y)\2*\W(d|m|y)\3*\b", hint)
     if spelt and (name := "".join(spelt.groups()).lower()) in possible:
-        return Settled(readings[name], f"{_FIRST[name]}, as the header says")
+        return Settled(readings[name], name, "the header says")
+    if likely in possible:
+        return Settled(readings[likely], likely, "in the other files of this form")
     row = np.logical_or.reduce([readings[name] != first for name in possible]) & dates
     choices = " or ".join(
         f"{readings[name][row.argmax()].astype('datetime64[D]')} ({name})" for name in possible

@@ -25,7 +25,7 @@ from .animals import dilution
 from .cleaning_options import cleaning_from
 from .header import distinct
 from .names import listed, option
-from .parts import Part, Request, read_part
+from .parts import Part, Request, read_part, with_shared_order
 from .positions import DEGREES, Crs
 from .sources import LAYERS, TABLES, NoFixes, Source, explained, given_paths, sources
 from .tables import NotText, Table, read_tables
@@ -106,7 +106,7 @@ def read_tracking(
         if not parts:
             raise InputError(f"There is no file of fixes in {listed(path.name for path in given)}.")
     with stage(0.9, 1):
-        return gathered(parts, request.cleaning, notes)
+        return gathered(with_shared_order(parts, request), request.cleaning, notes)
 
 
 def _parts(files: list[Source], request: Request, layers: LayerReader | None, notes: list[str]) -> list[Part]:
@@ -173,11 +173,20 @@ def gathered(parts: list[Part], cleaning: Cleaning, notes: list[str]) -> Trackin
         if cleaning.needs_times:
             raise InputError(f"{doubtful[0].label}: The cleaning needs times. {doubtful[0].times.problem}")
         fixes = replace(fixes, times=_times(parts, doubtful=False))
-    notes = [*notes, *_by_file(parts, lambda part: part.notes), *_name_notes(parts, fixes, cleaning)]
+    notes = [
+        *notes,
+        *_by_file(parts, lambda part: [*part.notes, *part.times.remarks]),
+        *_name_notes(parts, fixes, cleaning),
+    ]
     if cleaning != Cleaning():
         dop = _dop(parts, notes) if cleaning.max_dop else None
-        cleaned, reasons = clean(fixes, reasons, cleaning, unit=crs.unit, dop=dop)
-        fixes = cleaned
+        if cleaning.max_speed and crs.to_degrees:  # a map's metres may not be true ones
+            cleaned, reasons = clean(
+                replace(fixes, xy=crs.to_degrees(xy)), reasons, cleaning, unit=None, dop=dop
+            )
+        else:
+            cleaned, reasons = clean(fixes, reasons, cleaning, unit=crs.unit, dop=dop)
+        fixes = replace(cleaned, xy=xy)
     notes += suspects(fixes, reasons == Reason.USED, unit=crs.unit)
     choices = tuple(_by_file(parts, lambda part: [f"{part.choice}."]))
     account = replace(Account.of(fixes, reasons), sources=choices).noting(*notes)
@@ -246,16 +255,14 @@ def _name_notes(parts: list[Part], fixes: Fixes, cleaning: Cleaning) -> list[str
     stems = pd.Series(
         [part.ids[0] for part in parts if part.id_column is None and len(part.ids)], dtype=object
     )
-    if stems.duplicated().any():
-        notes.append(
-            f"Files of the same name are taken for one animal: {listed(stems[stems.duplicated()].unique())}."
-        )
+    if len(shared := stems[stems.duplicated()].unique()):
+        notes.append(f"Files of the same name are taken for one animal: {listed(shared)}.")
     if cleaning.deployments is not None:
         collars = {each.collar for each in cleaning.deployments}
         if not collars & set(names):
             raise InputError(
-                f"The deployments are of {listed(sorted(collars), 4)}, but the fixes are of {listed(names, 4)}. "
-                f"Write the collars alike, or name their column with {option('id')}."
+                f"The deployments are of {listed(sorted(collars), 4)}, but the fixes are of "
+                f"{listed(names, 4)}. Write the collars alike, or name their column with {option('id')}."
             )
         if unlisted := [name for name in names if name not in collars]:
             notes.append(f"The deployments do not list {listed(unlisted)}, whose fixes are left out.")

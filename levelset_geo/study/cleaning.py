@@ -139,7 +139,7 @@ def _too_fast(points: Floats, seconds: Floats, limit: float) -> Mask:
 
     rows = np.arange(len(points))
     kept, count, at = rows.copy(), 0, 0  # kept[:count] is the track before the row `at`
-    for step in np.flatnonzero(~possible(rows[:-1], rows[1:])) + 1:
+    for step in (np.flatnonzero(~possible(rows[:-1], rows[1:])) + 1).tolist():
         if step <= at:
             continue
         kept[count : count + step - at] = rows[at:step]
@@ -147,7 +147,7 @@ def _too_fast(points: Floats, seconds: Floats, limit: float) -> Mask:
         before, after = kept[count - 1 :: -1], rows[step:]
         back, on = _reachable(possible, before, after)
         if back == on and back < len(before) and on < len(after):  # a tie: take the shorter way
-            on += distance(before[back], after[0]) < distance(before[0], after[on])
+            on += int(distance(before[back], after[0]) < distance(before[0], after[on]))
         count, at = (count - back, step) if back < on else (count, step + on)
     dropped = rows < at
     dropped[kept[:count]] = False

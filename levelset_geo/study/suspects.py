@@ -24,7 +24,7 @@ def suspects(fixes: Fixes, used: Mask, *, unit: float | None) -> list[str]:
     """
     far, still = [], []
     for animal, rows in fixes.tracks(used).items():
-        points = in_metres(fixes.xy[rows], unit)
+        points = in_metres(fixes.xy.take(rows, axis=0), unit)
         times = np.full(len(rows), "NaT", "datetime64[us]") if fixes.times is None else fixes.times[rows]
         timed = slice(np.isnat(times).sum(), None)
         distances = _lengths(points - np.median(points[:: len(rows) // 1001 + 1], axis=0))
@@ -55,7 +55,7 @@ def _some(items: list[str]) -> str:
 
 
 def _lengths(vectors: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return np.sqrt(sum(axis * axis for axis in vectors.T))
 
 
 def _beyond_a_gap(distances: Floats) -> Mask:
@@ -82,7 +82,7 @@ def _still_spell(points: Floats, times: Any) -> tuple[Any, Any] | None:
         return None
     hours = times.view(np.int64) // 3_600_000_000
     hourly = np.flatnonzero(np.diff(hours, append=hours[-1] + 1))  # the last fix of each hour
-    points, times, hours = points[hourly], times[hourly], hours[hourly]
+    points, times, hours = points.T.take(hourly, axis=1).T, times[hourly], hours[hourly]
     padded = np.pad(points, ((1, 1), (0, 0)), mode="edge")
     before, after = padded[:-2], padded[2:]
     steady = np.clip(points, np.minimum(before, after), np.maximum(before, after))  # without lone errors

@@ -1,0 +1,150 @@
+"""Times are read rightly, or not at all with a note that says why."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reading_helpers import notes, read, used
+
+from levelset_geo import InputError
+from levelset_geo.io.frames import read_files
+from levelset_geo.io.time_columns import times_of
+
+SPELLINGS = [
+    *("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y.%m.%d %H:%M:%S", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%SZ"),
+    *(
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d.%m.%y %H.%M.%S",
+        "%m-%d-%y %H:%M:%S",
+        "%Y-%j %H:%M:%S",
+    ),
+    *("%y/%m/%d %H:%M:%S", "%d %b %Y %H:%M:%S", "%a, %B %d, %Y %I:%M:%S %p", "%d%b%Y:%H:%M:%S UTC"),
+]
+MOMENTS = st.datetimes(datetime(1985, 1, 1), datetime(2024, 1, 1)).map(lambda t: t.replace(microsecond=0))
+
+
+def table(*cells, header="time"):
+    return f"{header},lon,lat\n" + "".join(f"{cell},1.5,2.5\n" for cell in cells)
+
+
+def times(tracking):
+    return [fix[1] for fix in used(tracking)]
+
+
+@settings(max_examples=400)
+@given(
+    MOMENTS, st.sampled_from([1, 60, 240, 1440, 10080, 44640]), st.integers(1, 40), st.sampled_from(SPELLINGS)
+)
+def test_a_track_in_any_spelling_is_never_misread(start, minutes, count, spelling):
+    track = [start - timedelta(minutes=minutes * step) for step in range(count)][::-1]
+    found = times_of([moment.strftime(spelling) for moment in track], "time")
+    if found.problem:
+        assert "date_order" in found.problem
+        assert spelling[:2] != "%Y" and "%b" not in spelling.lower()
+    else:
+        assert found.values.tolist() == track
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.text("0123456789-/.: TZ+apm,é", max_size=24) | st.text(max_size=80), min_size=1, max_size=5)
+)
+def test_any_text_gives_times_or_none(cells):
+    found = times_of(cells, "time")
+    assert found.values is None or len(found.values) == len(cells)
+
+
+@given(MOMENTS)
+def test_excel_serials_and_seconds_since_1970(moment):
+    serial = (moment - datetime(1899, 12, 30)) / timedelta(days=1)
+    seconds = (moment - datetime(1970, 1, 1)).total_seconds()
+    for cell in (serial, repr(serial).replace(".", ","), seconds, *[seconds * 1000] * (moment.year > 2001)):
+        assert times_of([cell], "time").values.tolist() == [moment]
+
+
+def test_the_order_is_settled_on_the_whole_column(tmp_path):
+    assert times(read(tmp_path, table("05/07/2011", "25/07/2011")))[0] == "2011-07-05T00:00:00"
+    assert times(read(tmp_path, table("05/07/2011", "05/25/2011")))[0] == "2011-05-07T00:00:00"
+
+
+def test_a_track_through_midnight_settles_the_order(tmp_path):
+    cells = ["05/07/2011 22:00", "05/07/2011 23:00", "06/07/2011 00:00"]
+    assert times(read(tmp_path, table(*cells)))[0] == "2011-07-05T22:00:00"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["05/07/2011 10:00", "05/07/2011 11:00"],
+        [f"01/{month:02}/2011 10:00" for month in range(1, 13)],  # monthly, or twelve days running
+        ["25/07/2011", "07/26/2011"],
+    ],
+)
+def test_an_unsettled_order_leaves_positions_without_times(tmp_path, cells):
+    tracking = read(tmp_path, table(*cells, cells[0]))
+    assert times(tracking) == [None] * len(cells)
+    assert tracking.account.left_out == {"repeat": 1}
+    assert "date_order=" in notes(tracking)
+    with pytest.raises(InputError, match=r"needs times.*date_order="):
+        read(tmp_path, table(*cells), thin="1h")
+
+
+def test_the_user_or_the_header_may_give_the_order(tmp_path):
+    assert times(read(tmp_path, table("05/07/11"), date_order="MDY")) == ["2011-05-07T00:00:00"]
+    assert times(read(tmp_path, table("05/07/11", header="Date (dd/mm/yy)"))) == ["2011-07-05T00:00:00"]
+    with pytest.raises(InputError, match="25/07/2011 cannot be read month first"):
+        read(tmp_path, table("25/07/2011"), date_order="mdy")
+
+
+def test_a_short_download_takes_the_order_of_its_fellows(tmp_path):
+    (tmp_path / "long.csv").write_text(table("a,07/05/2011", "a,07/25/2011", header="id,time"))
+    (tmp_path / "short.csv").write_text(table("a,07/05/2011", header="id,time"))
+    account = read_files(tmp_path).account
+    assert account.left_out == {"repeat": 1}
+    assert "month first, as in the other files" in account.sources[1]
+
+
+def test_days_that_a_spreadsheet_half_swapped_are_noticed(tmp_path):
+    cells = [f"2011-{day:02}-07" if day <= 12 else f"{day}/07/2011" for day in range(8, 18)]
+    tracking = read(tmp_path, table(*cells))
+    assert tracking.fixes.times is None
+    assert "swapped" in notes(tracking)
+
+
+def test_clock_times_without_colons_or_leading_zeros(tmp_path):
+    found = times(read(tmp_path, table("20060211 3", "20060211 103", "20060211 1412")))
+    assert [time[11:] for time in found] == ["00:03:00", "01:03:00", "14:12:00"]
+
+
+def test_unreadable_times_keep_their_positions(tmp_path):
+    tracking = read(
+        tmp_path, table("2021-03-14 06:00", "2021-02-30 06:00", "2021-03-14 25:00", "2021-03-15 06:00")
+    )
+    assert times(tracking) == ["2021-03-14T06:00:00", "NaT", "NaT", "2021-03-15T06:00:00"]
+    assert "'2021-02-30 06:00', in data row 2" in notes(tracking)
+    ruined = read(tmp_path, table("05:00.0", "2.01E+11"))
+    assert (ruined.account.used, ruined.fixes.times) == (2, None)
+    assert "'05:00.0'" in notes(ruined)
+
+
+def test_a_zone_applies_only_to_times_that_state_none(tmp_path):
+    cells = ["2021-07-01 12:00", "2021-01-01 12:00", "2021-07-02 12:00-03:30", "2021-07-03 12:00 EDT"]
+    found = times(read(tmp_path, table(*cells), timezone="europe/rome"))
+    assert [time[11:16] for time in found] == ["10:00", "11:00", "15:30", "16:00"]
+    assert times(read(tmp_path, table(cells[0]), timezone="-5")) == ["2021-07-01T17:00:00"]
+    assert times(read(tmp_path, table(cells[0], header="GMT"), timezone="-5")) == ["2021-07-01T12:00:00"]
+    assert "timezone=" in notes(read(tmp_path, table(cells[0], header="local time")))
+    with pytest.raises(InputError, match="no time zone"):
+        read(tmp_path, table(cells[0]), timezone="Mars")
+
+
+@pytest.mark.parametrize("start", ["2021-10-30 22:00", "2021-03-27 22:00"])
+def test_a_track_through_a_change_of_the_clocks(tmp_path, start):
+    truth = pd.date_range(start, periods=16, freq="20min", tz="UTC")
+    cells = truth.tz_convert("Europe/Rome").strftime("%Y-%m-%d %H:%M")
+    found = read(tmp_path, table(*cells), timezone="Europe/Rome").fixes.times
+    np.testing.assert_array_equal(found, truth.tz_convert(None).to_numpy())
