@@ -127,7 +127,7 @@ def _quantile(distances: Sequence[Floats], level: float, crossings: float) -> fl
     """
     pooled = np.concatenate(distances)
     error = np.ptp(np.percentile(pooled, [25, 75])) / np.sqrt(max(crossings, MIN_CROSSINGS))
-    tail = max(0.0, level - 50) / 40
+    tail = max(0.0, level - 50) / 30
     return float(np.percentile(pooled[:, None] + tail * error * NORMAL_SCORES, level))
 
 
