@@ -5,7 +5,7 @@ import shapely
 from scipy.spatial.distance import cdist
 
 ORIGIN = np.array([500_000.0, 4_000_000.0])
-KINDS = ("cloud", "track", "rounded", "turned", "den", "line", "far")
+KINDS = ("cloud", "track", "rounded", "turned", "bent", "den", "line", "far")
 
 
 def fixes(kind, n, seed=0):
@@ -13,10 +13,12 @@ def fixes(kind, n, seed=0):
     xy = rng.normal(size=(n, 2)) * 300 + rng.integers(2, size=(n, 1)) * [900, 200]
     if kind == "track":
         xy = np.cumsum(np.cumsum(rng.normal(size=(n, 2)), axis=0) % 60 - 30, axis=0)
-    if kind in ("rounded", "turned"):
+    if kind in ("rounded", "turned", "bent"):
         xy = np.round(xy, -2)
     if kind == "turned":  # fixes on a line only to within rounding
         xy = xy @ [[np.cos(0.4), np.sin(0.4)], [-np.sin(0.4), np.cos(0.4)]]
+    if kind == "bent":  # as rounded degrees are, once projected
+        xy = xy + 1e-8 * xy[:, ::-1] ** 2
     if kind == "den":
         xy[: n // 3] = xy[0]
     if kind == "line":

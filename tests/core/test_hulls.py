@@ -10,6 +10,7 @@ from levelset_geo.core.fitting import as_sample
 from levelset_geo.core.grid import Grid
 from levelset_geo.core.hulls.building import local_hulls
 from levelset_geo.core.hulls.cover import first_holding
+from levelset_geo.core.hulls.footprints import with_footprints
 from levelset_geo.core.hulls.limits import require_feasible
 from levelset_geo.core.hulls.neighbours import Block, Nearest, Search, Summing, Within, tree_order
 from levelset_geo.core.hulls.painting import paint_first, paint_polygon
@@ -51,6 +52,19 @@ def test_union_equals_that_of_shapely(kind, seed, k, share):
     united = unite(hulls, which)
     assert united.is_valid
     assert same_ground(united, union(hulls_of(xy, neighbours(xy, xy[which], k=k))))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_union_full_of_holes_and_footprints_holds_every_root(kind):
+    xy = as_sample(fixes(kind, 1500)).xy
+    hulls = with_footprints(built(xy, xy, k=4).hulls)
+    which = np.arange(0, len(xy), 2)
+    edges = [np.concatenate([*hulls.lower.edges([one]), *hulls.upper.edges([one])]) for one in which]
+    expected = shapely.union_all([shapely.multipoints(hulls.sites.xy[ends]).convex_hull for ends in edges])
+    united = unite(hulls, which)
+    assert united.is_valid
+    assert united.area == pytest.approx(expected.area, rel=1e-7)
+    assert shapely.intersects_xy(united, *xy[which].T).all()
 
 
 @given(kinds, seeds, st.integers(3, 40))

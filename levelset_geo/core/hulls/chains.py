@@ -87,7 +87,7 @@ def tighten(chain: Integers, x: Floats, y: Floats) -> Integers:
 
 
 def _dented(dx_in: Floats, dy_in: Floats, dx_out: Floats, dy_out: Floats) -> Mask:
-    return dx_in * dy_out - dy_in * dx_out < -STRAIGHT * np.abs(dx_in * dx_out + dy_in * dy_out)
+    return dx_in * dy_out - dy_in * dx_out < -STRAIGHT * (dx_in * dx_out + dy_in * dy_out).clip(0, np.inf)
 
 
 def _dents_across(chain: Integers, x: Floats, y: Floats, gaps: Integers) -> Integers:

@@ -1,22 +1,48 @@
 """The union of many hulls, from the few edges that may be on its outline.
 
-Hulls share most of their edges, and most edges lie within some other hull. The rest cut the plane
-into faces, each wholly inside the union or wholly outside, and one point of each face says which.
+Hulls share most of their edges, and most edges lie within other hulls. Three tests, each dearer than
+the last, discard only what is surely inside. The rest cuts the plane into faces, each wholly inside the
+union or wholly outside, and one point of each face says which.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 from shapely import MultiPolygon
 
-from ..arrays import Integers, Mask
-from ..polygons import as_multipolygon
-from ..work import chunks, spread, stage
+from ..arrays import Floats, Integers, Mask
+from ..polygons import as_multipolygon, holds
+from ..work import chunks, report, spread, stage
 from .cover import first_holding
 from .shapes import Hulls
 
-DEEP = 1e-6  # share of an edge's length by which it must be inside a hull, far above any rounding
-TRIES = 4  # hulls near an edge in which it is sought
+DEEP = 1e-6  # metres inside a hull; far above any rounding
+WORTH_TRIMMING = 300  # edges
+NOTCHES = 256  # where an edge may be cut; a power of 2, so that cuts on a lattice stay exactly in line
+PATCH = 1e-4  # metres
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Each array has a row for the left ends and one for the right."""
+
+    sites: Integers
+    x: Floats
+    y: Floats
+
+    @classmethod
+    def between(cls, hulls: Hulls, sites: Integers) -> "Edges":
+        return cls(sites, hulls.sites.x.take(sites), hulls.sites.y.take(sites))
+
+    def __getitem__(self, which: Integers) -> "Edges":
+        return Edges(self.sites.take(which, 1), self.x.take(which, 1), self.y.take(which, 1))
+
+    def beside(self, other: "Edges") -> Floats:
+        """How far each end of the other edges is to the left of these, times their length."""
+        dx, dy = self.x[1] - self.x[0], self.y[1] - self.y[0]
+        return dx * (other.y - self.y[0]) - dy * (other.x - self.x[0])
 
 
 def unite(hulls: Hulls, which: Integers) -> MultiPolygon:
@@ -24,66 +50,114 @@ def unite(hulls: Hulls, which: Integers) -> MultiPolygon:
     if not len(which):
         return MultiPolygon()
     which = np.sort(which)
-    with stage(0, 0.3):
-        ends = _edges_beyond_clearance(hulls, which)
-    with stage(0.3, 0.6):
-        ends = _not_within_nearest(hulls, which, ends)
-    lines = shapely.linestrings(np.stack([hulls.sites.x[ends.T], hulls.sites.y[ends.T]], axis=2))
-    noded = shapely.union_all(shapely.multilinestrings(lines))
+    with stage(0, 0.2):
+        edges, owner = _beyond_clearance(hulls, which)
+    with stage(0.2, 0.4):
+        bare = np.flatnonzero(~_within_nearest(hulls, which, edges))
+    with stage(0.4, 0.6):
+        ends = _trimmed(hulls, edges[bare], owner[bare])
+    noded = shapely.union_all(shapely.multilinestrings(shapely.linestrings(ends)))
+    report(0.7)
     faces = shapely.get_parts(shapely.polygonize([noded]))
     with stage(0.8, 0.9):
         inside = first_holding(hulls, which, shapely.get_coordinates(shapely.point_on_surface(faces)))
-    return as_multipolygon(shapely.coverage_union_all(faces[inside < len(which)]))
+    faces = faces[inside < len(which)]
+    try:
+        union = shapely.coverage_union_all(faces)
+    except shapely.GEOSException:  # GEOS 3.11 and older refuse some valid faces
+        union = shapely.union_all(faces)
+
+    # Where edges nearly coincide GEOS may move a vertex by microns, and so leave a fix outside.
+    corners = np.column_stack([edges.x[:, bare].ravel(), edges.y[:, bare].ravel()])
+    if len(missed := corners[~holds(union, corners)]):
+        union = shapely.union_all([union, *shapely.box(*(missed - PATCH).T, *(missed + PATCH).T)])
+    return as_multipolygon(union)
 
 
-def _edges_beyond_clearance(hulls: Hulls, which: Integers) -> Integers:
-    """The two ends of each distinct edge that the clear discs around its ends do not cover."""
-    sites = hulls.sites
-    clear = np.zeros(len(sites))
-    np.maximum.at(clear, hulls.root_sites[which], hulls.clearance[which] * (1 - DEEP))
+def _beyond_clearance(hulls: Hulls, which: Integers) -> tuple[Edges, Integers]:
+    """The distinct edges that the clear discs around their ends do not cover, and a hull of each."""
+    x, y, clear = hulls.sites.x, hulls.sites.y, np.zeros(len(hulls.sites))
+    np.maximum.at(clear, hulls.root_sites[which], hulls.clearance[which] - DEEP)
 
     def uncovered(rows: slice) -> Integers:
-        keys = []
+        found = []
         for side, chains in enumerate((hulls.lower, hulls.upper)):
-            left, right = chains.edges(which[rows])
-            dx, dy = sites.x.take(right) - sites.x.take(left), sites.y.take(right) - sites.y.take(left)
-            near, far = clear.take(left), clear.take(right)
-            bare = np.flatnonzero(dx * dx + dy * dy >= np.square(near + far))
-            keys.append(left[bare].astype(np.int64) << 32 | right[bare].astype(np.int64) << 1 | side)
-        return _distinct(np.concatenate(keys))
+            left, right = (end.astype(np.intp) for end in chains.edges(which[rows]))
+            dx, dy = x.take(right) - x.take(left), y.take(right) - y.take(left)
+            bare = np.flatnonzero(dx * dx + dy * dy >= np.square(clear.take(left) + clear.take(right)))
+            owner = np.repeat(which[rows], chains.length[which[rows]] - 1)
+            found.append([left[bare] << 32 | right[bare] << 1 | side, owner[bare]])
+        return _distinct(np.concatenate(found, axis=1))
 
-    keys = _distinct(np.concatenate(spread(uncovered, chunks(len(which), 4096))))
-    twin = np.flatnonzero(np.diff(keys >> 1) == 0)  # an edge with a hull on either side
-    keys = np.delete(keys, np.r_[twin, twin + 1])
-    return np.stack([keys >> 32, (keys & 0xFFFFFFFF) >> 1])
-
-
-def _not_within_nearest(hulls: Hulls, which: Integers, ends: Integers) -> Integers:
-    """The edges that are within none of the hulls whose roots are nearest to their middles."""
-    tree = cKDTree(hulls.roots[which], balanced_tree=False, compact_nodes=False)
-    sites = hulls.sites
-
-    def exposed(rows: slice) -> Integers:
-        bare = ends[:, rows]
-        for places in ([1], [*range(2, min(TRIES, len(which)) + 1)]):
-            if places:
-                middles = np.column_stack([sites.x[bare].mean(axis=0), sites.y[bare].mean(axis=0)])
-                holders = which[tree.query(middles, places)[1]]
-                within = _within(hulls, holders.ravel(), np.repeat(bare, len(places), axis=1))
-                bare = bare[:, ~within.reshape(holders.shape).any(axis=1)]
-        return bare
-
-    return np.concatenate(spread(exposed, chunks(ends.shape[1], 16384)), axis=1)
+    keys, owner = _distinct(np.concatenate(spread(uncovered, chunks(len(which), 4096)), axis=1))
+    twin = np.flatnonzero(keys[1:] >> 1 == keys[:-1] >> 1)  # an edge with a hull on either side
+    keys, owner = np.delete([keys, owner], np.concatenate([twin, twin + 1]), axis=1)
+    return Edges.between(hulls, np.stack([keys >> 32, (keys & 0xFFFFFFFF) >> 1])), owner
 
 
-def _within(hulls: Hulls, holder: Integers, ends: Integers) -> Mask:
-    """Which edges are surely inside their holder: one end is deep in it, and the other too or a vertex."""
-    x, y = hulls.sites.x.take(ends), hulls.sites.y.take(ends)
-    margin = DEEP * (x[1] - x[0] + np.abs(y[1] - y[0]))
-    least = hulls.depth(np.tile(holder, 2), x.ravel(), y.ravel(), ends.ravel()).reshape(2, -1).min(axis=0)
-    return (least > margin) & (least < np.inf)
+def _distinct(columns: Integers) -> Integers:
+    """One column for each value in the first row, ascending."""
+    order = np.argsort(columns[0])
+    return columns.take(order[np.diff(columns[0].take(order), prepend=-1) > 0], axis=1)
 
 
-def _distinct(keys: Integers) -> Integers:
-    keys.sort()
-    return keys[np.diff(keys, prepend=-1) > 0]
+def _within_nearest(hulls: Hulls, which: Integers, edges: Edges) -> Mask:
+    """Which edges are inside the hull whose root is nearest to their middle."""
+    tree = cKDTree(hulls.roots[which], leafsize=32, balanced_tree=False, compact_nodes=False)
+
+    def within(rows: slice) -> Mask:
+        x, y, sites = edges.x[:, rows], edges.y[:, rows], edges.sites[:, rows]
+        holder = which[tree.query(np.column_stack([x[0] + x[1], y[0] + y[1]]) / 2)[1]]
+        least = (
+            hulls.depth(np.tile(holder, 2), x.ravel(), y.ravel(), sites.ravel()).reshape(2, -1).min(axis=0)
+        )
+        return (least > DEEP) & (least < np.inf)  # with both ends vertices, it may be the hull's own edge
+
+    return np.concatenate(spread(within, chunks(edges.x.shape[1], 8192)))
+
+
+def _trimmed(hulls: Hulls, edges: Edges, owner: Integers) -> Floats:
+    """The ends of the parts of the edges that are not inside the hull of an edge that meets them."""
+    ends = np.stack([edges.x.T, edges.y.T], axis=2)
+    if len(ends) < WORTH_TRIMMING:
+        return ends
+    lines = shapely.linestrings(ends)
+    tree = shapely.STRtree(lines)
+
+    def parts(rows: slice) -> Floats:
+        edge, other = tree.query(lines[rows])
+        these, those = edges[edge + rows.start], edges[other]
+        crossing = (these.beside(those).prod(axis=0) <= 0) & (those.beside(these).prod(axis=0) <= 0)
+        crossing &= edge + rows.start != other
+        edge = edge[crossing] + rows.start
+        enters, leaves = _stretch_inside(hulls, owner[other[crossing]], edges[edge])
+        # Lay the edges along one axis, each from 2i to 2i + 1, with the stretches between them covered.
+        between = 2.0 * np.arange(rows.start, rows.stop + 1)
+        enters, leaves = np.ceil(enters * NOTCHES) / NOTCHES, np.floor(leaves * NOTCHES) / NOTCHES
+        real = enters < leaves
+        enters = np.concatenate([(2 * edge + enters)[real], between - 1])
+        leaves = np.concatenate([(2 * edge + leaves)[real], between])
+        order = np.argsort(enters)
+        gaps = np.column_stack([np.maximum.accumulate(leaves[order])[:-1], enters[order][1:]])
+        gaps = gaps[gaps[:, 0] < gaps[:, 1]]
+        edge = (gaps[:, 0] // 2).astype(np.intp)
+        along, left, right = (gaps - 2 * edge[:, None])[:, :, None], ends[edge, :1], ends[edge, 1:]
+        return np.where(along == 1, right, left + along * (right - left))
+
+    return np.concatenate(spread(parts, chunks(len(ends), 2048)))
+
+
+def _stretch_inside(hulls: Hulls, holder: Integers, edges: Edges) -> tuple[Floats, Floats]:
+    """From and to what share of its length each edge is deep in its holder (Cyrus-Beck clipping)."""
+    enters, leaves = np.zeros(len(holder)), np.ones(len(holder))
+    for chains, inward in ((hulls.lower, 1), (hulls.upper, -1)):
+        pair = np.repeat(np.arange(len(holder)), chains.length[holder] - 1)
+        walls, clipped = Edges.between(hulls, np.stack(chains.edges(holder))), edges[pair]
+        margin = DEEP * (walls.x[1] - walls.x[0] + np.abs(walls.y[1] - walls.y[0]))
+        corner = (clipped.sites == walls.sites[0]) | (clipped.sites == walls.sites[1])
+        start, end = np.where(corner, 0, inward * walls.beside(clipped) - margin)
+        entering, leaving = np.flatnonzero((start < 0) & (end > 0)), np.flatnonzero((start > 0) & (end < 0))
+        np.maximum.at(enters, pair[entering], start[entering] / (start - end)[entering])
+        np.minimum.at(leaves, pair[leaving], start[leaving] / (start - end)[leaving])
+        leaves[pair[(start <= 0) & (end <= 0)]] = 0
+    return enters, leaves
