@@ -122,3 +122,17 @@ def fixes_on(density, n, seed):
     rng = np.random.default_rng([seed, n])
     rows, columns = np.divmod(np.searchsorted(np.cumsum(density), rng.random(n)), CELLS)
     return (np.column_stack([columns, rows]) + rng.random((n, 2))) * CELL
+
+
+def track_on(density, n, seed, step=500.0):
+    """Autocorrelated fixes: a Metropolis walk, which in the long run uses the ground as `density` says."""
+    rng = np.random.default_rng([seed, n, 1])
+    moves, luck = rng.normal(scale=step / 2, size=(4 * n, 2)), rng.random(4 * n)
+    here, use, track = fixes_on(density, 1, seed)[0], 0.0, []
+    for move, chance in zip(moves, luck, strict=True):
+        x, y = (here + move) / CELL
+        there = density[int(y), int(x)] if 0 <= x < CELLS and 0 <= y < CELLS else 0.0
+        if there > chance * use:
+            here, use = here + move, there
+        track.append(here)
+    return np.array(track[::4]) + rng.normal(scale=5, size=(n, 2))

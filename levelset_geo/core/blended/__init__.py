@@ -1,4 +1,5 @@
 """The default form of `lch`, which chooses its neighbourhoods from the data.
 
-fixes -> cells -> a fit in windows of every size -> their blend -> cut to the outline -> a surface
+`density` runs the steps: repeats, cells, windows, blend, choice, outline, edges.
+`estimate` spans a surface over the result, and draws its level sets.
 """

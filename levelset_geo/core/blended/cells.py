@@ -2,54 +2,28 @@
 
 import numpy as np
 
-from ..arrays import Integers, Points
-from ..spacing import grain
+from ..arrays import Integers, Mask, Points
+from ..work import report
 
 DEPTH = 29  # the root square is 2^29 steps wide, and a cell of depth d is 2^(29 - d)
-TOP = 3  # the depth of the coarsest windows
+TOP = 3  # the depth of the largest cells
 SPLIT = 0.5  # a cell splits if it and its eight neighbours hold this many times sqrt(n) positions
-OFF_CENTRE = np.array([0.0137, 0.0291]) * np.pi  # keeps the median fix off the cells' edges
+QUADRANTS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])  # in z-order
 
+_OFF_CENTRE = np.array([0.0137, 0.0291]) * np.pi  # keeps the median fix off the cells' edges
 _AROUND = np.arange(-1, 2)
 
 
-def z_order(x: Integers, y: Integers) -> Integers:
-    """Interleave the bits of x and y, so that each cell of each depth is one run of codes."""
-    return _spaced(x) | _spaced(y) << 1
-
-
-def _spaced(bits: Integers) -> Integers:
-    bits = bits & 0xFFFFFFFF
-    for shift, mask in (
-        (16, 0x0000FFFF0000FFFF),
-        (8, 0x00FF00FF00FF00FF),
-        (4, 0x0F0F0F0F0F0F0F0F),
-        (2, 0x3333333333333333),
-        (1, 0x5555555555555555),
-    ):
-        bits = (bits | bits << shift) & mask
-    return bits
-
-
 class Cells:
-    """The cells, in z-order. Their lattice hangs on medians, so far fixes only add coarse cells."""
+    """Cells that tile a root square, in z-order."""
 
-    def __init__(self, xy: Points, positions: Points) -> None:
-        """`positions` are the distinct rows of `xy`."""
-        centre = np.median(positions, axis=0)
-        self.spread = float(np.median(np.hypot(*(positions - centre).T)))
-        centre += self.spread * OFF_CENTRE
-        side = self.spread * 2 ** np.ceil(np.log2(4 * np.abs(positions - centre).max() / self.spread))
-        self.origin, self.step = centre - side / 2, side / 2**DEPTH
-
-        x, y, depth = self._leaves(xy, positions)
-        code = z_order(x, y)
-        order = np.argsort(code)
-        self.code, self.depth = code[order], depth[order]
-        self.corner = np.column_stack([x, y])[order]  # the south-west one, in steps
-        self.side = 1 << (DEPTH - self.depth)
-        self.centre = self.corner + self.side[:, None] // 2
-        self.area = (self.side * self.step) ** 2
+    def __init__(self, origin: Points, step: float, corner: Integers, depth: Integers) -> None:
+        self.origin, self.step = origin, step  # in metres
+        self.corner, self.depth = corner, depth  # the south-west corners, in steps
+        self.code = z_order(*corner.T)
+        self.side = 1 << (DEPTH - depth)
+        self.centre = corner + self.side[:, None] // 2
+        self.area = (self.side * step) ** 2
 
     def __len__(self) -> int:
         return len(self.code)
@@ -64,30 +38,65 @@ class Cells:
         """The cell of each point, or the nearest one for a point outside the root."""
         return np.searchsorted(self.code, _codes(steps), side="right") - 1
 
-    def _leaves(self, xy: Points, positions: Points) -> tuple[Integers, Integers, Integers]:
-        distinct = np.sort(_codes(self.steps(positions)))
-        repeats = len(positions) < len(xy)
-        # Repeats split cells too (a den), but only down to the grain to which coordinates were rounded.
-        every = np.sort(_codes(self.steps(xy))) if repeats else distinct
-        finest = grain(positions) / self.step if repeats else np.inf
-        enough = max(3.0, SPLIT * len(positions) ** 0.5)
+    def count(self, xy: Points) -> Integers:
+        return np.bincount(self.holding(self.steps(xy)), minlength=len(self))
 
-        i, j = np.indices((2**TOP, 2**TOP)).reshape(2, -1)
-        leaves = []
-        for depth in range(TOP, DEPTH - 1):
-            side = 1 << (DEPTH - depth)
-            first = z_order(i[:, None, None] + _AROUND[:, None], j[:, None, None] + _AROUND) * side**2
-            codes = every if side > finest else distinct
-            near = (np.searchsorted(codes, first + side**2) - np.searchsorted(codes, first)).sum(axis=(1, 2))
-            split = np.repeat((near >= enough) & (depth < DEPTH - 2), 4)
-            # Even a cell that does not split is kept as its four quarters, for smooth outlines.
-            i, j = (2 * i[:, None] + [0, 1, 0, 1]).ravel(), (2 * j[:, None] + [0, 0, 1, 1]).ravel()
-            leaves.append((i[~split] * side // 2, j[~split] * side // 2, np.full((~split).sum(), depth + 1)))
-            i, j = i[split], j[split]
-            if not len(i):
-                break
-        x, y, depths = map(np.concatenate, zip(*leaves, strict=True))
-        return x, y, depths
+    def quartered(self) -> "Cells":
+        corner = self.corner[:, None] + self.side[:, None, None] // 2 * QUADRANTS
+        return Cells(self.origin, self.step, corner.reshape(-1, 2), np.repeat(self.depth + 1, 4))
+
+
+def cells_over(xy: Points, near: Points) -> tuple[Cells, Mask]:
+    """Cells for the fixes, and which of them the fixes `near` the rest would have had on their own.
+
+    The lattice hangs on the near fixes, so that far ones only add cells around those.
+    """
+    centre = np.median(near, axis=0)
+    spread = np.median(np.hypot(*(near - centre).T))
+    centre += spread * _OFF_CENTRE
+    root, home = (
+        spread * 2 ** np.ceil(np.log2(4 * abs(some - centre).max() / spread)) for some in (xy, near)
+    )
+    origin, step = centre - root / 2, float(root / 2**DEPTH)
+    codes = np.sort(_codes((xy - origin) / step))
+    finest = max(4, 1e-8 * abs(xy).max() / step)  # in steps; smaller cells would be lost to rounding
+    enough = max(3.0, SPLIT * len(near) ** 0.5)
+
+    index = np.indices((2**TOP, 2**TOP)).reshape(2, -1).T
+    corners, depths = [], []
+    for depth in range(TOP, DEPTH - 1):
+        report(1)
+        side = 1 << (DEPTH - depth)
+        first = z_order(index[:, :1, None] + _AROUND[:, None], index[:, 1:, None] + _AROUND) * side**2
+        around = (np.searchsorted(codes, first + side**2) - np.searchsorted(codes, first)).sum(axis=(1, 2))
+        split = (around >= enough) & (side > finest)
+        corners.append(index[~split] * side)
+        depths.append(np.full(len(corners[-1]), depth))
+        index = (2 * index[split, None] + QUADRANTS).reshape(-1, 2)
+        if not len(index):
+            break
+    corner = np.concatenate(corners)
+    order = np.argsort(z_order(*corner.T))
+    cells = Cells(origin, step, corner[order], np.concatenate(depths)[order])
+    return cells, abs(cells.centre - 2 ** (DEPTH - 1)).max(axis=1) * step < home / 2
+
+
+def z_order(x: Integers, y: Integers) -> Integers:
+    """Interleave the bits of x and y, so that each cell of each depth is one run of codes."""
+    return _spaced(x) | _spaced(y) << 1
+
+
+def _spaced(bits: Integers) -> Integers:
+    bits = bits & (2**DEPTH - 1)  # the root square wraps round; its margins are empty
+    for shift, mask in (
+        (16, 0x0000FFFF0000FFFF),
+        (8, 0x00FF00FF00FF00FF),
+        (4, 0x0F0F0F0F0F0F0F0F),
+        (2, 0x3333333333333333),
+        (1, 0x5555555555555555),
+    ):
+        bits = (bits | bits << shift) & mask
+    return bits
 
 
 def _codes(steps: Points) -> Integers:

@@ -1,6 +1,7 @@
 """Choose the smoothing on held-out fixes."""
 
 import numpy as np
+from scipy.special import softmax
 
 from ..arrays import Floats, Integers
 from ..estimate import Sample
@@ -8,31 +9,33 @@ from ..selection import folds
 from ..work import spread
 from .blend import Blender
 
-BLOCKS = 16  # of time; dealt to the folds in turn, so that each season is in every fold
+BLOCKS = 8  # of time; dealt to the folds in turn, so that each season is in every fold
 FOLDS = 2
-SCORED = (0.25, 0.97)  # the shares of use between which level sets are scored
-TOLERANCE = 0.02  # more smoothing must raise the score by this much
+SCORED = (0.45, 0.97)  # the shares of use between which level sets are scored
+TRUST = 4.0  # how sharply the weights of the candidates follow their scores
 
 
-def held_out_scores(blender: Blender, sample: Sample, cell: Integers, usable: Integers) -> dict[float, float]:
+def held_out_scores(blender: Blender, sample: Sample, usable: Integers) -> dict[float, float]:
     """The excess mass of each candidate smoothing: 1, 2, 4 and so on, while 8 independent fixes remain."""
     smoothings = 2.0 ** np.arange(np.clip(int(np.log2(len(sample) / 4)), 2, 12))
     fold = folds(sample, BLOCKS) % FOLDS
-    area = blender.cells.area * usable / 4
+    area = blender.cells.area * usable / 4 * blender.home
 
     def score(held_out: int) -> Floats:
-        held, kept = (
-            np.bincount(cell[rows], minlength=len(area)) for rows in (fold == held_out, fold != held_out)
-        )
+        held, kept = (blender.cells.count(sample.xy[rows]) for rows in (fold == held_out, fold != held_out))
         intensity = blender.blend(kept, usable, smoothings).intensity
         return _excess_mass(intensity / (area @ intensity), area, held / held.sum())
 
     return dict(zip(smoothings.tolist(), np.mean(spread(score, range(FOLDS)), axis=0).tolist(), strict=True))
 
 
-def best_smoothing(scores: dict[float, float]) -> float:
-    """The least smoothing that scores about as well as the best."""
-    return min(value for value, score in scores.items() if score >= max(scores.values()) - TOLERANCE)
+def best_smoothing(scores: dict[float, float], n: int) -> float:
+    """The candidates' geometric mean, weighted by their scores: unlike the best one, it cannot jump."""
+    logs, values = np.log(list(scores)), np.array(list(scores.values()))
+    smoothing = 1.0
+    for _ in range(2):  # a score is only as sure as the number of independent fixes behind it
+        smoothing = np.exp(softmax(TRUST * np.sqrt(n / smoothing) * values - logs) @ logs)
+    return round(float(smoothing), 1)
 
 
 def _excess_mass(density: Floats, area: Floats, held_share: Floats) -> Floats:

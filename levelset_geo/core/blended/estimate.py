@@ -1,158 +1,112 @@
-"""The blended estimate: a density with soft edges, mixed with one that stops at the estimated outline."""
+"""The blended density as an estimate: its values anywhere, its thresholds and its level sets."""
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import shapely
-from scipy.special import expit
 from shapely import Geometry, MultiPolygon
 
 from ...errors import FitError
-from ..arrays import Floats, Integers, Points
+from ..arrays import Floats, Mask, Points
 from ..estimate import Estimate, Sample, Selection
 from ..grid import Grid
+from ..hulls.painting import paint_polygon
 from ..polygons import as_multipolygon, count_holes, holds
-from ..work import chunks, spread, stage
-from .blend import Blender
-from .cells import Cells
-from .choice import best_smoothing, held_out_scores
-from .outline import outline
-from .surface import FLOOR, Mesh
-from .windows import Windows
+from ..work import spread
+from .density import blended_density
+from .surface import FLOOR
 
-RIM_COST = 1.0  # the log-likelihood that each fix on the outline lends it, in-sample
-EDGE_DOUBT = 2.0  # the larger, the more evenly the hard and the soft edge are averaged
 SLACK = 1e-4  # an isopleth's log threshold lies this far under its last fix, which rounding then cannot lose
-
-_PROBES = np.array([[-3, 1], [1, 3], [3, -1], [-1, -3]]) / 8  # where a cell is tested against a polygon
-_CHUNK = 100_000
+BOUNDED = 0.999  # the share of use within `bounds`
 
 
 class BlendedEstimate(Estimate):
-    """`support` is the estimated support: the outline, within the user's polygon if one was given."""
+    """Fixes outside the user's polygon, `allowed`, are not used: levels are shares of the others."""
 
     method = "lch"
 
     def __init__(self, sample: Sample, smoothing: float | None, allowed: Geometry | None) -> None:
         used = sample if allowed is None else sample[holds(allowed, sample.xy)]
-        positions = used.xy[np.diff(used.xy, axis=0, prepend=np.nan).any(axis=1)]
-        if len(positions) < 3:
+        if np.diff(used.xy, axis=0).any(axis=1).sum() < 2:
             raise FitError("Fewer than 3 positions lie in the support polygon; check it and its CRS.")
-        with stage(0, 0.1):
-            cells = Cells(used.xy, positions)
-            blender = Blender(Windows(cells))
-            cell_of_fix = cells.holding(cells.steps(used.xy))
-            counts = np.bincount(cell_of_fix, minlength=len(cells))
-            usable = _quarters_in(allowed, cells, counts)
-        self._scores: dict[float, float] = {}
-        if smoothing is None:
-            with stage(0.1, 0.4):
-                self._scores = held_out_scores(blender, used, cell_of_fix, usable)
-            smoothing = best_smoothing(self._scores)
-        params: dict[str, Any] = {"smoothing": smoothing}
+        density = blended_density(used, smoothing, allowed)
+        params: dict[str, Any] = {"smoothing": density.smoothing}
         super().__init__(sample, params if allowed is None else {**params, "support": allowed})
-        self._allowed, self._used = allowed, used
+        self.support_estimate = density.support
+        self._allowed, self._used, self._scores, self._mesh = allowed, used, density.scores, density.mesh
+        self._within, self._beyond = map(self._mesh.spanned, density.logs)
+        self._fix_logs = np.sort(self._mesh.at(self._within, used.xy))
 
-        with stage(0.4, 0.5):
-            soft = blender.blend(counts, usable, np.array([smoothing]))
-            self._mesh = Mesh(cells)
-        with stage(0.5, 0.85):
-            distinct = np.bincount(cells.holding(cells.steps(positions)), minlength=len(cells))
-            pilot = (
-                soft
-                if len(positions) == len(used)
-                else blender.blend(distinct, usable, np.array([smoothing]))
-            )
-            spaced = np.exp(self._heights([self._mesh.spanned(np.log(pilot.intensity[:, 0]))], positions)[0])
-            edge = outline(positions, spaced, smoothing)
-            self.support = as_multipolygon(edge.polygon if allowed is None else edge.polygon & allowed)
-        with stage(0.85, 1):
-            enclosed = _quarters_in(self.support, cells, counts)
-            hard = blender.blend(counts, enclosed, np.array([smoothing]))
-            rim = np.bincount(cells.holding(cells.steps(edge.rim)), minlength=len(cells))
-            hardness = _hardness(blender, (hard.score - soft.score)[:, 0], rim, distinct, smoothing)
+        order = np.argsort(-density.logs.ravel())
+        self._ranked_logs, self._mass_above = density.logs.take(order), np.cumsum(density.mass.take(order))
+        cells = self._mesh.cells
+        weighty = order[: np.searchsorted(self._mass_above, BOUNDED) + 1] % len(cells)
+        low = cells.corner[weighty]
+        self._bounds = cells.metres(
+            np.stack([low.min(axis=0), (low + cells.side[weighty, None]).max(axis=0)])
+        )
 
-        outside = (1 - hardness) * soft.intensity[:, 0]
-        inside = outside + hardness * hard.intensity[:, 0]
-        mass = cells.area * np.stack([enclosed * inside, (usable - enclosed).clip(min=0) * outside]) / 4
-        logs = np.log(np.stack([inside, outside]) / mass.sum())
-        self._inside, self._outside = map(self._mesh.spanned, logs)
-        order = np.argsort(-logs.ravel())
-        self._ranked_logs, self._mass_above = logs.ravel()[order], np.cumsum(mass.ravel()[order]) / mass.sum()
-        self._weighty = np.unique(order[: np.searchsorted(self._mass_above, 0.999) + 1] % len(cells))
-        self._fix_logs = np.sort(self._heights([self._inside], used.xy)[0])
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        west, south, east, north = self._bounds.ravel().tolist()
+        return west, south, east, north
 
-    def _heights(self, surfaces: list[Floats], xy: Points) -> Floats:
-        return np.hstack(spread(lambda rows: self._mesh.at(surfaces, xy[rows]), chunks(len(xy), _CHUNK)))
-
-    def _log_density(self, xy: Points) -> Floats:
-        inside, outside = self._heights([self._inside, self._outside], xy)
-        log = np.where(holds(self.support, xy), inside, outside)
-        return log if self._allowed is None else np.where(holds(self._allowed, xy), log, FLOOR)
-
-    def _density(self, xy: Points) -> Floats:
-        log = self._log_density(xy)
-        return np.where(log > FLOOR, np.exp(log), 0.0)
-
-    def _threshold(self, level: float) -> float:
-        by_fixes = self._fix_logs[-self._used.needed(level)]
-        # Fixes that all share the peak's position would otherwise get a polygon of no area.
-        by_mass = self._ranked_logs[np.searchsorted(self._mass_above, level / 200)]
-        return float(np.exp(min(by_fixes, by_mass) - SLACK))
+    def density_on(self, grid: Grid) -> Floats:
+        return _unlogged(self._log_on(grid))
 
     def percent_on(self, grid: Grid) -> Floats:
-        log = self._log_density(grid.centres()) + SLACK
-        by_fixes = 100 - 100 * np.searchsorted(self._fix_logs, log, side="right") / len(self._fix_logs)
-        by_mass = 200 * np.interp(-log, -self._ranked_logs, self._mass_above)
-        return np.minimum(by_fixes, by_mass).reshape(grid.shape)
-
-    def _level_set(self, threshold: float) -> MultiPolygon:
-        log = np.log(threshold) if threshold > 0 else FLOOR
-        # Higher sets stop a hair further short of an edge that they share, so that sets nest exactly.
-        inset = (
-            1e-6 * self._mesh.cells.spread * (0.01 + np.searchsorted(self._fix_logs, log) / len(self._used))
-        )
-        inner = self._mesh.above(self._inside, log) & self.support.buffer(-inset, join_style="mitre")
-        outer = self._mesh.above(self._outside, log)
-        if self._allowed is not None:
-            outer &= self._allowed.buffer(-inset, join_style="mitre")
-        return as_multipolygon(as_multipolygon(inner) | as_multipolygon(outer))
-
-    @cached_property
-    def bounds(self) -> tuple[float, float, float, float]:
-        cells = self._mesh.cells
-        low = cells.corner[self._weighty]
-        west, south = cells.metres(low.min(axis=0))
-        east, north = cells.metres((low + cells.side[self._weighty, None]).max(axis=0))
-        return west, south, east, north
+        log = self._log_on(grid) + SLACK
+        by_fixes = 100 - 100 * np.searchsorted(self._fix_logs, log, side="right") / len(self._used)
+        return np.minimum(by_fixes, 200 * np.interp(-log, -self._ranked_logs, self._mass_above))
 
     def selections(self) -> tuple[Selection, ...]:
         if not self._scores:
             return ()
-        ranges = [BlendedEstimate(self.sample, value, self._allowed).isopleth(95) for value in self._scores]
+        values = list(self._scores)
+        ranges = spread(lambda value: BlendedEstimate(self.sample, value, self._allowed).isopleth(95), values)
         columns = {
             "score": np.array(list(self._scores.values())),
             "area_km2": shapely.area(ranges) / 1e6,
             "holes": np.array([count_holes(polygon) for polygon in ranges]),
         }
-        return (Selection("smoothing", np.array(list(self._scores)), self.params["smoothing"], columns),)
+        return (Selection("smoothing", np.array(values), self.params["smoothing"], columns),)
+
+    def _density(self, xy: Points) -> Floats:
+        return _unlogged(self._log_at(xy, lambda polygon: holds(polygon, xy)))
+
+    def _log_on(self, grid: Grid) -> Floats:
+        return self._log_at(grid.centres(), lambda polygon: paint_polygon(polygon, grid).ravel()).reshape(
+            grid.shape
+        )
+
+    def _log_at(self, xy: Points, inside: Callable[[Geometry], Mask]) -> Floats:
+        log = np.full(len(xy), FLOOR)
+        within = inside(self.support_estimate)
+        beyond = ~within if self._allowed is None else ~within & inside(self._allowed)
+        log[within], log[beyond] = (
+            self._mesh.at(self._within, xy[within]),
+            self._mesh.at(self._beyond, xy[beyond]),
+        )
+        return log
+
+    def _threshold(self, level: float) -> float:
+        by_fixes = self._fix_logs[-self._used.needed(level)]
+        # Fixes that all share the peak's position would get no area, so half the level's mass is the least.
+        by_mass = self._ranked_logs[np.searchsorted(self._mass_above, level / 200)]
+        return float(np.exp(min(by_fixes, by_mass) - SLACK))
+
+    def _level_set(self, threshold: float) -> MultiPolygon:
+        log = np.log(threshold) if threshold > 0 else FLOOR
+        # Higher sets stop a hair further short of an edge that they share, so that sets nest exactly.
+        height = 1.01 - np.interp(-log, -self._ranked_logs, self._mass_above)
+        inset = -1e-3 * self._mesh.cells.area.min() ** 0.5 * height
+        within = self._mesh.above(self._within, log) & self.support_estimate.buffer(inset, join_style="mitre")
+        beyond = self._mesh.above(self._beyond, log)
+        if self._allowed is not None:
+            beyond &= self._allowed.buffer(inset, join_style="mitre")
+        return as_multipolygon(as_multipolygon(within) | as_multipolygon(beyond))
 
 
-def _quarters_in(polygon: Geometry | None, cells: Cells, counts: Integers) -> Integers:
-    """How many quarters of each cell lie in the polygon; at least one where the cell holds a fix."""
-    if polygon is None:
-        return np.full(len(cells), 4)
-    probes = cells.metres(cells.centre[:, None] + cells.side[:, None, None] * _PROBES)
-    return np.maximum(holds(polygon, probes.reshape(-1, 2)).reshape(-1, 4).sum(axis=1), counts > 0)
-
-
-def _hardness(blender: Blender, gain: Floats, rim: Integers, counts: Integers, smoothing: float) -> Floats:
-    """How far to believe in the outline at each cell, from the evidence in regions of middling size."""
-    evidence, weight = np.zeros((2, len(gain)))
-    for cells, sums in blender.nearby(np.column_stack([gain, rim, counts])):
-        gained, resting, share = sums[:, 0], sums[:, 1], np.clip(sums[:, 2] / counts.sum(), 0, 1)
-        middling = share * (1 - share) + 1e-9
-        evidence[cells] += middling * (gained - RIM_COST * resting) / np.sqrt(resting + 1)
-        weight[cells] += middling
-    return np.clip(expit(evidence / weight / EDGE_DOUBT), 1e-6, 1 - 1e-6)
+def _unlogged(log: Floats) -> Floats:
+    return np.where(log > FLOOR + 1, np.exp(log), 0.0)

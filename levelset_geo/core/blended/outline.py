@@ -7,16 +7,17 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay, QhullError
-from shapely import Geometry
+from shapely import Geometry, MultiPolygon
 
 from ..arrays import Floats, Integers, Mask, Points
 from ..polygons import holds
 from ..work import report
 
 REACH = 1.4  # a triangle is kept if a square on its longest side expects under this many n^(1/3) fixes
-GAP = 2.0  # dropped triangles that together expect under this many log(n) fixes are put back
-MARGIN = 0.25  # the outline is widened by this share of the local distance between fixes
-MAX_TRIANGULATED = 40_000
+GAP = 1.5  # dropped triangles that together expect under this many log(n) fixes are put back
+MARGIN = 0.3  # the outline is widened by this share of the local distance between fixes
+MAX_TRIANGULATED = 30_000  # more fixes are sampled,
+SAMPLED_IN_REACH = 15  # but thickly enough that few triangles become too long
 
 _ANGLES = np.arange(12) * np.pi / 6
 _DISC = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -29,43 +30,42 @@ class Outline:
 
 
 def outline(xy: Points, intensity: Floats, smoothing: float) -> Outline:
-    """Outline distinct positions, given how many of them to expect per square metre at each."""
+    """Outline the fixes, given how many to expect per square metre at each."""
     spacing = intensity**-0.5
-    share = min(1.0, MAX_TRIANGULATED / len(xy))
-    independent = intensity * min(share, 1 / smoothing)
-    n = max(5.0, len(xy) * min(share, 1 / smoothing))
-    if share < 1:  # outline a sample, then add the fixes that it missed
+    independent, n = intensity / smoothing, max(5.0, len(xy) / smoothing)
+    share = max(MAX_TRIANGULATED / len(xy), SAMPLED_IN_REACH / (REACH * np.cbrt(n) * smoothing))
+    if share < 1:  # inner fixes do not shape the outline: take a sample, and add the fixes that it misses
         chosen = np.random.default_rng(0).random(len(xy)) < share
-        chosen |= ~holds(_enclosed(xy[chosen], _edges(xy[chosen], independent[chosen], n)[0]), xy)
+        chosen |= ~holds(_hulls(xy[chosen], independent[chosen], n)[0], xy)
         xy, independent, spacing = xy[chosen], independent[chosen], spacing[chosen]
-    edges, alone = _edges(xy, independent, n)
+    hulls, edges = _hulls(xy, independent, n)
+    alone = np.flatnonzero(~holds(hulls, xy))
     ends = np.concatenate([edges, np.column_stack([alone, alone])])
     discs = xy[ends, None] + MARGIN * spacing[ends, None, None] * _DISC
     margins = shapely.convex_hull(shapely.linestrings(discs.reshape(len(ends), -1, 2)))
-    return Outline(shapely.union(_enclosed(xy, edges), shapely.union_all(margins)), xy[np.unique(ends)])
+    return Outline(hulls | shapely.union_all(margins), xy[np.unique(ends)])
 
 
-def _edges(xy: Points, intensity: Floats, n: float) -> tuple[Integers, Integers]:
-    """The pairs of fixes on the edge of the kept Delaunay triangles, and the fixes in none of them."""
+def _hulls(xy: Points, intensity: Floats, n: float) -> tuple[Geometry, Integers]:
+    """The union of the short Delaunay triangles, and the pairs of fixes along its edge."""
     report(0)
     try:
         mesh = Delaunay(xy - np.median(xy, axis=0))
     except QhullError:  # too near a line to triangulate
-        return np.empty((0, 2), dtype=np.intp), np.arange(len(xy))
+        return MultiPolygon(), np.empty((0, 2), dtype=np.intp)
     report(1)
     corners, beside = mesh.simplices, mesh.neighbors
     sides = xy[np.roll(corners, 1, axis=1)] - xy[corners]
     local = np.cbrt(intensity[corners].prod(axis=1))
-    kept = (sides**2).sum(axis=2).max(axis=1) * local <= REACH * np.cbrt(n)
+    longest = (sides**2).sum(axis=2).max(axis=1)
+    kept = longest * local <= REACH * np.cbrt(n)
     area = abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
     kept |= _sum_over_gaps(area * local, ~kept, beside) < GAP * np.log(n)
 
     triangle, facing = np.nonzero(kept[:, None] & ~np.append(kept, False)[beside])
     edges = corners[triangle[:, None], (facing[:, None] + [1, 2]) % 3]
-    touched = np.zeros(len(xy), dtype=bool)
-    touched[corners[kept]] = True
-    touched[mesh.coplanar[:, 0]] = True  # all but on top of another fix
-    return edges, np.flatnonzero(~touched)
+    solid = triangle[area[triangle] > 1e-6 * longest[triangle]]
+    return _enclosed(xy[edges], xy[corners[solid]].mean(axis=1)), edges
 
 
 def _sum_over_gaps(values: Floats, dropped: Mask, beside: Integers) -> Floats:
@@ -76,5 +76,8 @@ def _sum_over_gaps(values: Floats, dropped: Mask, beside: Integers) -> Floats:
     return np.bincount(gap, values)[gap]
 
 
-def _enclosed(xy: Points, edges: Integers) -> Geometry:
-    return shapely.build_area(shapely.multilinestrings(xy[edges])) if len(edges) else shapely.Polygon()
+def _enclosed(edges: Points, inner: Points) -> Geometry:
+    """The faces between the edges that hold one of the inner points."""
+    faces = shapely.get_parts(shapely.polygonize(shapely.linestrings(edges)))
+    holding = shapely.STRtree(shapely.points(inner)).query(faces, predicate="contains")[0]
+    return shapely.union_all(faces[np.unique(holding)])

@@ -13,9 +13,12 @@ from ..work import chunks, spread
 from .cells import DEPTH, TOP, Cells, z_order
 
 RADIUS = 5.2  # of a window, in squares of its own depth; windows are centred two squares apart
-RIDGE = np.array([0, 0.02, 0.02, 0.005, 0.005, 0.005])  # keeps the fit of a nearly empty window finite
+RIDGE = np.array([0, 1, 1, 1, 1, 1]) * 0.004  # keeps the fit of a nearly empty window finite
 PRIOR_FIXES = 0.1  # spread evenly over each window, so that no density is zero
-NEWTON_STEPS = 5
+FLOOR_FIXES = 1.5  # added evenly to each fit, so that a tight cluster does not empty the ground around it
+NEWTON_STEPS = 6
+CONVERGED = 0.05  # twice the rise in log-likelihood for which no further step is taken
+CORNERS = np.array([0, 1 << 32, 1, 1 << 32 | 1])  # from the key of a block to those of its four windows
 _CHUNK = 1500
 
 _OFFSETS = np.arange(-5, 5)
@@ -36,18 +39,18 @@ _PRODUCTS = (_TERMS[:, :, None] * _TERMS[:, None]).reshape(-1, 36)
 
 @dataclass(frozen=True)
 class Fits:
-    """One row for each window."""
+    """The last axis of each array counts the windows."""
 
     coefficients: Floats  # of the log of the fixes per square metre
     ceiling: Floats  # the highest log that the fit may take, where it is extrapolated
+    floor: Floats  # fixes per square metre added everywhere in the window
     optimism: Floats  # how far the log at a fix would fall if that fix were left out
 
-    def log_density(self, window: Integers, x: Floats, y: Floats) -> Floats:
+    def density(self, window: Integers, x: Floats, y: Floats) -> Floats:
         """At offsets from the windows' centres, in units of their spacing."""
-        level, east, north, east2, both, north2 = (column.take(window) for column in self.coefficients.T)
-        x, y = x / 2, y / 2
-        log = level + x * (east + x * east2 + np.sqrt(2) * y * both) + y * (north + y * north2)
-        return np.clip(log, -200, self.ceiling.take(window))
+        level, east, north, east2, both, north2 = self.coefficients.take(window, axis=1)
+        log = level + x * (east + x * east2 + y * both) + y * (north + y * north2)
+        return np.exp(np.clip(log, -200, self.ceiling.take(window))) + self.floor.take(window)
 
 
 class Windows:
@@ -56,8 +59,8 @@ class Windows:
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
         self.keys: dict[int, Integers] = {}  # by depth: column << 32 | row of each centre, sorted
-        for depth in range(TOP, int(cells.depth.max())):
-            column, row = (cells.corner[cells.depth > depth] >> (DEPTH - depth + 1)).T
+        for depth in range(TOP, int(cells.depth.max()) + 1):
+            column, row = (cells.corner[cells.depth >= depth] >> (DEPTH - depth + 1)).T
             blocks = column << 32 | row
             blocks = blocks[np.diff(blocks, prepend=-1) != 0]
             self.keys[depth] = np.unique(blocks[:, None] + CORNERS)
@@ -82,16 +85,17 @@ class Windows:
         ground = self._gather(usable * self.cells.side**2) / (4.0 * self._span)
         parts = spread(lambda rows: _fit(fixes[rows], ground[rows]), chunks(len(fixes), _CHUNK))
         coefficients, ceiling, optimism = map(np.concatenate, zip(*parts, strict=True))
+        coefficients = _unblurred(coefficients)
         to_metres = 2 * np.log(self.side[:, 0])
         coefficients[:, 0] -= to_metres
-        return Fits(np.asfortranarray(coefficients), ceiling - to_metres, optimism)
+        floor = FLOOR_FIXES / len(_X) / self.side[:, 0] ** 2
+        return Fits(
+            (coefficients * _terms(*np.full((2, 1), 0.5))).T.copy(), ceiling - to_metres, floor, optimism
+        )
 
     def _gather(self, values: Integers) -> Floats:
         total = np.concatenate([[0], np.cumsum(values)])  # integers: areas differ too much for floats
         return (total.take(self._stop) - total.take(self._start)) * self._share
-
-
-CORNERS = np.array([0, 1 << 32, 1, 1 << 32 | 1])  # from the key of a block to those of its four windows
 
 
 def _fit(fixes: Floats, ground: Floats) -> tuple[Floats, Floats, Floats]:
@@ -101,27 +105,49 @@ def _fit(fixes: Floats, ground: Floats) -> tuple[Floats, Floats, Floats]:
     total = observed[:, 0]
     coefficients, step = np.zeros_like(observed), np.zeros_like(observed)
     expected, best = np.empty_like(weight), np.full(len(total), -np.inf)
+    rows = np.arange(len(total))  # the windows still moving
     for left in range(NEWTON_STEPS, -1, -1):
-        trial = coefficients + step
+        trial = coefficients[rows] + step[rows]
         log = trial @ _TERMS.T
         peak = log.max(axis=1)
-        mass = weight * np.exp(log - peak[:, None])
-        scale = total / mass.sum(axis=1)
+        mass = np.exp(np.maximum(log - peak[:, None], -200)) * weight[rows]
+        scale = total[rows] / mass.sum(axis=1)
         trial[:, 0] += np.log(scale) - peak
-        likelihood = (trial * (observed - RIDGE / 2 * trial)).sum(axis=1)
-        better = (likelihood >= best)[:, None]
-        best = np.maximum(best, likelihood)
-        coefficients = np.where(better, trial, coefficients)
-        np.multiply(mass, scale[:, None], out=expected, where=better)
-        information = (expected @ _PRODUCTS).reshape(-1, 6, 6) + np.diag(RIDGE)
+        likelihood = (trial * (observed[rows] - RIDGE / 2 * trial)).sum(axis=1)
+        better = likelihood >= best[rows]
+        rows, worse, trial, mass = rows[better], rows[~better], trial[better], (mass * scale[:, None])[better]
+        coefficients[rows], best[rows], expected[rows] = trial, likelihood[better], mass
         if left:
-            slope = observed - expected @ _TERMS - RIDGE * coefficients
-            newton = np.linalg.solve(information, slope[:, :, None])[:, :, 0]
-            length = np.sqrt(abs((newton * slope).sum(axis=1)) / total)
-            step = np.where(better, newton / np.maximum(1, length)[:, None], step / 4)
+            slope = observed[rows] - mass @ _TERMS - RIDGE * trial
+            newton = np.linalg.solve(_information(mass), slope[:, :, None])[:, :, 0]
+            promise = abs((newton * slope).sum(axis=1))
+            step[rows] = newton / np.maximum(1, np.sqrt(promise / total[rows]))[:, None]
+            step[worse] /= 4
+            rows = np.concatenate([rows[promise > CONVERGED], worse])
 
     central = expected * _HAT
-    leverage = (np.linalg.inv(information).reshape(-1, 36) * (central @ _PRODUCTS)).sum(axis=1)
+    leverage = (np.linalg.inv(_information(expected)).reshape(-1, 36) * (central @ _PRODUCTS)).sum(axis=1)
     log = coefficients @ _TERMS.T
     ceiling = np.where(ground > 0, log, log.min(axis=1, keepdims=True)).max(axis=1) + 0.5
-    return coefficients, ceiling, leverage / (central @ (1 / _KERNEL) + 1e-300)
+    return coefficients, ceiling, leverage / (central @ (1 / _KERNEL))
+
+
+def _unblurred(coefficients: Floats) -> Floats:
+    """Sheppard's correction: counting in squares adds a twelfth of a square to the variance."""
+    _, x, y, xx, xy, yy = coefficients.T
+    xy = xy / np.sqrt(2)
+    blur = 1 / 12 / 4**2
+    blur = blur / (1 + 4 * blur * np.sqrt(xx**2 + 2 * xy**2 + yy**2))  # less for a peak within one square
+    change = [
+        (xx + yy) / 2 + (x * x + y * y) / 4,
+        x * xx + y * xy,
+        x * xy + y * yy,
+        xx**2 + xy**2,
+        np.sqrt(2) * xy * (xx + yy),
+        xy**2 + yy**2,
+    ]
+    return coefficients - 2 * blur[:, None] * np.column_stack(change)
+
+
+def _information(expected: Floats) -> Floats:
+    return (expected @ _PRODUCTS).reshape(-1, 6, 6) + np.diag(RIDGE)

@@ -1,0 +1,194 @@
+"""The default form of lch, against known densities and direct readings of its parts."""
+
+import pickle
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.signal import lfilter
+from scipy.stats import chi2
+
+import levelset_geo as lg
+from levelset_geo.core.blended import windows
+from levelset_geo.core.blended.cells import DEPTH, cells_over
+from levelset_geo.core.blended.surface import Mesh
+from levelset_geo.core.grid import Grid
+
+UTM = np.array([500_000, 4_000_000])
+
+
+def gaussian(n, seed=0, spread=(1000, 1000)):
+    return np.random.default_rng(seed).normal(size=(n, 2)) * spread
+
+
+def around_a_lake(n, seed=0):
+    """Even use between 1 and 2 km from the origin."""
+    rng = np.random.default_rng(seed)
+    radius, angle = 1000 * np.sqrt(rng.uniform(1, 4, n)), rng.uniform(0, 2 * np.pi, n)
+    return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+
+
+def disc(radius):
+    return shapely.Point(0, 0).buffer(radius, quad_segs=64)
+
+
+@pytest.mark.parametrize("spread", [(1000, 1000), (2000, 250)])
+@pytest.mark.parametrize("level", [50, 95])
+def test_recovers_a_gaussian(spread, level):
+    truth = shapely.transform(disc(chi2.ppf(level / 100, 2) ** 0.5), lambda xy: xy * spread)
+    isopleth = lg.fit(gaussian(3000, spread=spread)).isopleth(level)
+    assert (isopleth ^ truth).area < 0.1 * truth.area
+
+
+def test_density_is_level_up_to_a_shore_and_all_but_stops_there():
+    angle = np.linspace(0, 2 * np.pi, 200)
+    circle, truth = np.column_stack([np.cos(angle), np.sin(angle)]), 1 / (3 * np.pi * 1e6)
+    estimate = lg.fit(around_a_lake(8000))
+    for radius in (1040, 1500, 1960):
+        assert estimate.density(radius * circle).mean() == pytest.approx(truth, rel=0.1)
+    for radius in (900, 2100):
+        assert estimate.density(radius * circle).mean() < 0.03 * truth
+    ring = disc(2000) - disc(1000)
+    assert (estimate.support_estimate ^ ring).area < 0.03 * ring.area
+
+
+def test_many_fixes_are_outlined_through_a_sample_as_they_are_whole(monkeypatch):
+    xy = around_a_lake(60_000) * [1, 0.8]
+    xy = np.concatenate([xy, np.add(gaussian(30_000, spread=(300, 100)), [0, 1200])])
+    sampled = lg.fit(xy)
+    monkeypatch.setattr("levelset_geo.core.blended.outline.MAX_TRIANGULATED", len(xy))
+    whole = lg.fit(xy)
+    for level in (50, 95):
+        assert (sampled.isopleth(level) ^ whole.isopleth(level)).area < 0.01 * whole.isopleth(level).area
+
+
+def test_a_window_maximises_the_local_likelihood():
+    xy = gaussian(2000)
+    cells, _ = cells_over(xy, xy)
+    every = windows.Windows(cells)
+    fits = every.fit(cells.count(xy), np.full(len(cells), 4))
+    depth = 5
+    side = 2 ** (DEPTH - depth) * cells.step
+    number = every.first[depth] + int(np.searchsorted(every.keys[depth], 8 << 32 | 8))
+    edges = np.arange(-5, 6)
+    counts = np.histogram2d(*((xy - cells.origin) / side - 16).T, [edges, edges])[0]
+    x, y = np.meshgrid(edges[1:] - 0.5, edges[1:] - 0.5, indexing="ij")
+    kernel = np.maximum(0, 1 - (x**2 + y**2) / windows.RADIUS**2)
+    terms = np.stack([x**0, x, y, x * x, x * y, y * y], axis=-1)
+
+    def misfit(coefficients):
+        log = terms @ coefficients
+        return (kernel * (np.exp(log) - counts * log)).sum()
+
+    best = np.exp(terms @ minimize(misfit, np.zeros(6), method="Powell", tol=1e-12).x) / side**2
+    ours = fits.density(np.full(x.shape, number), x / 2, y / 2) - fits.floor[number]
+    np.testing.assert_allclose(ours[3:7, 3:7], best[3:7, 3:7], rtol=0.02)
+
+
+def test_the_mesh_keeps_a_plane_flat_across_cells_of_all_sizes():
+    xy = np.concatenate([gaussian(300), gaussian(300, 1) / 100])
+    mesh = Mesh(cells_over(xy, xy)[0])
+    heights = mesh.spanned(mesh.cells.metres(mesh.cells.centre) @ [2e-3, -1e-3])
+    np.testing.assert_allclose(mesh.at(heights, xy), xy @ [2e-3, -1e-3], atol=1e-6)
+
+
+@st.composite
+def awkward_fixes(draw):
+    """Clusters of any size and shape, with dens, far fixes and rounding."""
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    parts = [rng.normal(size=(draw(st.integers(5, 300)), 2)) * [1000, draw(st.sampled_from([1000, 30]))]]
+    for spread in draw(st.lists(st.sampled_from([0, 0.01, 10, 500]), max_size=3)):
+        centre = rng.normal(size=2) * draw(st.sampled_from([1e3, 1e6]))
+        parts.append(centre + rng.normal(size=(draw(st.integers(1, 300)), 2)) * spread)
+    xy = np.concatenate([*parts, [[0, 0], [0, 300], [300, 0]]])
+    return xy.round(draw(st.sampled_from([6, 0, -2]))) + UTM
+
+
+@given(awkward_fixes())
+def test_isopleths_are_valid_nested_and_reach_their_levels(xy):
+    estimate, inner = lg.fit(xy), None
+    for level in (5, 50, 51, 95, 100):
+        isopleth = estimate.isopleth(level)
+        assert isopleth.is_valid and isopleth.area > 0
+        assert estimate.coverage(isopleth) >= level - 1e-9
+        assert inner is None or isopleth.covers(inner)
+        inner = isopleth
+
+
+@given(awkward_fixes())
+def test_order_threads_and_passing_the_parameters_back_change_nothing(xy):
+    times = np.arange(len(xy)) * 3600.0
+    estimate = lg.fit(xy, times=times, workers=1)
+    for other in (lg.fit(xy[::-1], times=times[::-1], workers=3), lg.fit(xy, **estimate.params)):
+        assert other.isopleth(95).equals_exact(estimate.isopleth(95), 0)
+
+
+def test_level_sets_density_and_volume_agree():
+    estimate = pickle.loads(pickle.dumps(lg.fit(np.concatenate([around_a_lake(700), gaussian(100) / 20]))))
+    grid = Grid.over(estimate.bounds, 13.7)
+    density = estimate.density_on(grid)
+    np.testing.assert_allclose(density.ravel(), estimate.density(grid.centres()))
+    assert density.sum() * grid.cell**2 == pytest.approx(1, abs=0.02)
+    for level in (10, 50, 95):
+        inside = shapely.contains_xy(estimate.isopleth(level), *grid.centres().T).reshape(grid.shape)
+        assert (inside != (density >= estimate.threshold(level))).sum() <= 2
+        assert (inside != (estimate.percent_on(grid) < level)).sum() <= 2
+    assert estimate.level_set(2 * density.max()).is_empty
+    assert estimate.density([[1e8, 1e8]]) == 0
+
+
+def test_moving_and_scaling_the_fixes_moves_and_scales_the_range():
+    xy = around_a_lake(500)
+    assert lg.fit(3 * xy + UTM).isopleth(95).area == pytest.approx(9 * lg.fit(xy).isopleth(95).area, rel=1e-6)
+
+
+@pytest.mark.parametrize("xy", [gaussian(400), around_a_lake(2000)], ids=["smooth", "lake"])
+def test_far_fixes_hardly_change_the_range(xy):
+    near, far = lg.fit(xy), lg.fit(np.concatenate([xy, gaussian(len(xy) // 200, 1) + 500_000]))
+    assert far.params == near.params
+    for level in (50, 95):
+        assert far.isopleth(level).area == pytest.approx(near.isopleth(level).area, rel=0.08)
+
+
+def test_a_den_keeps_its_share_and_leaves_no_moat():
+    den = np.array([300.0, 200.0])
+    estimate = lg.fit(np.concatenate([gaussian(400), np.tile(den, (600, 1))]))
+    core = estimate.isopleth(50)
+    assert core.contains(shapely.Point(den)) and core.area < 0.01 * estimate.isopleth(95).area
+    assert estimate.isopleth(95).covers(shapely.Point(den).buffer(1000))
+    grid = Grid.over((*(den - 300), *(den + 300)), 5)
+    assert estimate.density_on(grid).sum() * 25 == pytest.approx(0.6 + 0.4 * 0.053, abs=0.04)
+
+
+def test_rounding_does_not_show_in_the_map():
+    xy = gaussian(20_000, spread=(300, 300))
+    exact, rounded = lg.fit(xy).isopleth(95), lg.fit(np.round(xy / [100, 150]) * [100, 150]).isopleth(95)
+    assert len(shapely.get_rings(rounded.geoms)) == 1
+    assert (exact ^ rounded).area < 0.12 * exact.area
+
+
+def test_a_support_polygon_is_never_left_and_its_edge_is_not_thinned():
+    xy, land = gaussian(6000), shapely.box(0, -9000, 9000, 9000)
+    estimate = lg.fit(xy, support=land)
+    assert land.covers(estimate.isopleth(99))
+    assert estimate.density([[-1, 0], [10, 0]]) == pytest.approx([0, 1 / np.pi / 1e6], rel=0.15)
+    with pytest.raises(lg.FitError, match="support polygon"):
+        lg.fit(xy + 1e6, support=land)
+
+
+def test_blocks_of_time_ask_for_more_smoothing_on_a_track():
+    track = lfilter([1], [1, -0.98], gaussian(4000, spread=(200, 200)), axis=0)
+    timed = lg.fit(track, times=np.arange(len(track)))
+    assert timed.params["smoothing"] > 3 * lg.fit(track).params["smoothing"]
+    (selection,) = timed.selections()
+    assert selection.chosen == timed.params["smoothing"]
+    assert selection.columns["score"].argmax() > 0
+    assert selection.columns["area_km2"][0] == lg.fit(track, smoothing=1).isopleth(95).area / 1e6
+
+
+def test_smoothing_does_not_go_with_the_published_form():
+    with pytest.raises(lg.InputError, match="only one of smoothing and radius"):
+        lg.fit(gaussian(50), radius=500, smoothing=2)
