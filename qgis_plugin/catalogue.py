@@ -56,6 +56,16 @@ ENTRIES = (
         "Loads a simulated year of GPS fixes from four animals, with a lake, a fence and a den.",
         "To try the other tools before you use your own data. The animals are invented: cite nothing.",
     ),
+    Entry(
+        "importfixes",
+        "Import tracking files",
+        "start",
+        "importing.ImportFixes",
+        "Reads files from Movebank, collars and loggers as they come, finds the animal, time and position, "
+        "and accounts for every row. It can also clean the fixes.",
+        "When your fixes are not yet a layer, or need cleaning. The log says which columns were used. "
+        "Cite the owners of the data.",
+    ),
     *map(_of_method, METHODS.values()),
     Entry(
         "levelset",
@@ -97,5 +107,18 @@ ENTRIES = (
         "Gives the share of each habitat class in each range, by area and by use.",
         "To compare what an animal used with what its range held.",
         EVERY_CITATION,
+    ),
+    Entry(
+        "visits",
+        "Visits to each place",
+        "study",
+        "visits.Visits",
+        "Counts how often an animal came back to the LoCoH hull around each fix, and how long it stayed.",
+        "To tell places of many short visits, such as a waterhole, from those of few long ones.",
+        (
+            "Lyons, A. J., Turner, W. C. and Getz, W. M. (2013). Home range plus: a space-time "
+            "characterization of movement over real landscapes. Movement Ecology 1, 2.",
+        ),
+        METHODS["locoh"],
     ),
 )

@@ -4,14 +4,15 @@ from importlib import import_module
 from typing import Any
 
 from qgis.core import Qgis, QgsApplication, QgsProcessingProvider
+from qgis.PyQt import sip
 from qgis.PyQt.QtGui import QIcon
-from qgis.PyQt.QtWidgets import QAction
+from qgis.PyQt.QtWidgets import QAction, QDialog
 from qgis.utils import plugins
 
 from levelset_geo import __version__
 
 from . import catalogue, requirements
-from .tools.listed import Unavailable, icon
+from .tools.listed import Listed, Unavailable, icon
 
 TITLE = "Levelset Home Range"
 
@@ -30,12 +31,18 @@ class Provider(QgsProcessingProvider):
         return icon(catalogue.HOME_RANGE.name)
 
     def loadAlgorithms(self) -> None:
-        # Only the tools' own modules import NumPy, SciPy and Shapely.
-        usable = not requirements.unmet()
+        problem = requirements.unmet()
         for entry in catalogue.ENTRIES:
-            module, _, name = entry.code.rpartition(".")
-            tool = getattr(import_module(f".tools.{module}", __package__), name) if usable else Unavailable
-            self.addAlgorithm(tool(entry))
+            self.addAlgorithm(Unavailable(entry, problem) if problem else _tool(entry))
+
+
+def _tool(entry: catalogue.Entry) -> Listed:
+    """Only the tools' own modules import NumPy, SciPy and Shapely."""
+    module, _, name = entry.code.rpartition(".")
+    try:
+        return getattr(import_module(f".tools.{module}", __package__), name)(entry)
+    except Exception as error:  # such as a SciPy built for another NumPy; raising it would abort qgis_process
+        return Unavailable(entry, f"A Python package fails to load ({error!r}). Update or reinstall QGIS.")
 
 
 class Plugin:
@@ -65,9 +72,18 @@ class Plugin:
             self.iface.removePluginVectorMenu(TITLE, action)
             self.iface.removeToolBarIcon(action)
             action.deleteLater()
+        if self.actions:
+            self._delete_idle_dialogs()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)
         self.provider, self.actions = None, []
+
+    def _delete_idle_dialogs(self) -> None:
+        """QGIS keeps closed batch dialogs, and crashes if one outlives the provider of its tool."""
+        for dialog in self.iface.mainWindow().findChildren(QDialog):
+            ours = hasattr(dialog, "runButton") and isinstance(dialog.algorithm(), Listed)
+            if ours and not dialog.isVisible() and dialog.runButton().isEnabled():
+                sip.delete(dialog)
 
     def _action(self, entry: catalogue.Entry) -> Any:
         action = QAction(icon(entry.name), f"{entry.title}…", self.iface.mainWindow())

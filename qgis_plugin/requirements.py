@@ -6,7 +6,14 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-FLOORS = {"numpy": "1.26", "scipy": "1.11", "shapely": "2.0", "pandas": "2.2", "openpyxl": "3.1"}
+FLOORS = {
+    "numpy": "1.26",
+    "scipy": "1.11",
+    "shapely": "2.0",
+    "pandas": "2.2",
+    "openpyxl": "3.1",
+    "charset_normalizer": "2.0",
+}
 ALWAYS = ("numpy", "scipy", "shapely")
 
 
@@ -27,8 +34,8 @@ def platform() -> str:
 
 
 def advice(packages: list[str], platform: str) -> str:
-    system = " ".join(f"python3-{name}" for name in packages)
-    pinned = " ".join(f'"{name}>={FLOORS[name]}"' for name in packages)
+    system = " ".join(f"python3-{name}".replace("_", "-") for name in packages)
+    pinned = " ".join(f'"{name}>={FLOORS[name]}"'.replace("_", "-") for name in packages)
     pip = f"install --user {pinned}"
     return {
         "win32": "Install the current QGIS from qgis.org, which includes it; "

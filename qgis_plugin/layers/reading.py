@@ -1,6 +1,7 @@
 """Features of any layer, as arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 from math import nan
 from typing import Any
 
@@ -21,6 +22,7 @@ from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
 from levelset_geo.core.arrays import Geometries, Points
 from levelset_geo.core.work import report
 from levelset_geo.errors import InputError
+from levelset_geo.io.flags import text
 
 REPORT_EVERY = 2000  # features
 JULIAN_DAY_OF_1970 = 2_440_588
@@ -73,7 +75,8 @@ def read_polygons(
 
 def as_texts(values: list[Any]) -> NDArray[Any]:
     """Attribute values as text, with "" for NULL."""
-    return np.array([value.strip() if type(value) is str else _text(value) for value in values], dtype=object)
+    converted = lru_cache(maxsize=None)(_text)
+    return np.array([converted(value) if isinstance(value, Hashable) else "" for value in values], object)
 
 
 def as_times(values: list[Any]) -> NDArray[Any]:
@@ -86,9 +89,8 @@ def as_times(values: list[Any]) -> NDArray[Any]:
 def _text(value: Any) -> str:
     if isinstance(value, QDate | QDateTime | QTime):
         return value.toString(Qt.DateFormat.ISODate)
-    if isinstance(value, float):
-        return "" if np.isnan(value) else str(int(value) if value.is_integer() else value)
-    return str(value) if isinstance(value, int) else ""  # NULL is a QVariant in Qt 5 and None in Qt 6
+    present = isinstance(value, str | int | float) and value == value  # NULL is a QVariant in Qt 5
+    return text(value) if present else ""
 
 
 def _milliseconds(value: Any) -> int:

@@ -1,6 +1,7 @@
 """How each kind of result looks when it is loaded into the project."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,14 @@ from qgis.core import (
     QgsExpression,
     QgsFeatureRequest,
     QgsFillSymbol,
+    QgsGraduatedSymbolRenderer,
     QgsMarkerSymbol,
     QgsProcessingContext,
     QgsProcessingLayerPostProcessorInterface,
     QgsRasterLayer,
     QgsRasterShader,
     QgsRendererCategory,
+    QgsRendererRange,
     QgsRuleBasedRenderer,
     QgsSingleBandPseudoColorRenderer,
     QgsSingleSymbolRenderer,
@@ -121,6 +124,17 @@ def fixes(layer: QgsVectorLayer) -> None:
         for index, animal in enumerate(animals)
     ]
     layer.setRenderer(QgsCategorizedSymbolRenderer("id", categories))
+
+
+def visits(layer: QgsVectorLayer) -> None:
+    """Darker dots for more visits, in up to five steps of whole numbers."""
+    most = layer.maximumValue(layer.fields().lookupField("visits"))
+    limits = np.unique(np.ceil(np.linspace(0, most, len(RAMP) + 1))).astype(int).tolist()
+    steps = [
+        QgsRendererRange(low + 1, high, _dot(QColor(colour), 1.4), f"{low + 1} to {high} visits")
+        for (low, high), (colour, _) in zip(pairwise(limits), RAMP, strict=False)
+    ]
+    layer.setRenderer(QgsGraduatedSymbolRenderer("visits", steps))
 
 
 def darkest(density: Floats) -> float:

@@ -32,6 +32,7 @@ FIELD_TYPES = {  # by NumPy's kind; anything else is text
     "f": QMetaType.Type.Double,
     "M": QMetaType.Type.QDateTime,
 }
+SHAPEFILE_TEXT = 254  # bytes
 DIGITS = {"threshold": (33, 24)}  # a Shapefile's usual 15 decimals would round a density
 
 
@@ -50,18 +51,19 @@ class Table:
         rows: Sequence[Mapping[str, Any]],
         types: Mapping[str, type] | None = None,
         crs: QgsCoordinateReferenceSystem | None = None,
+        kind: Qgis.WkbType = Qgis.WkbType.MultiPolygon,
     ) -> "Table":
-        """From result rows. With a CRS, each row's `geometry` is its polygon."""
+        """From result rows. With a CRS, each row has a `geometry` of this kind."""
         if types is None:
             types = {name: type(value) for row in rows for name, value in row.items() if value is not None}
         columns = {
-            name: _column([row.get(name) for row in rows], kind)
-            for name, kind in types.items()
+            name: _column([row.get(name) for row in rows], type_)
+            for name, type_ in types.items()
             if name != "geometry"
         }
         if crs is None:
             return cls(columns)
-        return cls(columns, np.array([row["geometry"] for row in rows]), Qgis.WkbType.MultiPolygon, crs)
+        return cls(columns, np.array([row["geometry"] for row in rows]), kind, crs)
 
     @classmethod
     def of_fixes(
@@ -80,7 +82,13 @@ class Table:
         return len(next(iter(self.columns.values()), ()))
 
     def for_format(self, suffix: str) -> "Table":
-        """In CSV, text must not pass for a formula."""
+        """A Shapefile must hold all the text, and in CSV none may pass for a formula."""
+        if suffix == ".shp":
+            for name, values in self.columns.items():
+                if values.dtype == object and any(
+                    len(str(text).encode()) > SHAPEFILE_TEXT for text in values
+                ):
+                    raise OutputError(f"A Shapefile would cut the text of {name!r} short; save a GeoPackage.")
         if suffix != ".csv":
             return self
         columns = {
@@ -95,7 +103,8 @@ class Table:
         fields = QgsFields()
         for name, values in self.columns.items():
             kind = FIELD_TYPES.get(values.dtype.kind, QMetaType.Type.QString)
-            fields.append(QgsField(name, kind, "", *DIGITS.get(name, (0, 0))))
+            digits = DIGITS.get(name, ()) if values.dtype.kind == "f" else ()
+            fields.append(QgsField(name, kind, "", *digits))
         return fields
 
     def write(self, sink: QgsFeatureSink) -> None:

@@ -29,6 +29,7 @@ from ..layers.writing import Table
 from .listed import Listed
 
 TABLE = Qgis.ProcessingSourceType.Vector
+OPTION = re.compile(r"(\w+)= \(--[\w-]+\)")  # as the library's messages spell one
 PROVIDER_PREFIX = re.compile(r"\w{2,}:")  # as in "memory:" or "ogr:dbname=", but not "C:"
 
 
@@ -65,6 +66,15 @@ class Tool(Listed):
             help,
         )
 
+    def reworded(self, message: str) -> str:
+        """Name an option as the dialog does. One that this tool lacks belongs to the import tool."""
+
+        def label(match: re.Match[str]) -> str:
+            own = self.parameterDefinition(match[1].upper())
+            return f"'{own.description()}' ({own.name()})" if own else "it in Import tracking files"
+
+        return OPTION.sub(label, message)
+
     def initAlgorithm(self, configuration: Any = None) -> None:
         self.declare()
 
@@ -81,7 +91,7 @@ class Tool(Listed):
                 report(1)
         except LevelsetError as error:
             context.setLayersToLoadOnCompletion({})
-            raise QgsProcessingException(str(error)) from None
+            raise QgsProcessingException(self.reworded(str(error))) from None
         return run.results
 
 
@@ -129,10 +139,17 @@ class Run:
         return source
 
     def log_account(self, account: Account) -> None:
-        for line in [*account.sources, account.summary]:
+        """Log what was read, and what was left out of each animal's rows."""
+        each = [
+            f"{animal or 'No id'}: {Account({animal: counts}).summary}"
+            for animal, counts in account.counts.items()
+            if len(account.counts) > 1
+        ]
+        for line in [*account.sources, *each, account.summary]:
             self.feedback.pushInfo(line)
-        for note in account.notes:
-            self.feedback.pushWarning(note)
+
+    def warn(self, message: str) -> None:
+        self.feedback.pushWarning(self.tool.reworded(message))
 
     def has(self, name: str) -> bool:
         """Whether an optional layer is given, or an optional output asked for."""

@@ -4,10 +4,9 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingAlgorithm, QgsProcessingException
+from qgis.core import Qgis, QgsProcessingAlgorithm, QgsProcessingException
 from qgis.PyQt.QtGui import QIcon
 
-from .. import requirements
 from ..catalogue import GROUPS, HOME_RANGE, Entry
 
 ICONS = Path(__file__).parent.parent / "icons"
@@ -21,6 +20,10 @@ def icon_path(name: str) -> str:
 
 def icon(name: str) -> QIcon:
     return QIcon(icon_path(name))
+
+
+def _is_advanced(parameter: Any) -> bool:
+    return bool(parameter.flags() & Qgis.ProcessingParameterFlag.Advanced)
 
 
 class Listed(QgsProcessingAlgorithm):
@@ -59,8 +62,7 @@ class Listed(QgsProcessingAlgorithm):
         """What it does, when to choose it, what each parameter changes, and what to cite."""
         settings = [
             f"<b>{escape(parameter.description())}</b>: {escape(parameter.help(), quote=False)}"
-            for parameter in self.parameterDefinitions()
-            if parameter.help()
+            for parameter in sorted(self.parameterDefinitions(), key=_is_advanced)
         ]
         return "\n".join(
             [
@@ -75,14 +77,21 @@ class Listed(QgsProcessingAlgorithm):
 class Unavailable(Listed):
     """Stands in for a tool while a package is missing, and says how to get it."""
 
+    def __init__(self, entry: Entry, problem: str) -> None:
+        super().__init__(entry)
+        self.problem = problem
+
+    def createInstance(self) -> "Unavailable":
+        return Unavailable(self.entry, self.problem)
+
     def initAlgorithm(self, configuration: Any = None) -> None:
         pass
 
     def shortHelpString(self) -> str:
-        return escape(requirements.unmet())
+        return escape(self.problem)
 
     def canExecute(self) -> tuple[bool, str]:
-        return False, requirements.unmet()
+        return False, self.problem
 
     def processAlgorithm(self, parameters: Any, context: Any, feedback: Any) -> dict[str, Any]:
-        raise QgsProcessingException(requirements.unmet())
+        raise QgsProcessingException(self.problem)

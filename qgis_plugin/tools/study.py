@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from qgis.core import (
@@ -13,24 +13,29 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterString,
+    QgsRectangle,
 )
 
 from levelset_geo.core.work import stage
 from levelset_geo.errors import InputError
 from levelset_geo.methods import DEFAULT_LEVELS, DEFAULT_METHOD, METHODS, SUPPORT, Parameter, method_named
-from levelset_geo.study.account import Account, screen
+from levelset_geo.study.account import Account
 from levelset_geo.study.periods import KINDS, periods
 from levelset_geo.study.ranges import Study, estimate_study, params_text
 from levelset_geo.study.settings import MIN_DAYS_SETTING, MIN_FIXES_SETTING
 
 from ..layers.crs import WGS84, described
-from ..layers.fixes import read_fixes
+from ..layers.fixes import usable_fixes
 from . import settings
 from .base import Run, Tool
 
 LEVELS = Parameter("levels", "numbers", "Levels (percent)", "")
 LOCAL = "A layer without a CRS is in metres"
-NO_CRS = f"The layer has no CRS: set one under Layer CRS, or tick '{LOCAL}' under Advanced Parameters."
+NO_CRS = (
+    "The layer has no CRS, and its coordinates are not degrees. Set its CRS under Layer CRS, "
+    f"or tick '{LOCAL}' under Advanced Parameters."
+)
+DEGREES = QgsRectangle(-360, -360, 360, 360)  # `screen` judges the rest, such as swapped axes
 LIMITS = (MIN_FIXES_SETTING, MIN_DAYS_SETTING)
 
 
@@ -50,11 +55,13 @@ class StudyTool(Tool):
         )
         self.add(
             QgsProcessingParameterField("ID_FIELD", "Animal", None, "INPUT", optional=True),
-            "The field that names the animal. Each animal gets its own range.",
+            "The field that names the animal. Each animal gets its own range. Left out, "
+            "a field called id is used if there is one; else all fixes are one animal.",
         )
         self.add(
             QgsProcessingParameterField("TIME_FIELD", "Time", None, "INPUT", optional=True),
-            "The field with the date and time of each fix. Times without a zone are read as UTC.",
+            "The field with the date and time of each fix. Left out, a field called time is used. "
+            "Times without a zone are read as UTC.",
         )
 
     def declare_levels(self) -> None:
@@ -126,36 +133,33 @@ class StudyTool(Tool):
         source = run.source("INPUT")
         layer_crs = source.sourceCrs()
         if not layer_crs.isValid() and not run.flag("LOCAL"):
-            layer_crs = QgsCoordinateReferenceSystem(WGS84)  # `screen` refuses what cannot be degrees
+            if not source.sourceExtent().isNull() and not DEGREES.contains(source.sourceExtent()):
+                raise InputError(NO_CRS)
+            layer_crs = QgsCoordinateReferenceSystem(WGS84)
         crs = described(layer_crs, run.context.transformContext())
         with stage(0, 0):
             method, params = self.method(run, layer_crs)
         by_fields = run.words(self.parameterAsStrings, "BY_FIELDS")
         with stage(0, 0.1 * share):
-            layer = read_fixes(source, run.text("ID_FIELD"), run.text("TIME_FIELD"), by_fields)
-        if needs_times and layer.fixes.times is None:
+            usable = usable_fixes(source, crs, run.text("ID_FIELD"), run.text("TIME_FIELD"), by_fields)
+        fixes = usable.fixes
+        for note in usable.account.notes:
+            run.warn(note)
+        if needs_times and fixes.times is None:
             raise InputError("This tool needs the time of each fix; choose the Time field.")
-        try:
-            reasons = screen(layer.fixes, degrees=crs.is_geographic)
-        except InputError as error:
-            if source.sourceCrs().isValid():
-                raise
-            raise InputError(f"{error} {NO_CRS}") from None
-        account = replace(Account.of(layer.fixes, reasons), sources=layer.sources)
-        fixes = layer.fixes[reasons == 0]
         by = [*run.words(self.parameterAsEnumStrings, "BY"), *by_fields]
         if by or run.text("SEASONS"):
             options["periods"] = periods(
                 by,
                 fixes,
                 lonlat=None if crs.is_local else crs.lonlat(fixes.xy),
-                columns={name: values[reasons == 0] for name, values in layer.columns.items()},
+                columns=usable.columns,
                 seasons=run.text("SEASONS") or None,
             )
         options |= {each.name: value for each in LIMITS if (value := settings.given(run, each)) is not None}
         with stage(0.1 * share, share):
             study = estimate_study(fixes, crs, method=method, params=params, **options)
-        estimated = Estimated(study, study.accounted(account), layer_crs)
+        estimated = Estimated(study, study.accounted(usable.account), layer_crs)
         _log(run, estimated)
         return estimated
 
@@ -180,6 +184,6 @@ def _log(run: Run, estimated: Estimated) -> None:
             f"{home.group}: {len(estimate.sample):,} fixes, {estimate.method} {params_text(estimate.params)}"
         )
     for doubt in estimated.study.doubts:
-        run.feedback.pushWarning(doubt)
+        run.warn(doubt)
     for skipped in estimated.study.skipped:
-        run.feedback.pushWarning(f"Skipped {skipped.group}. {skipped.reason}")
+        run.warn(f"Skipped {skipped.group}. {skipped.reason}")

@@ -84,6 +84,7 @@ def in_library(code):
     finished = subprocess.run(
         [os.environ["LEVELSET_GEO_PYTHON"], "-c", script],
         env={name: value for name, value in os.environ.items() if name not in ours},
+        cwd=__import__(PLUGIN).__path__[0],  # the sources as they were when the zip was built
         capture_output=True,
         text=True,
     )

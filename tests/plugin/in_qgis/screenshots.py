@@ -1,7 +1,7 @@
 """Take the pictures of docs/qgis.md anew: python tools/test_plugin.py screenshots.py"""
 
 from desktop import dialog_of, launch, log_of, pause, press_run
-from helpers import ROOT
+from helpers import ROOT, in_library
 from qgis.core import QgsProject
 from qgis.PyQt.QtWidgets import QDockWidget, QToolBar
 
@@ -9,6 +9,11 @@ from qgis.PyQt.QtWidgets import QDockWidget, QToolBar
 def test_take_the_pictures(tmp_path, archive):
     finished = launch("screenshots.take", tmp_path, archive)
     assert finished.returncode == 0, finished.stderr
+    for path in tmp_path.glob("qgis-*.png"):  # a palette makes them a third of the size
+        picture = f"Image.open({str(path)!r}).convert('RGB').quantize(256, Image.Quantize.MAXCOVERAGE, 3)"
+        in_library(
+            f"from PIL import Image\n{picture}.save({str(ROOT / 'docs/images' / path.name)!r}, optimize=True)"
+        )
 
 
 def take(folder):
@@ -16,12 +21,12 @@ def take(folder):
 
     def save(widget, name):
         pause(1.5)
-        widget.grab().save(str(ROOT / f"docs/images/qgis-{name}.png"))
+        widget.grab().save(str(folder / f"qgis-{name}.png"))
 
     def run(tool, picture=None, **parameters):
         dialog = dialog_of(tool, **parameters)
         if picture:
-            dialog.resize(900, 600)
+            dialog.resize(900, 680)
             save(dialog, picture)
         ok, layers = press_run(dialog)
         if not ok:
@@ -42,12 +47,12 @@ def take(folder):
     fixes = next(layer for layer in run("examplestudy") if "fixes" in layer.name())
     run("homerange", "dialog", INPUT=fixes, ID_FIELD="id", TIME_FIELD="time")
     iface.messageBar().clearWidgets()
-    iface.mapCanvas().setExtent(fixes.extent())
+    iface.mapCanvas().setExtent(fixes.extent().buffered(500))
     iface.mapCanvas().refresh()
     save(window, "ranges")
     toolbox.hide()
     tree = QgsProject.instance().layerTreeRoot()
-    run("kde", "kde", INPUT=fixes, ID_FIELD="id", DENSITY="TEMPORARY_OUTPUT")
+    run("homerange", INPUT=fixes, ID_FIELD="id", DENSITY="TEMPORARY_OUTPUT")
     for node in tree.findLayers():
         node.setItemVisibilityChecked("density" in node.name() or "land" in node.name())
     save(window, "density")

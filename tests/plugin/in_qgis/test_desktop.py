@@ -69,7 +69,7 @@ def batch(folder, fixes):
         jobs = {level: folder / f"{tool}-{level}.shp" for level in ("50", "90")}
         for row, (level, path) in enumerate(jobs.items()):
             given = {"INPUT": fixes.id(), "ID_FIELD": "id", "LEVELS": level}
-            for wrapper in panel.wrappers[row]:
+            for wrapper in filter(None, panel.wrappers[row]):
                 if (name := wrapper.parameterDefinition().name()) in given:
                     wrapper.setParameterValue(given[name], dialog.processingContext())
             panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(str(path))

@@ -143,3 +143,17 @@ def test_bad_input_gets_a_message_and_no_file(tmp_path, wkts, options, parameter
         run("locoh", INPUT=layer_of(wkts, **options), OUTPUT=tmp_path / "ranges.gpkg", **parameters)
     assert "Traceback" not in str(caught.value)
     assert not list(tmp_path.iterdir())
+
+
+def test_rows_that_movebank_hides_are_left_out():
+    layer = layer_of(points(np.vstack([XY, [[0, 0]]])), visible=("boolean", [True] * 200 + [False]))
+    assert hull(layer, log := Log())["area_km2"] == pytest.approx(HULL)
+    assert "1 flagged" in str(log)
+
+
+def test_with_no_field_chosen_id_parts_animals_unless_it_numbers_rows():
+    two = ["a", "b"] * 100
+    assert len(rows(run("mcp", INPUT=layer_of(points(XY), id=("string", two)))["OUTPUT"])) == 4
+    layer = layer_of(points(XY), id=("integer", range(200)), animal=("string", two))
+    assert hull(layer, log := Log())["n_fixes"] == 200
+    assert "choose 'animal' as Animal" in str(log)

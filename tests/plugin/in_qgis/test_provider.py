@@ -14,9 +14,19 @@ from qgis.core import (
     QgsProcessingModelChildParameterSource,
     QgsProcessingModelOutput,
     QgsProject,
+    QgsVectorFileWriter,
 )
 
-OTHERS = ["homerange", "examplestudy", "levelset", "diagnostics", "overlap", "habitat"]
+OTHERS = [
+    "homerange",
+    "examplestudy",
+    "levelset",
+    "diagnostics",
+    "overlap",
+    "habitat",
+    "importfixes",
+    "visits",
+]
 
 
 def qgis_process(*arguments, first_on_path=None):
@@ -124,7 +134,8 @@ def test_qgis_process(enabled, example, tmp_path):
 @pytest.mark.parametrize(
     ("module", "source", "message"),
     [
-        ("scipy", "raise ModuleNotFoundError", "scipy 1.11 or later (it is not installed)"),
+        ("scipy", "raise ModuleNotFoundError", "scipy 1.11 or later (it is not installed). In QGIS's conda"),
+        ("scipy", "__version__ = '1.16.0'", "A Python package fails to load"),
         ("shapely", "__version__ = '1.7.1'", "shapely 2.0 or later (1.7.1 is installed)"),
     ],
 )
@@ -133,4 +144,17 @@ def test_without_a_package_the_plugin_loads_and_says_what_to_do(enabled, tmp_pat
     finished = qgis_process("run", "levelset:homerange", "--", "INPUT=fixes.gpkg", first_on_path=tmp_path)
     assert finished.returncode != 0
     assert message in finished.stdout + finished.stderr
-    assert "conda install" in finished.stdout + finished.stderr
+
+
+def test_without_pandas_only_importing_is_refused(enabled, tmp_path):
+    (tmp_path / "pandas.py").write_text("raise ModuleNotFoundError")
+    layer = layer_of(points(cloud()), time=("string", ["2024-01-31 23:59:00", "2024/07/01 00:01"] * 100))
+    QgsVectorFileWriter.writeAsVectorFormatV3(
+        layer, str(tmp_path / "a.gpkg"), layer.transformContext(), QgsVectorFileWriter.SaveVectorOptions()
+    )
+    files = [f"INPUT={tmp_path / 'a.gpkg'}", f"OUTPUT={tmp_path / 'out.gpkg'}"]
+    refused = qgis_process("run", "levelset:importfixes", "--", *files, first_on_path=tmp_path)
+    assert "pandas 2.2 or later (it is not installed)" in refused.stdout + refused.stderr
+    finished = qgis_process("run", "levelset:homerange", "--", *files, "BY=month", first_on_path=tmp_path)
+    assert finished.returncode == 0, finished.stderr
+    assert {row["period"] for row in rows(tmp_path / "out.gpkg")} == {"January", "July"}

@@ -92,6 +92,15 @@ def test_overlap_is_whole_for_twins_and_none_for_strangers(method):
     assert shared["geometry"].area() / 1e6 == pytest.approx(pairs["a", "twin"]["shared_km2"])
 
 
+def test_visits_to_two_places():
+    """Twenty days at one place, then twenty at the other, three times over."""
+    away = np.tile(np.repeat([0, 20_000], 20), 3)[:, None]
+    layer = tracked(a=cloud(120) + away)
+    found = rows(run("visits", INPUT=layer, RADIUS=5000, VISIT_GAP=72, **FIELDS)["OUTPUT"])
+    assert {(row["visits"], row["mean_fixes"]) for row in found} == {(3, 20)}
+    assert [row["geometry"].asWkt() for row in found] == [row["geometry"].asWkt() for row in rows(layer)]
+
+
 def mirrored():
     """Fixes that lie alike on both sides of 15 degrees east, where the easting is 500,000."""
     return layer_of(points(np.vstack([cloud(), [1_000_000, 0] + cloud() * [-1, 1]])))

@@ -1,0 +1,46 @@
+"""The library's reader of tables, for QGIS. It needs pandas, so it is imported only on use."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas
+from numpy.typing import NDArray
+from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext
+
+from levelset_geo.errors import InputError
+from levelset_geo.io import positions
+from levelset_geo.io.tracking import Tracking, read_tracking
+
+from .. import requirements
+from .crs import described
+
+
+def read(
+    paths: Sequence[str],
+    crs: QgsCoordinateReferenceSystem,
+    local: bool,
+    datums: QgsCoordinateTransformContext,
+    options: dict[str, Any],
+) -> Tracking:
+    """The result's CRS has a definition that QGIS reads, or for plain metres one that it takes for none."""
+    given = positions.LOCAL if local else None
+    if crs.isValid():
+        facts = described(crs, datums)
+        given = positions.Crs(crs, facts.metres_per_unit, "+south" in crs.toProj(), facts.lonlat)
+    try:
+        return read_tracking(paths, crs=given, **options)
+    except ModuleNotFoundError as error:
+        if error.name != "openpyxl":
+            raise
+        raise InputError(requirements.unmet((error.name,))) from None
+
+
+def columns_of(frame: pandas.DataFrame) -> dict[str, NDArray[Any]]:
+    """Numbers and flags as they are, and all else as objects with None for what is missing."""
+    return {
+        name: column.to_numpy()
+        if isinstance(column.dtype, np.dtype) and column.dtype != object
+        else column.to_numpy(object, na_value=None)
+        for name, column in frame.items()
+    }

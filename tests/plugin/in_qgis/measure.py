@@ -1,0 +1,65 @@
+"""Time the plugin beside the library, and time Cancel: python tools/test_plugin.py -s measure.py
+
+Both read a GeoPackage of lon/lat fixes with ids and times, and write a GeoPackage of isopleths.
+"""
+
+import time
+
+import numpy as np
+import pytest
+from helpers import METHODS, Log, in_library, run
+
+TRACK = """
+import geopandas, numpy, pandas, scipy.signal
+steps = numpy.random.default_rng(0).normal(0, 0.003, (2, {count}))
+lon, lat = scipy.signal.lfilter([1], [1, -0.95], steps) + [[31], [-24]]
+times = pandas.date_range("2020", periods={count}, freq="10min", tz="UTC")
+points = geopandas.points_from_xy(lon, lat, crs=4326)
+geopandas.GeoDataFrame(dict(id="a", time=times), geometry=points).to_file({path!r})
+"""
+TIMED = """
+import time
+result = []
+for _ in range(2):
+    wall, cpu = time.perf_counter(), time.process_time()
+    lg.home_range(lg.read_fixes({path!r}), method={method!r}).to_file({output!r}, overwrite=True)
+    result.append([time.perf_counter() - wall, time.process_time() - cpu])
+"""
+
+
+@pytest.fixture(scope="module")
+def tracks(tmp_path_factory):
+    paths = {count: str(tmp_path_factory.mktemp("track") / "fixes.gpkg") for count in (1000, 100_000)}
+    in_library("".join(TRACK.format(count=count, path=path) for count, path in paths.items()))
+    return paths
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("count", [1000, 100_000])
+def test_time(tracks, tmp_path, count, method):
+    library = in_library(TIMED.format(path=tracks[count], method=method, output=str(tmp_path / "a.gpkg")))
+    plugin = []
+    for _ in range(2):
+        wall, cpu = time.perf_counter(), time.process_time()
+        run(method, INPUT=tracks[count], OUTPUT=tmp_path / "b.gpkg")
+        plugin.append([time.perf_counter() - wall, time.process_time() - cpu])
+    figures = [*np.min(library, axis=0), *np.min(plugin, axis=0)]
+    print(
+        f"\n{method} {count}: "
+        + "library {:.2f} s ({:.2f} CPU), plugin {:.2f} s ({:.2f} CPU)".format(*figures)
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_longest_wait_for_cancel(tracks, tmp_path, method):
+    """Cancel acts at the next report of progress, so the longest gap between two is the longest wait."""
+    seen = [(time.perf_counter(), time.process_time(), 0)]
+
+    class Watching(Log):
+        def setProgress(self, done):
+            seen.append((time.perf_counter(), time.process_time(), done))
+
+    run(method, Watching(), INPUT=tracks[100_000], DENSITY=tmp_path / "d", VOLUME=tmp_path / "v")
+    gaps = np.diff(seen, axis=0)
+    worst = gaps[:, 1].argmax()
+    print(f"\n{method}: {gaps[:, 0].max():.2f} s ({gaps[worst, 1]:.2f} CPU, at {seen[worst][2]:.0f} percent)")
