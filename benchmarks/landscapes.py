@@ -4,6 +4,7 @@ Each kind draws its shapes from a seed, so that no estimator can be tuned to one
 """
 
 import numpy as np
+import shapely
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 CELLS, SIDE = 320, 10_000.0
@@ -115,6 +116,23 @@ def landscape(kind, seed):
     """The share of use in each cell."""
     density = KINDS[kind](np.random.default_rng(seed))
     return density / density.sum()
+
+
+def true_isopleths(density):
+    """For the 50 and 95 percent levels, the cells of the smallest region that holds that share of use."""
+    values = np.sort(density.ravel())[::-1]
+    return {level: density >= values[np.searchsorted(values.cumsum(), level / 100)] for level in (50, 95)}
+
+
+def error(estimate, truth):
+    """The area of the symmetric difference over the true area, averaged over the levels."""
+    errors = []
+    for level, cells in truth.items():
+        isopleth = estimate.isopleth(level)
+        shapely.prepare(isopleth)
+        shared = shapely.contains_xy(isopleth, X[cells], Y[cells]).sum()
+        errors.append((isopleth.area / CELL**2 - 2 * shared) / cells.sum() + 1)
+    return np.mean(errors)
 
 
 def fixes_on(density, n, seed):

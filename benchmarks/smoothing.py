@@ -7,29 +7,12 @@ isopleths. Each figure is the error of a rule over that of the best setting for 
 """
 
 import numpy as np
-from landscapes import CELL, CELLS, KINDS, SIDE, fixes_on, landscape
+from landscapes import KINDS, error, fixes_on, landscape, true_isopleths
 
 import levelset_geo as lg
-from levelset_geo.core.grid import Grid
 
-GRID = Grid(0, SIDE, CELL, CELLS, CELLS)
 SIZES = (50, 300, 2000, 20_000)
 RULES = ("histogram", "histogram, paper", "kde, plugin", "kde, href")
-
-
-def true_isopleths(density):
-    values = np.sort(density.ravel())[::-1]
-    return {level: density >= values[np.searchsorted(values.cumsum(), level / 100)] for level in (50, 95)}
-
-
-def error(estimate, truth):
-    percent = estimate.percent_on(GRID)[::-1]
-    return np.mean(
-        [
-            (estimate.isopleth(level).area / CELL**2 - 2 * (mask & (percent <= level)).sum()) / mask.sum() + 1
-            for level, mask in truth.items()
-        ]
-    )
 
 
 def ratios(xy, truth):

@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from ..errors import FitError, InputError
 from ..methods import DEFAULT_METHOD, method_named
 from .arrays import Floats, Points
 from .estimate import Estimate, Sample, as_points
+from .polygons import as_multipolygon
 from .work import Progress, working
 
 MIN_FIXES = 5
@@ -32,6 +34,8 @@ def fit(
     """
     chosen = method_named(method)
     params = chosen.checked(params)
+    if "support" in params and not params["support"].is_valid:
+        params["support"] = as_multipolygon(shapely.make_valid(params["support"]))
     sample = as_sample(xy, times)
     with working(progress, workers):
         return import_module(f".{chosen.name}", __package__).fit(sample, **params)

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-import shapely
 from shapely import Geometry, MultiPolygon
 
 from ..errors import FitError
@@ -50,8 +49,7 @@ class KernelDensity(Estimate):
     def __init__(self, sample: Sample, params: dict[str, Any], surface: Surface) -> None:
         super().__init__(sample, params)
         self._surface = surface
-        support = params.get("support")
-        self._support = None if support is None else as_multipolygon(shapely.make_valid(support))
+        self._support = params.get("support")
         if self._support is not None and not holds(self._support, sample.xy).any():
             raise FitError("No fix lies in the support polygon; check that it is in the fixes' CRS.")
         self._heights, volumes = _volumes(surface, self._support)

@@ -7,8 +7,7 @@ import numpy as np
 from shapely import MultiPolygon
 
 from ..arrays import Floats, Integers, Points
-from ..contours import cycles
-from ..contours import polygons_of
+from ..contours import cycles, polygons_of
 from ..work import chunks, spread
 from .cells import DEPTH, QUADRANTS, Cells
 
