@@ -53,6 +53,7 @@ class HomeRanges:
     isopleths : a GeoDataFrame with a row for each group and level, in the fixes' CRS.
     skipped : a DataFrame of the groups that gave no range, and why.
     estimates : each group's estimate, by id or by (id, period). They work in the group's own metres.
+    projections : the CRS of those metres, as WKT, by the same keys. None for local coordinates.
     account : how many rows were read, left out for each reason, and used.
     """
 
@@ -67,6 +68,7 @@ class HomeRanges:
             columns=["id", "period", "n_fixes", "reason"],
         ).drop(columns=[] if "period" in study.columns else "period")
         self.estimates: dict[Any, Estimate] = {_key(home.group): home.estimate for home in study.ranges}
+        self.projections = {_key(home.group): home.frame.wkt for home in study.ranges}
 
     def __repr__(self) -> str:
         table = self.summary.drop(columns=["threshold", "params"]).to_string(index=False, max_rows=40)

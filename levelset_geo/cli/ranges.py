@@ -1,8 +1,9 @@
 """The commands ``estimate`` and ``demo``."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -127,6 +128,8 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
         from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError("--scheduler needs Dask: pip install distributed") from error
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # they log tracebacks of what is reported below
     try:
         client = Client(address, timeout=CONNECTION_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -136,3 +139,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
             yield client.get_executor(pure=False)
         except KilledWorker as error:
             raise InputError("Dask's workers keep dying on one group; give them more memory.") from error
+        except (CancelledError, ImportError, RuntimeError) as error:
+            raise InputError(
+                f"The Dask cluster failed ({error!r}). Is it running, with levelset-geo on every worker?"
+            ) from error

@@ -28,7 +28,6 @@ HEADING = 0.36
 LEGEND_ROW = 0.22
 
 LEGEND_COLUMNS = 6
-MOST_DOTS = 20_000  # in one panel
 INK, FAINT = "#1d2530", "#5d6773"
 
 
@@ -90,9 +89,11 @@ def _draw_panel(axes: Axes, home: Range, styles: list[Any], side: float, fixes: 
 
     shown = xy[((xy >= corner) & (xy <= corner + span)).all(axis=1)]
     if fixes:
-        dots = shown[:: math.ceil(len(shown) / MOST_DOTS) or 1]
-        size = float(np.clip(12 * side / math.sqrt(len(dots) + 1), 0.5, 2.2))
-        opacity = 0.7 if len(dots) < 300 else 0.45
+        size = float(np.clip(12 * side / math.sqrt(len(shown) + 1), 0.7, 2.2))  # points
+        # Dots that would pile up are drawn once, or they would hide the core.
+        places = (shown - corner) // (span * size / (72 * side))
+        dots = shown[np.unique(places[:, 0] * 1e4 + places[:, 1], return_index=True)[1]]
+        opacity = 0.7 if len(shown) < 300 else 0.45
         dot_style: Any = {"marker": "o", "markersize": size, "markeredgewidth": 0, "alpha": opacity}
         axes.add_artist(Line2D(*dots.T, linestyle="", color=INK, rasterized=len(dots) > 3000, **dot_style))
 

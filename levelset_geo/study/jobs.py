@@ -19,6 +19,7 @@ from ..core.work import report, spread, stage
 from ..errors import FitError, InputError
 from ..methods import method_named
 
+NUMERICAL_FAILURES = (ArithmeticError, GEOSException, IndexError, MemoryError, RuntimeError, ValueError)
 REFITS = 5  # about what each measure on blocks of time costs, in fits
 
 
@@ -80,8 +81,12 @@ def _run(job: Job) -> Outcome:
         return estimate, outlines, residency(estimate.sample)
     except InputError as error:
         return str(error)
-    except (GEOSException, MemoryError) as error:
-        return f"The calculation failed ({type(error).__name__}: {error}). Try another method."
+    except NUMERICAL_FAILURES as error:
+        return failure_text(error)
+
+
+def failure_text(error: Exception) -> str:
+    return f"The calculation failed ({type(error).__name__}: {error}). Try another method."
 
 
 def _estimate(job: Job) -> tuple[Estimate, list[Outline]]:

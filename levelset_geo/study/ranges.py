@@ -21,7 +21,7 @@ from .crs import Crs
 from .fixes import Fixes
 from .frames import Frame
 from .groups import Group, split
-from .jobs import Job, Outline, Request, run_jobs
+from .jobs import NUMERICAL_FAILURES, Job, Outline, Request, failure_text, run_jobs
 from .periods import Periods
 from .settings import INTERVALS, MIN_DAYS_SETTING, MIN_FIXES_SETTING, PREDICTIVE, THRESHOLDS_SETTING, VALIDATE
 
@@ -191,9 +191,13 @@ def estimate_study(
             report(0.95 + 0.05 * done / len(jobs))
             if isinstance(outcome := fitted[group], str):
                 reasons[group] = outcome
-            else:
-                ranges.append(Range(group, frames[group], *outcome))
-                result_rows += ranges[-1].rows()
+                continue
+            home = Range(group, frames[group], *outcome)
+            try:
+                result_rows += home.rows()
+                ranges.append(home)
+            except NUMERICAL_FAILURES as error:
+                reasons[group] = failure_text(error)
         report(1)
 
     skipped = [

@@ -20,12 +20,14 @@ Bounds = tuple[float, float, float, float]
 
 UNITS = {"density": "1/m2", "volume": "percent"}
 
-CELLS_ACROSS = 120  # the largest isopleth is at least this many cells wide
+COVERED_LEVEL = 95.0  # every raster covers this isopleth,
+CELLS_ACROSS = 120  # which is at least this many cells wide
 CELLS_IN_CORE = 400  # the smallest has this many, while the range takes at most QUICK_CELLS,
 FEWEST_IN_CORE = 150  # and this many while it takes at most MOST_CHOSEN_CELLS
 QUICK_CELLS = 150_000
 MOST_CHOSEN_CELLS = 4_000_000
 MOST_CELLS = 50_000_000  # for a cell size that the user gives
+TAILS = np.array([0, 0.001, 0.01])  # shares of the fixes that a grid may leave off on each side
 ROUND_SIZES = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10])
 NOTABLE_SHARE = 0.001  # of all use, in one cell
 
@@ -89,37 +91,44 @@ def rasterize(home: Range, kind: str = "density", cell_size: float | None = None
 def _window_and_cell(home: Range) -> tuple[Bounds, float]:
     """The ground that a raster covers, and the cell size that resolves the range there."""
     estimate = home.estimate
-    drawn = [each.polygon for each in home.outlines if each.level and not each.polygon.is_empty]
-    drawn = drawn or [observed(estimate).isopleth(50)]
-    if max(each.level or 0 for each in home.outlines) < 90:
-        drawn.append(observed(estimate).isopleth(95))
-    whole = np.reshape(estimate.bounds, (2, 2))
-    used = np.reshape(drawn[-1].bounds, (2, 2)) if not drawn[-1].is_empty else whole
-    core_area, sides = drawn[0].area or math.inf, np.ptp(used, axis=0)
+    core_area, needed = _core_area_and_box(home)
+    sides = np.ptp(needed, axis=0)
     cell = max(math.sqrt(core_area / CELLS_IN_CORE), math.sqrt(sides.prod() / QUICK_CELLS))
     cell = _rounded(min(cell, math.sqrt(core_area / FEWEST_IN_CORE), sides.max() / CELLS_ACROSS))
 
-    def padded(box: Floats, share: float) -> Bounds:
-        margin = share * math.sqrt(np.ptp(box, axis=0).prod())
-        low = np.minimum(box[0], np.maximum(box[0] - margin, whole[0]))
-        high = np.maximum(box[1], np.minimum(box[1] + margin, whole[1]))
+    whole = np.reshape(estimate.bounds, (2, 2))
+    widest = home.outlines[-1].polygon
+    drawn = needed if widest.is_empty else np.reshape(widest.bounds, (2, 2))
+    low, high = (np.quantile(estimate.sample.xy, tails, axis=0) for tails in (TAILS, 1 - TAILS))
+    all_fixes, nearly_all, most_fixes = np.stack([low, high], axis=1)
+
+    def around(*boxes: Floats, margin: float = 0.1) -> Bounds:
+        corners = np.vstack([needed, *boxes])
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        reach = margin * math.sqrt((high - low).prod())
+        low, high = np.clip(whole[0], low - reach, low), np.clip(whole[1], high, high + reach)
         return float(low[0]), float(low[1]), float(high[0]), float(high[1])
 
-    def with_fixes(tail: float) -> Floats:
-        low, high = np.quantile(estimate.sample.xy, [tail, 1 - tail], axis=0)
-        return np.array([np.minimum(used[0], low), np.maximum(used[1], high)])
-
-    # Far fixes and faint tails are taken in only while that keeps the grid small.
+    # Faint tails and far fixes are taken in only while that keeps the grid small.
     for window, most in (
-        (padded(used, 1e12), QUICK_CELLS / 2),
-        (padded(with_fixes(0), 0.15), 2 * QUICK_CELLS),
-        (padded(with_fixes(0.001), 0.1), 6 * QUICK_CELLS),
-        (padded(with_fixes(0.01), 0.1), MOST_CHOSEN_CELLS),
+        (around(drawn, whole), QUICK_CELLS / 2),
+        (around(drawn, all_fixes, margin=0.15), 2 * QUICK_CELLS),
+        (around(drawn, nearly_all), 6 * QUICK_CELLS),
+        (around(drawn, most_fixes), MOST_CHOSEN_CELLS),
+        (around(most_fixes), MOST_CHOSEN_CELLS),
     ):
         if math.prod(Grid.over(window, cell).shape) <= most:
             return window, cell
-    window = padded(used, 0.1)
-    return window, max(cell, _smallest_cell(window, MOST_CHOSEN_CELLS))
+    return around(), max(cell, _smallest_cell(around(), MOST_CHOSEN_CELLS))
+
+
+def _core_area_and_box(home: Range) -> tuple[float, Floats]:
+    """The area of the smallest isopleth, and the corners of the box that every raster must cover."""
+    estimate = observed(home.estimate)
+    isopleths = {each.level: each.polygon for each in home.outlines if each.level}
+    core = isopleths[min(isopleths)] if isopleths else estimate.isopleth(50)
+    outer = isopleths[COVERED_LEVEL] if COVERED_LEVEL in isopleths else estimate.isopleth(COVERED_LEVEL)
+    return core.area or math.inf, np.reshape(estimate.bounds if outer.is_empty else outer.bounds, (2, 2))
 
 
 def _rounded(size: float) -> float:

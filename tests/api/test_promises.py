@@ -14,6 +14,7 @@ import rasterio
 import shapely
 
 import levelset_geo as lg
+from levelset_geo.core import mcp
 from levelset_geo.datasets import simulate
 from levelset_geo.methods import METHODS
 
@@ -177,6 +178,24 @@ def test_level_sets_are_drawn_at_the_thresholds(fixes, ranges):
     result = lg.home_range(fixes, method="locoh", k=20, thresholds=thresholds[::-1]).isopleths
     assert result["level"].isna().all() and result["threshold"][:2].tolist() == thresholds
     assert (result.geometry[0] ^ ranges.estimates["Alva"].level_set(thresholds[0])).area < 1e-3
+
+
+def test_a_numerical_failure_in_one_group_stops_no_other(fixes, monkeypatch):
+    def failing_for_birk(sample):
+        if sample.xy[:, 0].mean() > 501_000:
+            raise ZeroDivisionError("division by zero")
+        return fit(sample)
+
+    fit = mcp.fit
+    monkeypatch.setattr(mcp, "fit", failing_for_birk)
+    with pytest.warns(UserWarning, match="Birk.*ZeroDivisionError"):
+        assert set(lg.home_range(fixes, method="mcp").isopleths["id"]) == {"Alva"}
+
+
+def test_an_estimate_can_be_asked_about_places_in_its_projection(fixes):
+    result = lg.home_range(fixes.to_crs(4326), 50, method="mcp")
+    polygon = result.isopleths.to_crs(result.projections["Alva"]).geometry[0]
+    assert polygon.hausdorff_distance(result.estimates["Alva"].isopleth(50)) < 0.01
 
 
 def test_progress_only_rises_and_can_cancel(fixes):

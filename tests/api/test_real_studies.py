@@ -15,14 +15,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
     ("file", "method", "animals"),
     [
         ("movebank/buffalo.zip", "lch", 6),
-        ("movebank/vulture.csv.gz", "histogram", None),
-        ("tables/albatross-0-360.csv.gz", "locoh", 23),
+        ("movebank/vulture.csv.gz", "histogram", 1),
+        ("tables/albatross-0-360.csv.gz", "locoh", 47),
     ],
 )
 def test_ranges_are_valid_nested_and_true(data, file, method, animals, tmp_path):
     result = lg.home_range(data / file, method=method)
     isopleths = result.isopleths
-    assert result.skipped.empty and animals in (None, isopleths["id"].nunique())
+    assert result.skipped.empty and isopleths["id"].nunique() == animals
     assert isopleths.is_valid.all()
     for _, rows in isopleths.groupby("id"):
         assert all(outer.covers(inner) for inner, outer in pairwise(rows.geometry))

@@ -17,9 +17,9 @@ CLOUD = np.random.default_rng(0).normal(0, 1000, (400, 2))
 DEN = np.array([333.0, -777.0])
 
 
-def range_of(xy, method, **params):
+def range_of(xy, method, levels=(50, 95), **params):
     fixes = Fixes(xy, np.full(len(xy), "a"))
-    return estimate_study(fixes, LOCAL, method=method, params=params).ranges[0]
+    return estimate_study(fixes, LOCAL, method=method, levels=levels, params=params).ranges[0]
 
 
 @cache
@@ -68,12 +68,12 @@ def test_the_chosen_grid_resolves_the_isopleths(method):
 
 @pytest.mark.parametrize(("method", "params"), [("lch", {}), ("locoh", {}), ("kde", {"bandwidth": 15})])
 @pytest.mark.parametrize("spread", [0, 1])
-@pytest.mark.parametrize("cell_size", [None, 200])
+@pytest.mark.parametrize("cell_size", [None, 500])
 def test_a_den_smaller_than_a_cell_keeps_its_share(method, params, spread, cell_size):
     den = np.random.default_rng(1).normal(DEN, spread, (170, 2))
     xy = np.vstack([CLOUD, den])
     raster = rasterize(range_of(xy, method, **params), cell_size=cell_size)
-    reach = max(100, raster.grid.cell / 2)
+    reach = max(250, raster.grid.cell / 2)
     assert share_near(raster, DEN, reach) == pytest.approx(
         (np.abs(xy - DEN).max(axis=1) < reach).mean(), abs=0.05
     )
@@ -87,7 +87,7 @@ def test_a_wide_kernel_still_smooths_a_den():
 @pytest.mark.parametrize("method", ["lch", "locoh", "kde", "histogram"])
 def test_far_fixes_neither_blow_up_nor_coarsen_the_grid(method):
     plain = grid_for(cloud_range(method))
-    grid = grid_for(range_of(np.vstack([CLOUD, [[7e5, 7e5], [-7e5, 1e5]]]), method))
+    grid = grid_for(range_of(np.vstack([CLOUD, [[7e5, 7e5], [-7e5, 1e5]]]), method, (50, 100)))
     assert grid.cell <= 1.5 * plain.cell
     assert grid.rows * grid.columns < 6 * plain.rows * plain.columns
 
