@@ -71,18 +71,25 @@ class Frame:
         """A polygon of the fixes' CRS, in this plane. Parts very far from the fixes are left off."""
         if self.projection is None:
             return repaired(shapely.transform(polygon, self.to_metres))
-        unit = self.crs.metres_per_unit or METRES_PER_DEGREE
+        step = LONGEST_EDGE / 4 / (self.crs.metres_per_unit or METRES_PER_DEGREE)
         near = repaired(polygon)
         if not self.crs.is_geographic:
-            return repaired(shapely.transform(densified(near, LONGEST_EDGE / 4 / unit), self.to_metres))
-        # An ocean or a continent may reach the far side of the Earth, where the plane tears.
-        lon, lat = self.projection.lon, self.projection.lat
-        reach = 5 + 3 * np.hypot(*self.xy.T).max() / METRES_PER_DEGREE
-        reach = min(reach, 120)
-        width = 180 if abs(lat) + reach > 80 else min(170, reach / np.cos(np.radians(abs(lat) + reach)))
-        width = 170 if width == 180 and reach > 2 * abs(lat) - 1 else width
-        near = on_one_map(near, (lon - width, max(-90, lat - reach), lon + width, min(90, lat + reach)))
-        return repaired(shapely.transform(densified(near, LONGEST_EDGE / 4 / unit), self.to_metres))
+            near = shapely.transform(densified(near, step), self.crs.lonlat)
+            if crosses_antimeridian(near):  # the CRS is whole there, and so is this plane
+                return repaired(shapely.transform(near, self.projection.forward))
+            near, step = repaired(near), LONGEST_EDGE / METRES_PER_DEGREE
+        near = densified(on_one_map(near, self._surroundings(self.projection)), step)
+        return repaired(
+            shapely.transform(near, self.to_metres if self.crs.is_geographic else self.projection.forward)
+        )
+
+    def _surroundings(self, centre: EqualArea) -> tuple[float, float, float, float]:
+        """A wide lon/lat box around the fixes. It avoids the far side of the Earth, where the plane tears."""
+        reach = min(120, 5 + 3 * np.hypot(*self.xy.T).max() / METRES_PER_DEGREE)
+        widest = 180 if reach < 2 * abs(centre.lat) - 10 else 170
+        width = min(widest, reach / np.cos(np.radians(min(89.9, abs(centre.lat) + reach))))
+        south, north = max(-90, centre.lat - reach), min(90, centre.lat + reach)
+        return centre.lon - width, south, centre.lon + width, north
 
     def polygons_to_source(self, polygons: Sequence[MultiPolygon]) -> list[MultiPolygon]:
         """Polygons of this plane, each within the next, in the fixes' CRS: valid, and still nested."""

@@ -166,7 +166,7 @@ def _shares(estimate: Estimate, grid: Grid) -> Floats:
     """The share of use in each cell. They add up to 1.
 
     A cell's share is the density at its centre times its area, except where the density has a peak
-    narrower than the cell, as at a den. The centre would miss such a peak or inflate it, so the
+    about as narrow as the cell, as at a den. The centre would miss such a peak or inflate it, so the
     cell gets the share of the fixes there.
     """
     with stage(0, 0.9):
@@ -185,7 +185,7 @@ def _shares(estimate: Estimate, grid: Grid) -> Floats:
         return shares / shares.sum()
 
     # What the cells around a peak already hold of its fixes is not counted twice.
-    around, found = ndimage.label(ndimage.binary_dilation(peaks, np.ones((3, 3))))
+    around, found = ndimage.label(ndimage.binary_dilation(peaks, np.ones((5, 5))))
     near = around > 0
     excess = np.bincount(around[near], counts[near] / len(xy) - shares[near], found + 1)
     own = np.bincount(around[peaks], counts[peaks] / len(xy), found + 1)
@@ -199,7 +199,7 @@ def _shares(estimate: Estimate, grid: Grid) -> Floats:
 def _narrow_peaks(
     estimate: Estimate, grid: Grid, shares: Floats, xy: Points, cells: Integers, counts: Integers
 ) -> Mask:
-    """The cells of notable use in which the density is far above that at most of their corners."""
+    """The cells of notable use in which the density is far above that at their corners, or one cell out."""
     crowded = (counts >= max(3, NOTABLE_SHARE * len(xy))) & (counts > 1.5 * len(xy) * shares)
     spiked = shares > NOTABLE_SHARE
     if spiked.any():
@@ -213,9 +213,11 @@ def _narrow_peaks(
     order = np.argsort(cells, kind="stable")
     middle = np.searchsorted(cells[order], suspects) + counts.flat[suspects] // 2
     fixes = np.where(counts.flat[suspects][:, None] > 0, xy[order[np.minimum(middle, len(xy) - 1)]], centres)
-    corners = centres[:, None] + grid.cell / 2 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
-    probes = np.concatenate([fixes[:, None], corners], axis=1)
-    probed = estimate.density(probes.reshape(-1, 2)).reshape(-1, 5) * grid.cell**2
+    corners = grid.cell / 2 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
+    probes = np.concatenate([fixes[:, None], centres[:, None] + np.vstack([corners, 3 * corners])], axis=1)
+    probed = estimate.density(probes.reshape(-1, 2)).reshape(-1, 9) * grid.cell**2
     highest = np.maximum(probed[:, 0], shares.flat[suspects])
-    peaks.flat[suspects] = (highest > NOTABLE_SHARE) & (highest > 4 * np.sort(probed[:, 1:])[:, 1])
+    # Three of four corners must be low, since two are at any shore or fence.
+    near, far = np.sort(probed[:, 1:].reshape(-1, 2, 4))[:, :, 2].T
+    peaks.flat[suspects] = (highest > NOTABLE_SHARE) & ((highest > 4 * near) | (highest > 20 * far))
     return peaks

@@ -165,12 +165,20 @@ def test_no_range_leaves_a_support_given_in_any_form(fixes, crs, form, tmp_path)
     assert polygons.distance(study.lake)[0] < 0.05 and polygons.distance(study.fence)[1] < 0.05
 
 
-def test_a_support_may_be_the_whole_ocean_across_180_degrees():
-    island = shapely.box(-180, 51.99, -179.98, 52.01)
-    ocean = shapely.box(-180, -90, 180, 90) - island
-    polygon = lg.home_range(cloud_at(180, 52), 95, method="kde", support=ocean).isopleths.geometry[0]
-    assert (polygon & island).area < 1e-3 * island.area
-    assert polygon.contains(shapely.MultiPoint([(179.99, 52), (-179.97, 52)]))
+@pytest.mark.parametrize(
+    ("lon", "lat", "crs"), [(180, 52, 4326), (180, 52, 3857), (180, 52, 3832), (0, 90, 4326), (0, -90, 3031)]
+)
+def test_a_support_may_be_a_whole_ocean_with_one_island(lon, lat, crs):
+    points = cloud_at(lon, lat).to_crs(crs)
+    island = points[np.hypot(*(CLOUD - 1500).T) < 900].union_all().convex_hull
+    edges = {4326: (180, 90), 3857: (20_037_508.34, 2e7), 3832: (1e7, 1e7), 3031: (3e6, 3e6)}[crs]
+    ocean = shapely.box(*np.negative(edges), *edges) - island
+    free, bounded = (
+        lg.home_range(points, 95, method="kde", bandwidth=900, support=support).isopleths
+        for support in (None, ocean)
+    )
+    assert (bounded.geometry[0] & island).area < 0.02 * island.area
+    assert bounded["area_km2"][0] == pytest.approx(free["area_km2"][0], rel=0.1)
 
 
 def test_level_sets_are_drawn_at_the_thresholds(fixes, ranges):

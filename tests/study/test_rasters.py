@@ -79,6 +79,19 @@ def test_a_den_smaller_than_a_cell_keeps_its_share(method, params, spread, cell_
     )
 
 
+@pytest.mark.parametrize("bandwidth", [5, 15, 25, 40])
+def test_a_peak_about_as_wide_as_a_cell_is_counted_once(bandwidth):
+    home = range_of(np.vstack([CLOUD, np.tile(DEN, (170, 1))]), "kde", bandwidth=bandwidth)
+    assert share_near(rasterize(home, cell_size=40), DEN, 160) == pytest.approx(0.305, abs=0.02)
+
+
+def test_a_fence_makes_no_peaks():
+    xy = np.repeat(CLOUD[CLOUD[:, 0] < 0][:60], 3, axis=0)
+    home = range_of(xy, "kde", bandwidth=400, support=shapely.box(-9e3, -9e3, xy[:, 0].max() + 1, 9e3))
+    raster = rasterize(home)
+    assert raster.values == pytest.approx(home.estimate.density_on(raster.grid), rel=0.03, abs=1e-12)
+
+
 def test_a_wide_kernel_still_smooths_a_den():
     home = range_of(np.vstack([CLOUD, np.tile(DEN, (170, 1))]), "kde", bandwidth=400)
     assert rasterize(home).values.max() == pytest.approx(home.estimate.density([DEN])[0], rel=0.05)
