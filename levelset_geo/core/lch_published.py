@@ -114,7 +114,7 @@ class PublishedEstimate(Estimate):
         if "k" in self.params:
             with stage(0.8, 0.95):
                 found = Balls(self.sample.xy, None, self.params["support_k"], OUTLINE_POSITIONS).around(xy)
-            hulls = with_footprints(found.hulls)
+            hulls = with_footprints(found.hulls, found.hulls.flat)
         if self._given is not None:
             allowed = holds(self._given, xy)
             density, weight = density * allowed, weight * allowed
@@ -131,9 +131,9 @@ class PublishedEstimate(Estimate):
         cell = np.floor((sets.xy - [grid.west, grid.north]) / [grid.cell, -grid.cell])
         seen = ((cell >= 0) & (cell < [grid.columns, grid.rows])).all(axis=1)
         np.maximum.at(peaks, tuple(cell[seen, ::-1].T.astype(np.intp)), sets.density[seen])
-        # As many evaluations as take a third of the work of the fit, or of a few million distances.
+        # As many evaluations as take a third of the work of the fit, or a fraction of a second.
         neighbours = self.params.get("k") or np.median(sets.density * sets.reach) * np.pi * len(self.sample)
-        budget = max(len(self.sample) // 3, int(1.2e7 / (neighbours + 200)), 2000)
+        budget = max(len(self.sample) // 3, int(2.5e7 / (neighbours + 200)), 2000)
         return sampled(lambda xy: self._balls.density(xy, self._min_fill), grid, wanted, peaks, budget)
 
     def _threshold(self, level: float) -> float:

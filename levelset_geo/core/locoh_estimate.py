@@ -51,25 +51,28 @@ class LocohEstimate(Estimate):
             roots = sites.xy
         with stage(0, 0.85):
             found = local_hulls(fixes, roots, _rule(name, size, len(roots)))
-        self._flat = found.hulls.flat
-        if name != "k" and found.count.max() < 3:
+        usable = np.flatnonzero(found.count >= 3)  # a stray fix or pair encloses nothing
+        if not len(usable):
             raise FitError(f"{name}={size:g} leaves every hull with under 3 fixes. Use a larger {name}.")
+        self._flat = found.hulls.flat & (found.count >= 3)
         with stage(0.85, 0.9):
-            self._hulls = with_footprints(found.hulls)
+            self._hulls = with_footprints(found.hulls, self._flat)
 
         # Fixes as near as the k-th add no weight to a hull, unless they are all that it has.
-        count = np.where(self._flat, found.count, size) if name == "k" else found.count
-        # A stray fix or pair has no density; its footprint serves only to reach a high level.
-        self._height = np.where(count < 3, 0, count / (n * self._hulls.area))
-        keys = (-found.count, -self._height) if name == "k" else (self._hulls.area, -found.count)
-        self._order = np.lexsort(keys)
-        self._densest = self._order if name == "k" else np.argsort(-self._height, kind="stable")
+        weight = np.where(self._flat, found.count, size) if name == "k" else found.count
+        count, area = found.count[usable], self._hulls.area[usable]
+        self._height = np.zeros(len(roots))
+        self._height[usable] = height = weight[usable] / (n * area)
+        self._densest = usable[np.lexsort((-count, -height))]
+        self._order = self._densest if name == "k" else usable[np.lexsort((area, -count))]
         with stage(0.9, 1):
             self._entries = np.sort(first_holding(self._hulls, self._order, sample.xy, SURELY))
 
     def visits(self, gap: float) -> Visits:
         """How often the animal came to each fix's hull, where `gap` seconds away end a visit."""
-        visits, fixes = count_visits(self.sample, self._hulls, self._flat | self._timed, gap)
+        visits, fixes = count_visits(
+            self.sample, self._hulls, self._flat | (self._timed & (self._height > 0)), gap
+        )
         return Visits(self.sample.xy, visits[self._hull_of], (fixes / visits)[self._hull_of])
 
     def selections(self) -> tuple[Selection, ...]:
@@ -101,7 +104,7 @@ class LocohEstimate(Estimate):
         return float(self._height[self._within(level)].min())
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        return unite(self._hulls, np.flatnonzero((self._height >= threshold) & (self._height > 0)))
+        return unite(self._hulls, self._order[self._height[self._order] >= threshold])
 
     def _density(self, xy: Points) -> Floats:
         return self._height_at(first_holding(self._hulls, self._densest, xy))

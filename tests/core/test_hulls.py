@@ -12,7 +12,7 @@ from levelset_geo.core.hulls.building import local_hulls
 from levelset_geo.core.hulls.cover import first_holding
 from levelset_geo.core.hulls.footprints import with_footprints
 from levelset_geo.core.hulls.limits import require_feasible
-from levelset_geo.core.hulls.neighbours import Block, Nearest, Search, Summing, Within, tree_order
+from levelset_geo.core.hulls.neighbours import Nearest, Search, Summing, Within
 from levelset_geo.core.hulls.painting import paint_first, paint_polygon
 from levelset_geo.core.hulls.union import unite
 
@@ -57,7 +57,8 @@ def test_union_equals_that_of_shapely(kind, seed, k, share):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_union_full_of_holes_and_footprints_holds_every_root(kind):
     xy = as_sample(fixes(kind, 1500)).xy
-    hulls = with_footprints(built(xy, xy, k=4).hulls)
+    hulls = built(xy, xy, k=4).hulls
+    hulls = with_footprints(hulls, hulls.flat)
     which = np.arange(0, len(xy), 2)
     edges = [np.concatenate([*hulls.lower.edges([one]), *hulls.upper.edges([one])]) for one in which]
     expected = shapely.union_all([shapely.multipoints(hulls.sites.xy[ends]).convex_hull for ends in edges])
@@ -85,8 +86,8 @@ def test_a_nest_within_the_radius_does_not_cost_the_square_of_its_fixes():
     xy = fixes("cloud", 40_000)
     xy[:20_000] = ORIGIN + np.random.default_rng(0).normal(size=(20_000, 2)) * 3
     xy = as_sample(xy).xy
-    search = Search(xy, Within.radius(150, len(xy)))
-    blocks = search.divide(Block(tree_order(xy), np.arange(len(xy)), xy), 64)
+    search = Search(xy, xy, Within.radius(150, len(xy)))
+    blocks = search.divide(search.everything(), 64)
     assert sum(len(block.roots) * len(block.fixes) for block in blocks) < 20_000**2 / 4
 
 

@@ -63,9 +63,11 @@ def test_awkward_fixes_give_valid_nested_isopleths_that_reach_their_level(kind, 
     xy = fixes(kind, 400, seed)
     estimate = lg.fit(xy, "locoh", **rule)
     polygons = {level: estimate.isopleth(level) for level in (5, 30, 50, 95, 100)}
+    members = neighbours(xy, xy, **rule)
+    most = 100 * members[members.sum(axis=1) >= 3].any(axis=0).mean()  # all but strays
     for level, polygon in polygons.items():
         assert polygon.is_valid
-        assert estimate.coverage(polygon) >= level - 1e-9
+        assert estimate.coverage(polygon) >= min(level, most) - 1e-9
     for inner, outer in pairwise(polygons.values()):
         assert inner.difference(outer).area <= 1e-8 * outer.area
     assert np.isfinite(estimate.density(xy)).all()

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Integers, Points
 from ..work import report, spread
 from .chains import outer_members, tighten, unpack
-from .neighbours import BLOCK_PAIRS, BLOCK_ROOTS, Block, Rule, Search, tree_order
+from .neighbours import BLOCK_PAIRS, BLOCK_ROOTS, Block, Rule, Search
 from .shapes import Chains, Hulls, Sites
 
 TASK_ROOTS = 4096
@@ -30,7 +30,7 @@ def local_hulls(fixes: Floats, roots: Floats, rule: Rule) -> Neighbourhoods:
     A third column of `fixes` and `roots`, such as scaled time, counts in distances but not in hulls.
     """
     sites, site_of = Sites.of(fixes)
-    search = Search(roots, rule)
+    search = Search(np.ascontiguousarray(fixes), np.ascontiguousarray(roots), rule)
     reach, count = np.zeros(len(roots)), np.zeros(len(roots), dtype=np.intp)
 
     def batches(task: Block) -> Iterator[list[tuple[Integers, Integers, Integers]]]:
@@ -55,8 +55,7 @@ def local_hulls(fixes: Floats, roots: Floats, rule: Rule) -> Neighbourhoods:
             built.append((which, wrap(sites, roots[which, :2], sizes, block, site, np.concatenate(bits))))
         return built
 
-    everything = Block(tree_order(roots), np.arange(len(fixes)), np.ascontiguousarray(fixes))
-    tasks = list(search.divide(everything, TASK_ROOTS))
+    tasks = list(search.divide(search.everything(), TASK_ROOTS))
     which, parts = zip(*(piece for pieces in spread(build, tasks) for piece in pieces), strict=True)
     order = np.empty(len(roots), dtype=np.intp)
     order[np.concatenate(which)] = np.arange(len(roots))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Integers, Mask
 from ..spacing import grain
 from ..work import chunks, spread
 from .building import wrap
@@ -16,13 +16,13 @@ SMALLEST_SIDE = 0.001  # metres
 CORNERS = np.array([-1 - 1j, -1 + 1j, 1 - 1j, 1 + 1j]) / 2
 
 
-def with_footprints(hulls: Hulls) -> Hulls:
-    """Replace each flat hull by the hull of a small square around each of its fixes.
+def with_footprints(hulls: Hulls, which: Mask) -> Hulls:
+    """Replace each of some flat hulls by the hull of a small square around each of its fixes.
 
     The side of a square is the distance between close positions. Where coordinates were rounded, that
     is the step of the rounding, and the square is the ground that the position stands for.
     """
-    flat = np.flatnonzero(hulls.flat)
+    flat = np.flatnonzero(which)
     if not len(flat):
         return hulls
     pieces = [flat[rows] for rows in chunks(len(flat), 16 * BLOCK_ROOTS)]

@@ -33,7 +33,6 @@ class Block:
 
     roots: Integers
     fixes: Integers  # ascending
-    xy: Floats  # of those fixes
     hidden: int = 0  # fixes left out because they are strictly inside the hull of every root
 
 
@@ -67,7 +66,7 @@ class Parts:
 
 def tree_order(points: Floats) -> Integers:
     """An order in which each half, quarter and so on of the points lies close together."""
-    return cKDTree(points, leafsize=32, copy_data=False).indices
+    return cKDTree(points, leafsize=32, compact_nodes=False).indices
 
 
 def halvings_toward(count: int, size: int) -> int:
@@ -147,10 +146,14 @@ class Summing:
 
 @dataclass(frozen=True)
 class Search:
-    """Roots, with columns for x, y and perhaps scaled time, and the rule that gives their neighbours."""
+    """Fixes and roots, with columns for x, y and perhaps scaled time, and the rule for neighbours."""
 
+    fixes: Floats
     roots: Floats
     rule: Rule
+
+    def everything(self) -> Block:
+        return Block(tree_order(self.roots), np.arange(len(self.fixes), dtype=np.int32))
 
     def divide(self, block: Block, most_roots: int, most_pairs: float = np.inf) -> Iterator[Block]:
         """Divide a block, whose roots are in `tree_order`, until its parts are small."""
@@ -163,7 +166,7 @@ class Search:
 
     def members(self, block: Block) -> tuple[Integers, Floats, Integers]:
         """For each fix of a small block, a bit for each root that has it; each root's reach and count."""
-        squared = cdist(self.roots.take(block.roots, axis=0), block.xy, "sqeuclidean")
+        squared = cdist(self.roots.take(block.roots, 0), self.fixes.take(block.fixes, 0), "sqeuclidean")
         reach = self.rule.reach(squared, block)
         inside = np.zeros((BLOCK_ROOTS, len(block.fixes)), dtype=np.uint8)
         np.less_equal(squared, reach[:, None], out=inside[: len(reach)].view(bool))
@@ -174,7 +177,8 @@ class Search:
     def _parts(self, block: Block) -> list[Block]:
         halvings = halvings_toward(len(block.roots), BLOCK_ROOTS)
         parts = Parts.of(self.roots.take(block.roots, axis=0), halvings)
-        squared = cdist(parts.centres, block.xy, "sqeuclidean")
+        fixes = self.fixes.take(block.fixes, axis=0)
+        squared = cdist(parts.centres, fixes, "sqeuclidean")
         low, high = self.rule.limits(squared, block, parts)
         needed = squared <= np.square((high + parts.radii) * SLACK)[:, None]
         shared = squared < np.square(np.maximum(low / SLACK - parts.radii, 0))[:, None]
@@ -184,9 +188,8 @@ class Search:
             hidden = block.hidden
             if np.count_nonzero(common) >= WORTH_HIDING:
                 inner = np.flatnonzero(common)
-                inner = inner[surrounded(block.xy[inner, 1])]
+                inner = inner[surrounded(fixes[inner, 1])]
                 wanted[inner] = False
                 hidden += len(inner)
-            kept = np.flatnonzero(wanted)
-            blocks.append(Block(block.roots[start:end], block.fixes[kept], block.xy.take(kept, 0), hidden))
+            blocks.append(Block(block.roots[start:end], block.fixes.compress(wanted), hidden))
         return blocks
