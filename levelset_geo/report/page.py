@@ -1,0 +1,152 @@
+"""The report's sections, from a study and the account of its rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from string import Template
+
+from .. import __version__
+from ..core.residency import RESIDENT
+from ..core.work import report, stage
+from ..plot.interactive import interactive_map
+from ..plot.labels import area_text, method_title, outline_name
+from ..study import overlap as overlaps
+from ..study.account import Account
+from ..study.diagnostics import area_curve_rows
+from ..study.groups import Group
+from ..study.ranges import Range, Study
+from ..study.use import Row
+from . import tables
+from .drawings import area_chart, small_map, variogram_chart
+from .markup import Markup, counted, in_words, joined, tag
+from .prose import methods_text, parameters_text, question
+
+DOTS, ALL_DOTS = 1500, 60_000  # the most fixes on one small map, and on all together
+
+
+def report_html(
+    study: Study,
+    account: Account,
+    *,
+    overlap: Sequence[Row] | None = None,
+    habitat: Sequence[Row] | None = None,
+    fixes: bool = True,
+) -> str:
+    """The whole page. `overlap` and `habitat` are the rows of those tables; overlap is computed if left out.
+
+    Without `fixes`, the page holds the outlines but no position of an animal.
+    """
+    ranges = study.ranges
+    has_levels = ranges[0].outlines[0].level is not None
+    with stage(0, 0.7):
+        growth = area_curve_rows(ranges) if has_levels else []
+    with stage(0.7, 0.9):
+        if overlap is None and has_levels and _has_pairs(ranges):
+            overlap = overlaps.overlap(ranges)
+    with stage(0.9, 1):
+        sections = {
+            "Map": _map(ranges, fixes),
+            "Areas": tables.areas(study),
+            "Diagnostics": _diagnostics(ranges, growth, fixes),
+            "Overlap": overlap and tables.overlap(overlap),
+            "Habitat": habitat and tables.habitat(habitat),
+            "Rows": tables.rows(account),
+            "Methods": _methods(study, account, bool(overlap), bool(habitat)),
+        }
+    shown = {name: content for name, content in sections.items() if isinstance(content, Markup)}
+    page = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+    return page.substitute(
+        opening=_opening(study, account),
+        links=joined(tag("a", name, href=f"#{name.lower()}") for name in shown),
+        sections=joined(tag("section", tag("h2", name), shown[name], id=name.lower()) for name in shown),
+        version=__version__,
+    )
+
+
+def _has_pairs(ranges: Sequence[Range]) -> bool:
+    """Whether any two groups have the animal or the period in common."""
+    animals, periods = {home.group.id for home in ranges}, {home.group.period for home in ranges}
+    return min(len(animals), len(periods)) < len(ranges)
+
+
+def _opening(study: Study, account: Account) -> Markup:
+    ranges = study.ranges
+    facts = [counted(len({home.group.id for home in ranges}), "animal")]
+    if "period" in study.columns:
+        facts += [counted(len(ranges), "range")]
+    facts += [counted(account.used, "fix", "fixes"), method_title(ranges[0])]
+    verdicts = Counter(home.residency.verdict for home in ranges if home.residency.verdict != RESIDENT)
+    cautions = []
+    if verdicts:
+        kinds = in_words(f"{count} {verdict}" for verdict, count in verdicts.items())
+        share = f"{verdicts.total()} of {counted(len(ranges), 'outline')}"
+        cautions.append((f"{share} may be no home range (verdicts: {kinds}).", "diagnostics"))
+    if study.skipped:
+        cautions.append((f"{counted(len(study.skipped), 'group')} gave no range.", "skipped"))
+    if account.notes:
+        cautions.append((f"The fixes have {counted(len(account.notes), 'note')} to look into.", "rows"))
+    items = [tag("li", tag("a", text, href=f"#{place}")) for text, place in cautions]
+    asked, meaning = question(study)
+    return joined(
+        [
+            tag("p", " · ".join(facts), class_="facts"),
+            tag("p", tag("strong", asked), " ", meaning, class_="question"),
+            tag("ul", *items, class_="cautions") if items else "",
+        ]
+    )
+
+
+def _map(ranges: Sequence[Range], fixes: bool) -> Markup:
+    page = interactive_map(ranges, fixes=fixes).html
+    frame = tag("iframe", title="Map of the home ranges", sandbox="allow-scripts", srcdoc=page)
+    # The cover lets the wheel scroll the report until the reader chooses the map.
+    return tag("div", frame, tag("button", tag("span", "Click to pan and zoom"), id="cover"), class_="map")
+
+
+def _diagnostics(ranges: Sequence[Range], growth: Sequence[Row], fixes: bool) -> Markup:
+    curves = defaultdict(list)
+    for row in growth:
+        curves[Group(row["id"], row.get("period"))].append(row)
+    dots = min(DOTS, ALL_DOTS // len(ranges)) if fixes else 0
+    cards = []
+    for done, home in enumerate(ranges):
+        report(done / len(ranges))
+        cards.append(_card(home, curves[home.group], dots))
+    guide = (
+        "Any fixes give an outline. It is a home range only if the animal keeps to one area and was tracked "
+        "long enough to show it. Then the variogram levels off near the dashed line, and the area stops "
+        "growing as the days add up."
+    )
+    return joined([tag("p", guide), tag("div", *cards, class_="cards")])
+
+
+def _card(home: Range, growth: Sequence[Row], dots: int) -> Markup:
+    found = home.residency
+    pictures = [small_map(home, dots)]
+    if found.variogram:
+        pictures.append(variogram_chart(found.variogram))
+    if growth:
+        pictures.append(area_chart(home, growth))
+    facts = [
+        *(f"{outline_name(outline)}: {area_text(outline.polygon.area)}" for outline in home.outlines),
+        counted(len(home.estimate.sample), "fix", "fixes"),
+        parameters_text(home),
+    ]
+    return tag(
+        "article",
+        tag("h3", tag("span", str(home.group), class_="name"), " ", tables.verdict(home)),
+        tag("p", found.message),
+        tag("div", *pictures, class_="pictures"),
+        tag("p", " · ".join(filter(None, facts)), class_="facts"),
+    )
+
+
+def _methods(study: Study, account: Account, overlap: bool, habitat: bool) -> Markup:
+    text, references = methods_text(study, account, overlap=overlap, habitat=habitat)
+    return joined(
+        [
+            tag("p", text, id="paragraph"),
+            tag("h3", "References"),
+            tag("ul", *(tag("li", reference) for reference in references), class_="references"),
+        ]
+    )
