@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from geopandas import GeoDataFrame
 
-from .core.work import spread
+from .core.work import spread, thread_count, working
 from .formats import LONLAT_FORMATS, RASTER_KINDS
 from .io.csv_text import write_csv
 from .io.projections import WGS84
@@ -18,7 +18,7 @@ from .study.diagnostics import verdict_rows
 from .study.groups import Group, file_names
 from .study.overlap import shared_polygons
 from .study.ranges import Range
-from .study.rasters import grid_for, rasterize
+from .study.rasters import MOST_CELLS, grid_for, rasterize
 
 if TYPE_CHECKING:
     from .results import HomeRanges
@@ -45,8 +45,11 @@ def raster_tasks(ranges: Sequence[Range], folder: Path, kind: str, cell_size: fl
     return [(partial(write, home), math.prod(grid_for(home, cell_size).shape)) for home in ranges]
 
 
-def run_tasks(tasks: Sequence[Task]) -> None:
-    spread(lambda task: task[0](), tasks, weights=[weight for _, weight in tasks])
+def run_tasks(rasters: Sequence[Task], *others: Task) -> None:
+    """Run tasks on threads, but only as many as keep the rasters within the memory of the largest allowed."""
+    tasks, largest = [*others, *rasters], max((cells for _, cells in rasters), default=1)
+    with working(workers=min(thread_count(), max(1, int(MOST_CELLS // largest)))):
+        spread(lambda task: task[0](), tasks, weights=[weight for _, weight in tasks])
 
 
 def write_isopleths(results: "HomeRanges", path: Path, format: str) -> None:

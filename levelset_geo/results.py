@@ -253,7 +253,7 @@ class HomeRanges:
                 if visit_gap is not None:
                     write_visits(self, scratch, format, visit_gap)
             with stage(0.25, 1):
-                run_tasks([(draw, CELLS_PER_PANEL * len(ranges)), *tasks])
+                run_tasks(tasks, (draw, CELLS_PER_PANEL * len(ranges)))
             return [folder / path.name for path in sorted(scratch.iterdir())]
 
     @property
