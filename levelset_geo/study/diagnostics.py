@@ -70,5 +70,4 @@ def area_curve_rows(ranges: Sequence[Range]) -> list[Row]:
 
 
 def _rows(home: Range, columns: dict[str, type], values: Iterable[Sequence[Any]]) -> list[Row]:
-    group = {"id": home.group.id, **({} if home.group.period is None else {"period": home.group.period})}
-    return [group | dict(zip(list(columns)[len(_GROUP) :], row, strict=True)) for row in values]
+    return [home.group.columns | dict(zip(list(columns)[len(_GROUP) :], row, strict=True)) for row in values]
