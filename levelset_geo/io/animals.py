@@ -18,9 +18,10 @@ def animal_column(frame: pd.DataFrame, among: Mask) -> tuple[str, NDArray[Any]] 
     tags = matching(frame, *TAG_NAMES)
     ranks = [matching(frame, pattern) for pattern in (*ANIMAL_NAMES, *TAG_NAMES)]
     partial = None
-    for columns in [*ranks, other_ids(frame)]:
+    others = other_ids(frame)
+    for columns in [*ranks, others]:
         found = {name: ids for name in columns if (ids := texts(frame[name]))[among].any()}
-        for name in [name for name in found if matching([name], VAGUE_NAMES) or other_ids([name])]:
+        for name in [name for name in found if matching([name], VAGUE_NAMES) or columns is others]:
             if numbers_rows(found[name][among]):
                 del found[name]
                 continue

@@ -50,10 +50,11 @@ def id_columns(names: Iterable[str]) -> list[str]:
 
 def numbers_rows(ids: NDArray[Any]) -> bool:
     """Whether a column of text tells rows apart, not animals: most values differ, or they count up."""
-    if len(set(ids.tolist())) > max(0.75 * len(ids), 1):
-        return True
     counts = np.array([float(cell) if cell.isdecimal() else np.nan for cell in ids[:1000]])
-    return len(set(ids[:1000])) > 50 and bool(np.mean(np.diff(counts) == 1) > 0.9)
+    counting = len(counts) > 1 and bool(np.mean(np.diff(counts) == 1) > 0.9)
+    if len(ids) < 5:
+        return counting
+    return len(set(ids.tolist())) > 0.75 * len(ids) or (counting and len(set(ids[:1000])) > 50)
 
 
 def mark_columns(names: Iterable[str]) -> list[str]:

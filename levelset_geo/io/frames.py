@@ -130,31 +130,28 @@ def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
     if not account.used:
         raise InputError(" ".join(["There are no usable fixes:", account.summary, *account.notes[:1]]))
     carried = _Carried(account.summary)
-    carried.account, carried.local = account, tracking.crs == LOCAL
-    carried.left_out = _frame(tracking, ~used)
+    carried.account, carried.local = account, tracking.crs.local
     labels = np.array([reason.label for reason in Reason], object)
-    carried.left_out.insert(0, "reason", labels[tracking.reasons[~used]])
+    carried.left_out = _frame(tracking, ~used, reason=labels[tracking.reasons[~used]])
     frame = _frame(tracking, slice(None) if used.all() else used)
     frame.attrs[ATTRIBUTE] = carried
     return frame
 
 
-def _frame(tracking: Tracking, rows: Any) -> gpd.GeoDataFrame:
+def _frame(tracking: Tracking, rows: Any, **first: Any) -> gpd.GeoDataFrame:
     fixes = tracking.fixes[rows]
     times = np.full(len(fixes), NOT_A_TIME) if fixes.times is None else fixes.times
     points = gpd.array.GeometryArray(shapely.points(fixes.xy), crs=_system(tracking.crs))
     if (missing := ~has_position(fixes.xy, degrees=False)).any():
         points[missing] = None
-    frame = tracking.table.iloc[rows].reset_index(drop=True)
     names, codes = tracking.fixes.animals
-    frame.insert(0, "id", pd.Series(names).array.take(codes[rows]))
-    frame.insert(1, "time", pd.DatetimeIndex(times, tz="UTC"))
-    frame.insert(2, "geometry", points)
-    return gpd.GeoDataFrame(frame, copy=False)
+    ids = pd.Series(names).array.take(codes[rows])
+    own = pd.DataFrame({**first, "id": ids, "time": pd.DatetimeIndex(times, tz="UTC"), "geometry": points})
+    return gpd.GeoDataFrame(pd.concat([own, tracking.table.iloc[rows].reset_index(drop=True)], axis=1))
 
 
 def _system(crs: Crs) -> pyproj.CRS | None:
-    return None if crs == LOCAL else pyproj.CRS.from_user_input(crs.definition)
+    return None if crs.local else pyproj.CRS.from_user_input(crs.definition)
 
 
 def _carried(frame: Any) -> _Carried | None:

@@ -94,13 +94,13 @@ def _layout(lines: list[str], at: int, separator: str) -> Layout:
 def distinct(names: list[str]) -> list[str]:
     """Name the nameless columns, and number the names that repeat in any case."""
     taken: set[str] = set()
+    repeats: Counter[str] = Counter()
     result = []
     for place, name in enumerate(names, 1):
         base = name = name or f"column {place}"
-        count = 1
         while name.casefold() in taken:
-            count += 1
-            name = f"{base} #{count}"
+            repeats[base.casefold()] += 1
+            name = f"{base} #{repeats[base.casefold()] + 1}"
         taken.add(name.casefold())
         result.append(name)
     return result

@@ -90,7 +90,8 @@ def read_layers(path: Path, sheet: str | None) -> list[Table]:
         raise
     except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
         reason = str(error).splitlines()[0].split("; It might help")[0][:200]
-        raise InputError(f"The file is damaged or of an unknown format ({reason}).") from error
+        kind = NoFixes if path.suffix.lower() == ".json" else InputError  # most JSON is not GeoJSON
+        raise kind(f"The file is damaged or of an unknown format ({reason}).") from error
     tables, problem = [], NoFixes("The file holds no points.")
     for name, frame in frames.items():
         try:

@@ -29,6 +29,11 @@ class Crs:
     south: bool = False  # whether it is a UTM zone of the southern hemisphere
     to_degrees: Callable[[Points], Points] | None = field(default=None, compare=False)
 
+    @property
+    def local(self) -> bool:
+        """Whether these are plain metres."""
+        return isinstance(self.definition, str) and self.definition == "local"
+
 
 DEGREES = Crs("EPSG:4326")
 LOCAL = Crs("local", 1.0)
@@ -59,8 +64,9 @@ def find_positions(table: Table, *, crs: Crs | None, x: str | None, y: str | Non
         pair, xy = _best_pair(frame)
     notes = [*unreadable(frame[pair.x], np.isnan(xy[:, 0]), "numbers")]
     notes += unreadable(frame[pair.y], np.isnan(xy[:, 1]), "numbers")
-    if crs != LOCAL or pair.degrees:
-        xy[(xy[:, 0] == 0) & (xy[:, 1] == 0)] = np.nan
+    if pair.degrees or not (crs and crs.local):
+        same = np.flatnonzero(xy[:, 0] == xy[:, 1])
+        xy[same[np.isin(np.abs(xy[same, 0]), (0, 999, 9999, 99999, 999999))]] = np.nan
     if not has_position(xy, degrees=False).any():
         return Positions(xy, crs or DEGREES, f"{pair.x!r} and {pair.y!r}", tuple(notes))
     found = _located(frame, pair, xy, crs)
@@ -179,9 +185,14 @@ def _located(frame: pd.DataFrame, pair: Pair, xy: Points, crs: Crs | None) -> Po
         return Positions(
             unpacked, DEGREES, source, (f"{source} were read as degrees and minutes (ddmm.mm).",)
         )
-    if not in_degrees and (crs is None or crs.unit == 1) and crs != LOCAL:
+    if not in_degrees and (crs is None or (crs.unit == 1 and not crs.local)):
         for column in matching(frame, *_ZONE_NAMES):
-            if zoned := _zoned(xy, texts(frame[column]), crs, f"{source} in the UTM zones of {column!r}"):
+            labels = texts(frame[column])
+            for half in matching(frame, "(?:utm|lat|latitude|zone)?(?:band|letter|hemisphere|hemi)")[:1]:
+                labels = (
+                    labels + texts(frame[half]) if fits(frame[half], "[a-z]|north|south").any() else labels
+                )
+            if zoned := _zoned(xy, labels, crs, f"{source} in the UTM zones of {column!r}"):
                 return zoned
     own = checked_crs(xy, crs, f" in {source}")
     guess = f"{source} were taken for longitude and latitude. If they are metres, give {option('crs')}."

@@ -14,6 +14,7 @@ import pandas as pd
 
 from ..core.arrays import Floats, Integers, Mask
 from ..core.work import chunks, report
+from .cells import fits, numbers
 from .flags import text
 from .names import plain
 
@@ -63,8 +64,7 @@ _STAMPS = [
     re.compile(r"(?P<serial>9{5})(?:[.,](?P<part>9+))?"),
     re.compile(r"(?P<epoch>9{9,10})(?:[.,]?(?P<part>(?<=[.,])9+|999))?"),
 ]
-# A spreadsheet may put a day zero before a clock time, or write it as a share of a day.
-_CLOCKS = [re.compile(r"(?P<serial>9)[.,](?P<part>9{3,})"), re.compile(rf"(?:9+[-/.]9+[-/.]9+[t ])?{_CLOCK}")]
+_CLOCKS = [re.compile(rf"(?:9+[-/.]9+[-/.]9+[t ])?{_CLOCK}")]  # a spreadsheet may add a day zero
 
 
 @dataclass
@@ -92,6 +92,10 @@ def read_stamps(column: pd.Series, *, clock_only: bool = False) -> Stamps:
         shapes = [
             ("9" * 6, r, np.pad(d, ((0, 0), (1, 0)))) if s == "9" * 5 else (s, r, d) for s, r, d in shapes
         ]
+    if clock_only and any(re.fullmatch(r"99?[.,]9+", shape) for shape, *_ in shapes):
+        bare = fits(column, r"\d+([.,]\d+)?")
+        stamps.clock[bare] = _decimal_clock(column[bare])
+        shapes = [each for each in shapes if not bare[each[1][0]]]
     patterns = _CLOCKS if clock_only else _STAMPS
     matches = [
         (match, rows, digits)
@@ -103,9 +107,7 @@ def read_stamps(column: pd.Series, *, clock_only: bool = False) -> Stamps:
     for match, rows, digits in matches:
         cell = _Cells(match, digits)
         clock, offset = _clock(cell, packing), _offset(cell, stamps.zones)
-        if cell.has("serial") and clock_only:
-            clock = np.where(cell["serial"] == 0, np.round(cell.part * 86400, 3), np.inf)
-        elif cell.has("serial"):
+        if cell.has("serial"):
             seconds = np.round((cell["serial"] - 25569 + cell.part) * 86400, 3)  # Excel's days from 1900
             stamps.date[rows], clock = _from_epoch(seconds)
         elif cell.has("epoch"):
@@ -116,6 +118,21 @@ def read_stamps(column: pd.Series, *, clock_only: bool = False) -> Stamps:
     impossible = np.isinf(stamps.clock)
     stamps.date[impossible], stamps.open[impossible], stamps.clock[impossible] = -1, False, np.nan
     return stamps
+
+
+def _decimal_clock(column: pd.Series) -> Floats:
+    """Seconds from shares of a day, hours with decimals, or 13.30 for half past one; NaN if it is unclear."""
+    values = numbers(column)
+    minutes = values % 1 * 100
+    if not (values > 1).any():
+        seconds = values * 86400
+    elif (minutes > 59.5).any():
+        seconds = values * 3600
+    elif fits(column.dropna(), r"\d\d?[.,]\d\d").all():
+        seconds = values // 1 * 3600 + minutes * 60
+    else:
+        seconds = values * np.nan
+    return np.where((seconds >= 0) & (seconds <= 86400), np.round(seconds), np.nan)
 
 
 def _shapes(column: pd.Series) -> Iterator[tuple[str, Integers, Integers]]:

@@ -79,7 +79,7 @@ def _delimited(data: bytes, wanted: Wanted, is_text: Callable[[str], bool], shee
     if not data or data.isspace():
         raise InputError("The file is empty.")
     head = data[:_HEAD].split(b"\n", MAX_PREAMBLE + 201)
-    if len(head) > MAX_PREAMBLE + 201 or len(data) > _HEAD:
+    if len(head) > MAX_PREAMBLE + 201 or (len(data) > _HEAD and len(head) > 1):
         head.pop()  # not one whole line
     lines = [line.decode(errors="ignore") for line in head]
     layout = find_layout(lines, wanted)
@@ -96,6 +96,8 @@ def _delimited(data: bytes, wanted: Wanted, is_text: Callable[[str], bool], shee
     _check_end(data, layout)
     body = memoryview(data)[sum(len(line) + 1 for line in head[: layout.start]) :]
     frame = _data_rows(_parsed(body, layout, is_text, rows), wanted(layout.names)[0])
+    if len(frame) < rows - layout.start and b'"' in data:
+        _check_quotes(frame, layout)
     notes = []
     if len(long := frame.index[frame.pop(_OVERFLOW).notna()]):
         notes.append(
@@ -118,6 +120,17 @@ def _check_end(data: bytes, layout: Layout) -> None:
             f"The file is cut short in its last line, {last[:60]!r}. Download it again, "
             "or delete that line to use the rest."
         )
+
+
+def _check_quotes(frame: pd.DataFrame, layout: Layout) -> None:
+    """Refuse a table in which a stray quotation mark has made whole rows into one cell."""
+    for name in (name for name in frame if frame[name].dtype.kind == "O"):
+        cells = frame[name].dropna().astype(str)
+        for row, cell in cells[cells.str.contains("\n", regex=False)].items():
+            if cell.count(layout.separator) >= len(layout.names) - 1 and layout.separator != " ":
+                raise InputError(
+                    f"A quotation mark in {name!r} of data row {row + 1} is not closed. Delete it."
+                )
 
 
 def _parsed(body: memoryview, layout: Layout, is_text: Callable[[str], bool], rows: int) -> pd.DataFrame:

@@ -41,6 +41,7 @@ _PARTS = {
     "minute": "minutes?|min|mn|mins|minuto|minut",
     "second": "seconds?|sec|secs|ss|sekunde|seconde|segundo",
 }
+_MOST_TRIED = 24  # columns with the name of a time
 _AROUND_PART = "(?:utc|gmt|local|lmt|gps|fix)?"
 
 
@@ -87,7 +88,8 @@ def find_times(
         names = [named(frame, name, "time") for name in ([time] if isinstance(time, str) else time)]
         return _read(frame, _roles(names), among, settings)
     rows = np.flatnonzero(among) if among.any() else np.arange(len(frame))
-    sample = frame.iloc[rows[:: len(rows) // 300 + 1]]
+    rows = rows[:: len(rows) // 300 + 1]
+    sample = frame.iloc[rows].set_axis(rows)
     ranked = sorted(_candidates(sample), key=lambda each: each[0])
     if not ranked:
         unread = [name for name in frame if is_time_name(name) and sample[name].notna().any()]
@@ -112,9 +114,24 @@ def find_times(
                 raise InputError(
                     f"Several columns could hold the time: {rivals}. Choose with {option('time')}."
                 )
-            return good[0][0]
+            return _with_unread_clock(good[0][0], sample)
         failed = failed or found[0]
     return failed or Times()
+
+
+def _with_unread_clock(times: Times, sample: pd.DataFrame) -> Times:
+    """Say so if dates were read alone although a column seems to hold their clock times."""
+    if times.values is None:
+        return times
+    known = times.values[sample.index.to_numpy()]
+    known = known[~np.isnat(known)]
+    unread = [n for n in sample if is_time_name(n) and _is_clock_name(n) and repr(n) not in times.source]
+    unread = [name for name in unread if sample[name].nunique() > 1]
+    if not unread or len(np.unique(known - known.astype("datetime64[D]"))) > 1:
+        return times
+    return replace(
+        times, notes=(*times.notes, f"{unread[0]!r} cannot be read as clock times. Dates are used.")
+    )
 
 
 def times_of(values: Any, name: str) -> Times:
@@ -170,10 +187,14 @@ def _rest(name: str) -> str:
 
 def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[Any, ...], dict[str, str]]]:
     """Each set of columns that gives times for most of the sample, with its rank."""
-    names = [name for name in sample if is_time_name(name)]
+    names = [name for name in sample if is_time_name(name)][:_MOST_TRIED]
     parts = {part: _part_columns(list(sample), part) for part in _PARTS}
-    dates = [{"date": name} for name in names]
-    for year in parts["year"]:
+    # Under a name such as Time, 36000 and 12.30.05 are not dates.
+    clock_like = r"\d{1,6}|\d\d?\.\d\d\.\d\d"
+    dates = [
+        {"date": n} for n in names if not (_is_clock_name(n) and fits(sample[n].dropna(), clock_like).all())
+    ]
+    for year in parts["year"][:3]:
         own = {p: name for p in parts for name in parts[p][::-1] if _zone_rank(name) == _zone_rank(year)}
         if {"month", "day"} <= set(own):
             dates.append({part: own[part] for part in ("year", "month", "day")})
@@ -186,7 +207,7 @@ def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[Any, ...], dict[st
         clocks = [name for name in all_clocks if name != first and {_zone_rank(name), zone} != {0, 2}]
         clocks.sort(key=lambda name: (_zone_rank(name) != zone, _rest(name) != _rest(first)))
         hours = {p: n for p in ("hour", "minute", "second") for n in parts[p][::-1] if _zone_rank(n) == zone}
-        options = [{}, *([hours] if len(hours) > 1 else []), *({"clock": name} for name in clocks)]
+        options = [{}, *([hours] if len(hours) > 1 else []), *({"clock": name} for name in clocks[:4])]
         options += [{"hour": hours["hour"]}, {"clock": hours["hour"]}] if "hour" in hours else []
         found = []
         for roles in (date | clock for clock in options):
@@ -229,6 +250,9 @@ def _stamps(frame: pd.DataFrame, roles: dict[str, str]) -> Stamps:
         for part, seconds, most in (("hour", 3600, 24), ("minute", 60, 60), ("second", 1, 61)):
             values = numbers(frame[roles[part]]) if part in roles else np.zeros(len(frame))
             stamps.clock += np.where((values >= 0) & (values <= most), values * seconds, np.nan)
+    for name in matching(frame, "ampm|meridie[mn]")[:1]:
+        morning, afternoon = (fits(frame[name], rf"{half}\.?m?\.?") for half in "ap")
+        stamps.clock = np.where(morning | afternoon, stamps.clock % 43200 + 43200 * afternoon, stamps.clock)
     if {"clock", "hour"} & set(roles):
         stamps.date[np.isnan(stamps.clock)] = -1
     return stamps

@@ -56,7 +56,10 @@ class Tracking:
                 row.update(_span(times[tracks.get(row["id"], [])]))
         crs = f"CRS: {str(self.crs.definition)[:80]}"
         notes = [f"Note: {note}" for note in self.account.notes]
-        return "\n".join([*self.account.sources, crs, "", *aligned(rows), "", self.account.summary, *notes])
+        asked = [f"Left out on request: {step}." for step in self.account.cleaning]
+        return "\n".join(
+            [*self.account.sources, crs, *asked, "", *aligned(rows), "", self.account.summary, *notes]
+        )
 
 
 def _span(times: Any) -> dict[str, str]:
@@ -129,7 +132,7 @@ def _parts(files: list[Source], request: Request, layers: LayerReader | None, no
 
 def _file_parts(source: Source, request: Request, layers: LayerReader | None, notes: list[str]) -> list[Part]:
     suffix = source.path.suffix.lower()
-    if suffix in LAYERS:
+    if suffix in LAYERS and suffix != ".xls":  # some programs give text that name
         if layers is None:
             raise NoFixes("This is a GIS file, not a table. Open it as a layer.")
         tables = layers(source.path, request.sheet)
@@ -189,7 +192,7 @@ def gathered(parts: list[Part], cleaning: Cleaning, notes: list[str]) -> Trackin
         fixes = replace(cleaned, xy=xy)
     notes += suspects(fixes, reasons == Reason.USED, unit=crs.unit)
     choices = tuple(_by_file(parts, lambda part: [f"{part.choice}."]))
-    account = replace(Account.of(fixes, reasons), sources=choices).noting(*notes)
+    account = replace(Account.of(fixes, reasons), sources=choices, cleaning=cleaning.steps).noting(*notes)
     return Tracking(fixes, reasons, _table(parts), crs, account)
 
 

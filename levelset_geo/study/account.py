@@ -106,6 +106,7 @@ class Account:
     counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # animal -> reason or USED -> rows
     sources: tuple[str, ...] = ()  # the files, and the columns that were taken from them
     notes: tuple[str, ...] = ()  # what the user should look into
+    cleaning: tuple[str, ...] = ()  # what was asked for; each completes "We left out ..."
 
     @classmethod
     def of(cls, fixes: Fixes, reasons: Integers) -> "Account":
@@ -171,7 +172,7 @@ class Account:
         entries = [entry for entry in self._entries() if entry[1] != USED]
         entries += [(animal, REMOVED, count) for animal, count in missing.items()]
         counts = _summed([*entries, *later._entries()])
-        return Account(counts, self.sources + later.sources, self.notes).noting(*later.notes)
+        return replace(self, counts=counts, sources=self.sources + later.sources).noting(*later.notes)
 
     @property
     def summary(self) -> str:
@@ -182,7 +183,8 @@ class Account:
 
     def __str__(self) -> str:
         notes = [f"Note: {note}" for note in self.notes]
-        return "\n".join([*self.sources, *aligned(self.rows()), self.summary, *notes])
+        asked = [f"Left out on request: {step}." for step in self.cleaning]
+        return "\n".join([*self.sources, *asked, *aligned(self.rows()), self.summary, *notes])
 
     def __repr__(self) -> str:
         return f"<Account: {self.summary}>"

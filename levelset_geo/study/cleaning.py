@@ -40,6 +40,21 @@ class Cleaning:
     thin: float | None = None  # seconds
 
     @property
+    def steps(self) -> tuple[str, ...]:
+        """What each step leaves out, in words."""
+        start, end = (str(limit)[:19].replace("T", " ") for limit in (self.start, self.end))
+        steps = [
+            self.deployments is not None and "fixes outside the collars' deployments",
+            self.drop_days and f"the first {self.drop_days:g} days after capture",
+            self.start is not None and f"fixes before {start} UTC",
+            self.end is not None and f"fixes after {end} UTC",
+            self.max_dop and f"fixes with a DOP above {self.max_dop:g}",
+            self.max_speed and f"fixes that implied a speed above {self.max_speed:.3g} m/s",
+            self.thin and f"all but one fix every {self.thin / 60:g} minutes",
+        ]
+        return tuple(str(step) for step in steps if step)
+
+    @property
     def needs_times(self) -> bool:
         """Whether a fix without a time cannot be judged."""
         limits = [limit for each in self.deployments or () for limit in (each.start, each.end)]

@@ -172,6 +172,11 @@ def test_unclear_coordinates_are_refused(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_a_band_in_its_own_column_and_stand_ins_on_a_grid(tmp_path):
+    tracking = read(tmp_path, "X,Y,Zone,Band\n500000,5000000,32,T\n-9999,-9999,,\n0,0,,\n")
+    assert (tracking.crs.definition, tracking.account.left_out) == ("EPSG:32632", {"no position": 2})
+
+
 def test_local_metres_keep_their_origin_and_degrees_ignore_a_grid_crs(tmp_path):
     assert read(tmp_path, "x,y\n0,0\n12,40\n", crs="local").account.used == 2
     tracking = read(tmp_path, "x,y,lon,lat\n494155,2904240,1.5,2.5\n", crs=32617)

@@ -154,6 +154,7 @@ def test_a_file_without_ids_is_one_animal_named_after_it(tmp_path):
         ("a.csv", bytes(range(256)) * 20, "not a text file"),
         ("a.csv", CLEAN[:-15], "cut short"),
         ("a.csv", CLEAN + '"021,2021', "cut short"),
+        ("a.csv", 'lon,lat,note\n1.5,2.5,"5 in\n1.6,2.5,x\n1.7,2.5,"7 in\n', "row 1 is not closed"),
         ("a.csv", "a,b\n1,2\n", "x= .* y="),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cut short"),
         ("a.zip", zipped(**{"a.csv": CLEAN})[:-30], "cut short"),

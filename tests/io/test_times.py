@@ -120,6 +120,29 @@ def test_clock_times_without_colons_or_leading_zeros(tmp_path):
     assert [time[11:] for time in found] == ["00:03:00", "01:03:00", "14:12:00"]
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["0.25", "0.5"], ["06:00", "12:00"]),
+        (["6.75", "13.5"], ["06:45", "13:30"]),
+        (["6.05", "13.30"], ["06:05", "13:30"]),
+        (["6.05", "13.3"], None),  # 13:30 or 13:18
+    ],
+)
+def test_clock_times_with_decimals(tmp_path, cells, expected):
+    tracking = read(tmp_path, table(*(f"2021-03-14,{cell}" for cell in cells), header="date,time"))
+    if expected:
+        assert [time[11:16] for time in times(tracking)] == expected
+    else:
+        assert "'time' cannot be read" in notes(tracking)
+
+
+def test_a_column_for_am_and_pm_counts_and_seconds_of_the_day_are_no_dates(tmp_path):
+    tracking = read(tmp_path, table("2021-03-14,12:30,AM", "2021-03-14,1:30,PM", header="date,time,AM/PM"))
+    assert [time[11:16] for time in times(tracking)] == ["00:30", "13:30"]
+    assert read(tmp_path, table(36000, 39600)).fixes.times is None
+
+
 def test_unreadable_times_keep_their_positions(tmp_path):
     tracking = read(
         tmp_path, table("2021-03-14 06:00", "2021-02-30 06:00", "2021-03-14 25:00", "2021-03-15 06:00")
