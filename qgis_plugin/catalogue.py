@@ -121,4 +121,13 @@ ENTRIES = (
         ),
         METHODS["locoh"],
     ),
+    Entry(
+        "report",
+        "Report of the study",
+        "study",
+        "report.Report",
+        "Writes one HTML page that opens offline: maps, areas, the account of the rows, diagnostics, "
+        "overlap, and a Methods paragraph.",
+        "To check a study as a whole, to hand it on, or to write it up. The page lists what to cite.",
+    ),
 )

@@ -55,6 +55,7 @@ def usable_fixes(
     elif time_field:
         times = _text_times(time_field, as_texts(values[time_field]), notes)
     if times is not None and np.isnat(times).all():
+        notes.append(f"The field {time_field!r} holds no dates, so the fixes have no times.")
         times = None
 
     fixes = Fixes(xy, ids[id_field] if id_field else np.full(len(xy), source.sourceName(), object), times)

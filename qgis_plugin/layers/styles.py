@@ -40,19 +40,24 @@ RAMP = (("#fcc95c", 40), ("#f98e3a", 140), ("#d8456c", 200), ("#781c6d", 230), (
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, style: Style) -> None:
+    def __init__(self, style: Style | None) -> None:
         super().__init__()
         self.style = style
 
     def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
-        self.style(layer)
+        if layer.providerType() in ("ogr", "gdal"):
+            # A file that was open already gets no new layer, and the old one would show the old result.
+            layer.reload()
+            layer.setDataSource(layer.source(), layer.name(), layer.providerType())
+        if self.style:
+            self.style(layer)
         layer.triggerRepaint()
 
 
 _waiting: list[_Styler] = []  # QGIS drops a post-processor that no Python name holds
 
 
-def when_loaded(context: QgsProcessingContext, destination: str, style: Style) -> None:
+def when_loaded(context: QgsProcessingContext, destination: str, style: Style | None) -> None:
     """Style an output if it is to be loaded into the project."""
     if context.willLoadLayerOnCompletion(destination):
         styler = _Styler(style)

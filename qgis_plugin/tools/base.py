@@ -85,12 +85,14 @@ class Tool(Listed):
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
         run = Run(self, parameters, context, feedback)
+        earlier = set(context.layersToLoadOnCompletion())
         try:
             with working(run.advance), run.staged:
                 self.perform(run)
                 report(1)
         except LevelsetError as error:
-            context.setLayersToLoadOnCompletion({})
+            loads = context.layersToLoadOnCompletion()
+            context.setLayersToLoadOnCompletion({key: loads[key] for key in earlier})
             raise QgsProcessingException(self.reworded(str(error))) from None
         return run.results
 
@@ -180,8 +182,7 @@ class Run:
         finally:
             sip.delete(sink)  # closes the file now, also if a traceback still holds the sink
         self.results[name] = final or opened
-        if style:
-            when_loaded(self.context, self.results[name], style)
+        when_loaded(self.context, self.results[name], style)
 
     def _named(self, name: str) -> str:
         value = self.parameters.get(name)

@@ -16,7 +16,7 @@ from levelset_geo.core.work import stage
 from levelset_geo.errors import InputError
 from levelset_geo.study.habitat import COLUMNS, ClassPolygons, Layer, habitat
 from levelset_geo.study.settings import PREDICTIVE
-from levelset_geo.study.use import columns_for
+from levelset_geo.study.use import Row, columns_for
 
 from ..layers.class_raster import class_raster
 from ..layers.crs import transform
@@ -24,12 +24,15 @@ from ..layers.reading import as_texts, read_polygons
 from ..layers.writing import Table
 from . import settings
 from .base import TABLE, Run
-from .study import StudyTool
+from .study import Estimated, StudyTool
+
+ONE_OF_TWO = "Give the habitat as a raster or as polygons, one of the two."
 
 
-class Habitat(StudyTool):
-    def declare(self) -> None:
-        self.declare_fixes()
+class HabitatTool(StudyTool):
+    """A tool that can take a habitat layer."""
+
+    def declare_habitat(self) -> None:
         self.add(
             QgsProcessingParameterRasterLayer("RASTER", "Habitat raster", optional=True),
             "A raster of class codes, such as land cover. If it is styled as Paletted/Unique values, its "
@@ -51,6 +54,42 @@ class Habitat(StudyTool):
             ),
             "The field that names the habitat.",
         )
+
+    def prepareAlgorithm(self, parameters: Any, context: QgsProcessingContext, feedback: Any) -> bool:
+        """A raster layer may be touched only here, on the thread that owns it."""
+        layer = self.parameterAsRasterLayer(parameters, "RASTER", context)
+        band = self.parameterAsInt(parameters, "BAND", context) or 1
+        self.raster = None if layer is None else (class_raster(layer, band), layer.crs())
+        return True
+
+    def has_habitat(self, run: Run) -> bool:
+        if self.raster is not None and run.has("POLYGONS"):
+            raise InputError(ONE_OF_TWO)
+        if run.has("POLYGONS") and not run.text("CLASS_FIELD"):
+            raise InputError("Choose the field that holds the class of each habitat polygon.")
+        return self.raster is not None or run.has("POLYGONS")
+
+    def shares(self, run: Run, found: Estimated) -> list[Row]:
+        datums = run.context.transformContext()
+        layer: Layer
+        if self.raster is None:
+            source = run.source("POLYGONS")
+            crs = source.sourceCrs()
+            with stage(0, 0.2):
+                polygons, (classes,) = read_polygons(source, [run.text("CLASS_FIELD")], crs, datums)
+            layer = ClassPolygons(polygons, as_texts(classes))
+        else:
+            layer, crs = self.raster
+        in_degrees = (crs if crs.isValid() else found.crs).isGeographic()
+        layer = replace(layer, to_layer=transform(found.crs, crs, datums), is_geographic=in_degrees)
+        with stage(0.2, 1):
+            return habitat(found.study.ranges, layer)
+
+
+class Habitat(HabitatTool):
+    def declare(self) -> None:
+        self.declare_fixes()
+        self.declare_habitat()
         self.declare_levels()
         self.declare_method()
         self.declare_groups()
@@ -63,32 +102,11 @@ class Habitat(StudyTool):
             "class more than its share of the range.",
         )
 
-    def prepareAlgorithm(self, parameters: Any, context: QgsProcessingContext, feedback: Any) -> bool:
-        """A raster layer may be touched only here, on the thread that owns it."""
-        layer = self.parameterAsRasterLayer(parameters, "RASTER", context)
-        band = self.parameterAsInt(parameters, "BAND", context) or 1
-        self.raster = None if layer is None else (class_raster(layer, band), layer.crs())
-        return True
-
     def perform(self, run: Run) -> None:
-        if (self.raster is not None) == run.has("POLYGONS"):
-            raise InputError("Give the habitat as a raster or as polygons, one of the two.")
-        if self.raster is None and not run.text("CLASS_FIELD"):
-            raise InputError("Choose the field that holds the class of each habitat polygon.")
+        if not self.has_habitat(run):
+            raise InputError(ONE_OF_TWO)
         found = self.estimate(run, 0.5, levels=self.levels(run), predictive=run.flag("PREDICTIVE"))
-        datums = run.context.transformContext()
-        layer: Layer
-        if self.raster is None:
-            source = run.source("POLYGONS")
-            crs = source.sourceCrs()
-            with stage(0.5, 0.6):
-                polygons, (classes,) = read_polygons(source, [run.text("CLASS_FIELD")], crs, datums)
-            layer = ClassPolygons(polygons, as_texts(classes))
-        else:
-            layer, crs = self.raster
-        in_degrees = (crs if crs.isValid() else found.crs).isGeographic()
-        layer = replace(layer, to_layer=transform(found.crs, crs, datums), is_geographic=in_degrees)
-        with stage(0.6, 0.98):
-            rows = habitat(found.study.ranges, layer)
+        with stage(0.5, 0.98):
+            rows = self.shares(run, found)
         with stage(0.98, 1):
             run.write("OUTPUT", Table.of_rows(rows, columns_for(COLUMNS, found.study.ranges)))

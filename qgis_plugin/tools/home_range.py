@@ -6,7 +6,7 @@ from qgis.core import Qgis, QgsProcessingParameterString
 
 from levelset_geo.core.work import stage
 from levelset_geo.methods import SUPPORT
-from levelset_geo.study.settings import INTERVALS, PREDICTIVE, THRESHOLDS_SETTING, VALIDATE
+from levelset_geo.study.settings import THRESHOLDS_SETTING
 
 from ..layers import styles
 from ..layers.writing import Table
@@ -15,7 +15,6 @@ from .base import TABLE, Run
 from .study import StudyTool
 
 POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
-ON_TIME_BLOCKS = (VALIDATE, PREDICTIVE, INTERVALS)
 
 
 class ByMethod(StudyTool):
@@ -24,8 +23,7 @@ class ByMethod(StudyTool):
         self.declare_levels()
         self.declare_method()
         self.declare_groups()
-        for flag in ON_TIME_BLOCKS:
-            settings.declare(self, flag, advanced=True)
+        self.declare_time_blocks()
         if not self.parameterDefinition("SUPPORT"):
             help = "Where the animal can be. With this method it bounds only predictive ranges."
             settings.declare(self, replace(SUPPORT, help=help), advanced=True)
@@ -47,8 +45,7 @@ class ByMethod(StudyTool):
     def perform(self, run: Run) -> None:
         folders = rasters.wanted(run)
         share = 0.5 if folders else 0.95
-        flags = {flag.name: run.flag(flag.name.upper()) for flag in ON_TIME_BLOCKS}
-        found = self.estimate(run, share, levels=self.levels(run), **flags)
+        found = self.estimate(run, share, levels=self.levels(run), **self.time_blocks(run))
         if run.has("SELECTION"):
             with stage(share, share):
                 rows = [row for home in found.study.ranges for row in home.selection_rows()]

@@ -22,7 +22,7 @@ from levelset_geo.methods import DEFAULT_LEVELS, DEFAULT_METHOD, METHODS, SUPPOR
 from levelset_geo.study.account import Account
 from levelset_geo.study.periods import KINDS, periods
 from levelset_geo.study.ranges import Study, estimate_study, params_text
-from levelset_geo.study.settings import MIN_DAYS_SETTING, MIN_FIXES_SETTING
+from levelset_geo.study.settings import INTERVALS, MIN_DAYS_SETTING, MIN_FIXES_SETTING, PREDICTIVE, VALIDATE
 
 from ..layers.crs import WGS84, described
 from ..layers.fixes import usable_fixes
@@ -36,6 +36,7 @@ NO_CRS = (
     f"or tick '{LOCAL}' under Advanced Parameters."
 )
 DEGREES = QgsRectangle(-360, -360, 360, 360)  # `screen` judges the rest, such as swapped axes
+ON_TIME_BLOCKS = (VALIDATE, PREDICTIVE, INTERVALS)
 LIMITS = (MIN_FIXES_SETTING, MIN_DAYS_SETTING)
 
 
@@ -114,6 +115,13 @@ class StudyTool(Tool):
             "For a local grid, such as that of an enclosure.",
             advanced=True,
         )
+
+    def declare_time_blocks(self) -> None:
+        for flag in ON_TIME_BLOCKS:
+            settings.declare(self, flag, advanced=True)
+
+    def time_blocks(self, run: Run) -> dict[str, Any]:
+        return {flag.name: run.flag(flag.name.upper()) for flag in ON_TIME_BLOCKS}
 
     def levels(self, run: Run) -> tuple[float, ...]:
         return LEVELS.checked(re.sub("[%;]", " ", run.text("LEVELS")))

@@ -153,3 +153,15 @@ def test_results_arrive_styled(tmp_path, pair, name):
     assert colour_at(rasters[0], corner.xMinimum() + 9, corner.yMinimum() + 9).name() == "#ffffff"
     assert colour_at(rasters[0], 500_000, 5_000_000).lightness() < 150
     assert opened(ranges).featureCount() == 4
+
+
+@pytest.mark.parametrize("name", ["ranges.gpkg", "ranges.shp"])
+def test_a_result_that_is_open_shows_the_run_that_replaced_it(tmp_path, pair, name):
+    for levels, cell in (("50", 100), ("90, 95", 50)):
+        files = {"OUTPUT": tmp_path / name, "DENSITY": tmp_path / "d", "OVERWRITE": True}
+        run("mcp", load=True, INPUT=pair, LEVELS=levels, CELL_SIZE=cell, **files)
+    layers = QgsProject.instance().mapLayers().values()
+    raster, ranges = sorted(layers, key=lambda layer: not isinstance(layer, QgsRasterLayer))
+    assert [row["level"] for row in rows(ranges)] == [90, 95]
+    assert len(ranges.renderer().legendSymbolItems()) == 2
+    assert raster.rasterUnitsPerPixelX() == 50

@@ -130,3 +130,17 @@ def test_habitat_from_polygons_in_another_crs():
     assert shares(POLYGONS=layer, CLASS_FIELD="cover") == {"forest": (50, 50), "marsh": (50, 50)}
     with pytest.raises(QgsProcessingException, match="raster or as polygons"):
         shares()
+
+
+def test_the_report_holds_the_study_and_names_stay_text(tmp_path):
+    layer = tracked(**{"<b>=1+1": cloud(), "Birk": cloud(seed=1) + 300})
+    wood = layer_of(
+        ["POLYGON ((14 44, 16 44, 16 46, 14 46, 14 44))"], "Polygon", "EPSG:4326", cover=("string", ["beech"])
+    )
+    given = {"POLYGONS": wood, "CLASS_FIELD": "cover", "METHOD": "locoh", "PARAMS": "k=17", "VALIDATE": True}
+    run("report", INPUT=layer, OUTPUT=tmp_path / "report.html", **given)
+    (path,) = tmp_path.iterdir()
+    page = path.read_text(encoding="utf-8")
+    assert "<b>=1+1" not in page
+    for words in ("&lt;b&gt;=1+1", "beech", "Getz", "Overlap", "resident"):
+        assert words in page

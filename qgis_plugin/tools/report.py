@@ -1,0 +1,42 @@
+"""The tool that writes the report of a study."""
+
+from pathlib import Path
+
+from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterFileDestination
+
+from levelset_geo.core.work import stage
+from levelset_geo.io.staging import staged_file
+from levelset_geo.report import report_html
+
+from .base import Run
+from .habitat import HabitatTool
+
+
+class Report(HabitatTool):
+    def declare(self) -> None:
+        self.declare_fixes()
+        self.declare_levels()
+        self.declare_method()
+        self.declare_groups()
+        self.declare_time_blocks()
+        self.declare_habitat()
+        self.add(
+            QgsProcessingParameterBoolean("SHOW_FIXES", "Show the fixes on the maps", True),
+            "Untick it before you share the report of a sensitive species. The outlines are still in it.",
+        )
+        self.add(
+            QgsProcessingParameterFileDestination("OUTPUT", "Report", "HTML files (*.html)"),
+            "It opens in any browser, from the Results Viewer.",
+        )
+
+    def perform(self, run: Run) -> None:
+        has_habitat = self.has_habitat(run)
+        path = Path(run.get(self.parameterAsFileOutput, "OUTPUT"))
+        scratch = run.staged.enter_context(staged_file(path, overwrite=True))
+        found = self.estimate(run, 0.3, levels=self.levels(run), **self.time_blocks(run))
+        with stage(0.3, 0.4):
+            shares = self.shares(run, found) if has_habitat else None
+        with stage(0.4, 1):
+            page = report_html(found.study, found.account, habitat=shares, fixes=run.flag("SHOW_FIXES"))
+        scratch.write_text(page, encoding="utf-8")
+        run.results["OUTPUT"] = str(path)
