@@ -36,7 +36,7 @@ Style = Callable[[Any], None]
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 HUES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 # From little use to much, with opacities that rise too, so that one animal's fringe hides no other's core.
-RAMP = (("#fcc95c", 40), ("#f98e3a", 140), ("#d8456c", 200), ("#781c6d", 230), ("#160b39", 240))
+RAMP = (("#fcc95c", 30), ("#f98e3a", 140), ("#d8456c", 200), ("#781c6d", 230), ("#160b39", 240))
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):

@@ -54,5 +54,5 @@ def take(folder):
     tree = QgsProject.instance().layerTreeRoot()
     run("homerange", INPUT=fixes, ID_FIELD="id", DENSITY="TEMPORARY_OUTPUT")
     for node in tree.findLayers():
-        node.setItemVisibilityChecked("density" in node.name() or "land" in node.name())
+        node.setItemVisibilityChecked(node.name() == "Alva density" or "land" in node.name())
     save(window, "density")

@@ -37,7 +37,7 @@ def session(folder):
         dialog = dialog_of(tool.name(), **given)
         for _ in range(3):
             ok, layers = press_run(dialog)
-            assert ok and layers, f"{tool.name()}: {log_of(dialog)}"
+            assert ok and (layers or tool.name() == "report"), f"{tool.name()}: {log_of(dialog)}"
             if tool.parameterDefinition("DENSITY"):
                 renderers = [type(layer.renderer()) for layer in layers]
                 assert renderers.count(QgsRuleBasedRenderer) == 1

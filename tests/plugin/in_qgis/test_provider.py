@@ -17,16 +17,8 @@ from qgis.core import (
     QgsVectorFileWriter,
 )
 
-OTHERS = [
-    "homerange",
-    "examplestudy",
-    "levelset",
-    "diagnostics",
-    "overlap",
-    "habitat",
-    "importfixes",
-    "visits",
-]
+OTHERS = ["homerange", "examplestudy", "importfixes", "levelset"]
+OTHERS += ["diagnostics", "overlap", "habitat", "visits", "report"]
 
 
 def qgis_process(*arguments, first_on_path=None):
@@ -147,7 +139,8 @@ def test_without_a_package_the_plugin_loads_and_says_what_to_do(enabled, tmp_pat
 
 
 def test_without_pandas_only_importing_is_refused(enabled, tmp_path):
-    (tmp_path / "pandas.py").write_text("raise ModuleNotFoundError")
+    for absent in ("pandas", "matplotlib", "jinja2", "pyproj"):
+        (tmp_path / f"{absent}.py").write_text("raise ModuleNotFoundError")
     layer = layer_of(points(cloud()), time=("string", ["2024-01-31 23:59:00", "2024/07/01 00:01"] * 100))
     QgsVectorFileWriter.writeAsVectorFormatV3(
         layer, str(tmp_path / "a.gpkg"), layer.transformContext(), QgsVectorFileWriter.SaveVectorOptions()
@@ -158,3 +151,6 @@ def test_without_pandas_only_importing_is_refused(enabled, tmp_path):
     finished = qgis_process("run", "levelset:homerange", "--", *files, "BY=month", first_on_path=tmp_path)
     assert finished.returncode == 0, finished.stderr
     assert {row["period"] for row in rows(tmp_path / "out.gpkg")} == {"January", "July"}
+    page = f"OUTPUT={tmp_path / 'report.html'}"
+    finished = qgis_process("run", "levelset:report", "--", files[0], page, first_on_path=tmp_path)
+    assert finished.returncode == 0, finished.stderr
