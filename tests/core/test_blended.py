@@ -84,8 +84,10 @@ def test_a_window_maximises_the_local_likelihood():
         return (kernel * (np.exp(log) - counts * log)).sum()
 
     best = np.exp(terms @ minimize(misfit, np.zeros(6), method="Powell", tol=1e-12).x) / side**2
-    ours = fits.density(np.full(x.shape, number), x / 2, y / 2) - fits.floor[number]
-    np.testing.assert_allclose(ours[3:7, 3:7], best[3:7, 3:7], rtol=0.02)
+    within = np.linspace(-0.45, 0.45, 10)  # the counts tell the mean over each square
+    samples = [fits.density(np.array(number), (x + dx) / 2, (y + dy) / 2) for dx in within for dy in within]
+    ours = np.mean(samples, axis=0) - fits.floor[number]
+    np.testing.assert_allclose(ours[3:7, 3:7], best[3:7, 3:7], rtol=0.01)
 
 
 def test_the_mesh_keeps_a_plane_flat_across_cells_of_all_sizes():
@@ -161,6 +163,15 @@ def test_a_den_keeps_its_share_and_leaves_no_moat():
     assert estimate.isopleth(95).covers(shapely.Point(den).buffer(1000))
     grid = Grid.over((*(den - 300), *(den + 300)), 5)
     assert estimate.density_on(grid).sum() * 25 == pytest.approx(0.6 + 0.4 * 0.053, abs=0.04)
+
+
+def test_no_range_is_drawn_inside_a_loop_that_the_animal_only_went_round():
+    rng = np.random.default_rng(3)
+    angle = np.cumsum(rng.normal(0.004, 0.02, 1500) * np.repeat(rng.choice([0.1, 3], 30), 50))
+    xy = 5000 * np.column_stack([np.cos(angle), np.sin(angle)]) + gaussian(1500, spread=(150, 150))
+    isopleth = lg.fit(xy, times=np.arange(1500)).isopleth(95)
+    assert not isopleth.intersects(disc(3000))
+    assert all(shapely.intersects_xy(part, *xy.T).any() for part in isopleth.geoms)
 
 
 def test_rounding_does_not_show_in_the_map():

@@ -7,11 +7,10 @@ from ..work import report
 
 DEPTH = 29  # the root square is 2^29 steps wide, and a cell of depth d is 2^(29 - d)
 TOP = 3  # the depth of the largest cells
-SPLIT = 0.5  # a cell splits if it and its eight neighbours hold this many times sqrt(n) positions
+SPLIT = 0.6  # a cell splits if it and its eight neighbours hold this many times sqrt(n) fixes
 QUADRANTS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])  # in z-order
 
 _OFF_CENTRE = np.array([0.0137, 0.0291]) * np.pi  # keeps the median fix off the cells' edges
-_AROUND = np.arange(-1, 2)
 
 
 class Cells:
@@ -60,16 +59,16 @@ def cells_over(xy: Points, near: Points) -> tuple[Cells, Mask]:
     origin, step = centre - root / 2, float(root / 2**DEPTH)
     codes = np.sort(_codes((xy - origin) / step))
     finest = max(4, 1e-8 * abs(xy).max() / step)  # in steps; smaller cells would be lost to rounding
-    enough = max(3.0, SPLIT * len(near) ** 0.5)
+    enough = max(4.0, SPLIT * len(near) ** 0.5)
 
-    index = np.indices((2**TOP, 2**TOP)).reshape(2, -1).T
+    index = (2 * np.indices((2 ** (TOP - 1),) * 2).reshape(2, -1).T[:, None] + QUADRANTS).reshape(-1, 2)
     corners, depths = [], []
     for depth in range(TOP, DEPTH - 1):
         report(1)
         side = 1 << (DEPTH - depth)
-        first = z_order(index[:, :1, None] + _AROUND[:, None], index[:, 1:, None] + _AROUND) * side**2
-        around = (np.searchsorted(codes, first + side**2) - np.searchsorted(codes, first)).sum(axis=(1, 2))
-        split = (around >= enough) & (side > finest)
+        # The wider count keeps an empty cell from being left with a window that is full of distant fixes.
+        close, wide = _around(codes, index, side, 1), _around(codes, index[::4] // 2, 2 * side, 2).repeat(4)
+        split = (np.maximum(close, wide / 18) >= enough) & (side > finest)
         corners.append(index[~split] * side)
         depths.append(np.full(len(corners[-1]), depth))
         index = (2 * index[split, None] + QUADRANTS).reshape(-1, 2)
@@ -79,6 +78,13 @@ def cells_over(xy: Points, near: Points) -> tuple[Cells, Mask]:
     order = np.argsort(z_order(*corner.T))
     cells = Cells(origin, step, corner[order], np.concatenate(depths)[order])
     return cells, abs(cells.centre - 2 ** (DEPTH - 1)).max(axis=1) * step < home / 2
+
+
+def _around(codes: Integers, index: Integers, side: int, reach: int) -> Integers:
+    """The number of codes in each cell and those up to `reach` cells from it."""
+    near = np.arange(-reach, reach + 1)
+    first = z_order(index[:, :1, None] + near[:, None], index[:, 1:, None] + near) * side**2
+    return (np.searchsorted(codes, first + side**2) - np.searchsorted(codes, first)).sum(axis=(1, 2))
 
 
 def z_order(x: Integers, y: Integers) -> Integers:

@@ -1,5 +1,6 @@
 """The blended density as an estimate: its values anywhere, its thresholds and its level sets."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from typing import Any
 
@@ -105,7 +106,14 @@ class BlendedEstimate(Estimate):
         beyond = self._mesh.above(self._beyond, log)
         if self._allowed is not None:
             beyond &= self._allowed.buffer(inset, join_style="mitre")
-        return as_multipolygon(as_multipolygon(within) | as_multipolygon(beyond))
+        parts = as_multipolygon(as_multipolygon(within) | as_multipolygon(beyond)).geoms
+        return MultiPolygon([part for part in parts if self._visited(part)])
+
+    def _visited(self, part: Geometry) -> bool:
+        """As in the published form, each part of a level set holds a fix."""
+        xy, (west, _, east, _) = self._used.xy, part.bounds
+        beside = xy[bisect_left(xy[:, 0], west) : bisect_right(xy[:, 0], east)]
+        return bool(holds(part, beside[::100]).any() or holds(part, beside).any())
 
 
 def _unlogged(log: Floats) -> Floats:

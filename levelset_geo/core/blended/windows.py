@@ -16,6 +16,7 @@ RADIUS = 5.2  # of a window, in squares of its own depth; windows are centred tw
 RIDGE = np.array([0, 1, 1, 1, 1, 1]) * 0.004  # keeps the fit of a nearly empty window finite
 PRIOR_FIXES = 0.1  # spread evenly over each window, so that no density is zero
 FLOOR_FIXES = 1.5  # added evenly to each fit, so that a tight cluster does not empty the ground around it
+LEEWAY = 0.7  # about two standard errors of the root of a count in the middle of a window
 NEWTON_STEPS = 6
 CONVERGED = 0.05  # twice the rise in log-likelihood for which no further step is taken
 CORNERS = np.array([0, 1 << 32, 1, 1 << 32 | 1])  # from the key of a block to those of its four windows
@@ -127,6 +128,10 @@ def _fit(fixes: Floats, ground: Floats) -> tuple[Floats, Floats, Floats]:
 
     central = expected * _HAT
     leverage = (np.linalg.inv(_information(expected)).reshape(-1, 36) * (central @ _PRODUCTS)).sum(axis=1)
+    # Fixes near a window's rim must not fill its middle, if too few were seen there.
+    seen = fixes @ _HAT
+    plausible = (np.sqrt(seen) + LEEWAY) ** 2
+    coefficients[:, 0] += np.minimum(0, np.log(plausible / (central @ (1 / _KERNEL))))
     log = coefficients @ _TERMS.T
     ceiling = np.where(ground > 0, log, log.min(axis=1, keepdims=True)).max(axis=1) + 0.5
     return coefficients, ceiling, leverage / (central @ (1 / _KERNEL))
