@@ -62,14 +62,10 @@ def usable_fixes(
     marked = marks({name: as_texts(values[name]) for name in flags}, len(xy), gps=False)
     reasons = screen(fixes, degrees=crs.is_geographic, marked=marked)
     used = reasons == Reason.USED
-    animal, time = (
-        repr(id_field) if id_field else "the layer's name",
-        "none" if times is None else repr(time_field),
-    )
-    account = replace(
-        Account.of(fixes, reasons),
-        sources=(f"{source.sourceName()}: animal from {animal}; time from {time}.",),
-    )
+    animal = repr(id_field) if id_field else "the layer's name"
+    time = "none" if times is None else repr(time_field)
+    choice = f"{source.sourceName()}: animal from {animal}; time from {time}."
+    account = replace(Account.of(fixes, reasons), sources=(choice,))
     account = account.noting(*notes, *suspects(fixes, used, unit=crs.metres_per_unit))
     return Usable(fixes[used], {name: as_texts(values[name])[used] for name in others}, account)
 

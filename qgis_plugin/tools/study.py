@@ -124,14 +124,15 @@ class StudyTool(Tool):
         return {flag.name: run.flag(flag.name.upper()) for flag in ON_TIME_BLOCKS}
 
     def levels(self, run: Run) -> tuple[float, ...]:
-        return LEVELS.checked(re.sub("[%;]", " ", run.text("LEVELS")))
+        text = run.text("LEVELS")
+        text = re.sub(r",(?=\d)", ".", text) if ";" in text else text  # as in "50; 97,5"
+        return LEVELS.checked(re.sub("[%;]", " ", text))
 
     def method(self, run: Run, crs: QgsCoordinateReferenceSystem) -> tuple[str, dict[str, Any]]:
         """The method's name and the parameters that the user gave it."""
         if method := self.entry.method:
-            offered = {
-                each for each in (*method.parameters, SUPPORT) if self.parameterDefinition(each.name.upper())
-            }
+            possible = dict.fromkeys([*method.parameters, SUPPORT])
+            offered = [each for each in possible if self.parameterDefinition(each.name.upper())]
             return method.name, {each.name: settings.given(run, each, crs) for each in offered}
         method = method_named(run.get(self.parameterAsEnumString, "METHOD"))
         return method.name, {**_parsed(run.text("PARAMS")), SUPPORT.name: settings.given(run, SUPPORT, crs)}

@@ -113,7 +113,7 @@ def test_times_of_every_type(kind, january, july):
     assert [(row["period"], row["n_fixes"]) for row in found] == [("January", 120), ("July", 79)]
 
 
-@pytest.mark.parametrize("levels", ["50 95", "95,50", "50%; 95%", [50, 95]])
+@pytest.mark.parametrize("levels", ["50 95", "95,50", "50%; 95,0%", [50, 95]])
 def test_levels_as_users_write_them(levels):
     assert list(areas(run("mcp", INPUT=layer_of(points(XY)), LEVELS=levels)["OUTPUT"])) == [
         ("fixes", 50),
