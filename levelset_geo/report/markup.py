@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 MISSING = "\N{EN DASH}"
+MOST_ROWS = 32  # of a table that is shown whole
 
 
 class Markup(str):
@@ -30,7 +31,7 @@ def tag(name: str, /, *children: str, **attributes: object) -> Markup:
     return Markup(f"<{name}{written}>{joined(children)}</{name}>")
 
 
-def table(head: Sequence[str], blocks: Iterable[Sequence[Sequence[str]]], *, words: int = 1) -> Markup:
+def table(head: Sequence[str], blocks: Sequence[Sequence[Sequence[str]]], *, words: int = 1) -> Markup:
     """A table with blocks of rows. The first `words` columns are text, and the others figures."""
 
     def row(kind: str, cells: Sequence[str]) -> Markup:
@@ -38,7 +39,14 @@ def table(head: Sequence[str], blocks: Iterable[Sequence[Sequence[str]]], *, wor
         return tag("tr", *texts, *(tag(kind, cell) for cell in cells[words:]))
 
     bodies = [tag("tbody", *(row("td", cells) for cells in rows)) for rows in blocks]
-    return tag("div", tag("table", tag("thead", row("th", head)), *bodies), class_="table")
+    return scrolling(tag("table", tag("thead", row("th", head)), *bodies), sum(map(len, blocks)) > MOST_ROWS)
+
+
+def scrolling(content: Markup, is_long: bool) -> Markup:
+    """On screen, long content scrolls in a box of its own, so that the next section stays near."""
+    return (
+        tag("div", content, class_="box long", tabindex=0) if is_long else tag("div", content, class_="box")
+    )
 
 
 def significant(value: float) -> str:

@@ -18,10 +18,11 @@ from ..study.ranges import Range, Study
 from ..study.use import Row
 from . import tables
 from .drawings import area_chart, small_map, variogram_chart
-from .markup import Markup, counted, in_words, joined, tag
+from .markup import Markup, counted, in_words, joined, scrolling, tag
 from .prose import methods_text, parameters_text, question
 
 DOTS, ALL_DOTS = 1500, 60_000  # the most fixes on one small map, and on all together
+MOST_CARDS = 6  # that are shown without a box to scroll in
 
 
 def report_html(
@@ -80,11 +81,11 @@ def _opening(study: Study, account: Account) -> Markup:
     if verdicts:
         kinds = in_words(f"{count} {verdict}" for verdict, count in verdicts.items())
         share = f"{verdicts.total()} of {counted(len(ranges), 'outline')}"
-        cautions.append((f"{share} may be no home range (verdicts: {kinds}).", "diagnostics"))
+        cautions.append((f"{share} may not be a home range (verdicts: {kinds}).", "diagnostics"))
     if study.skipped:
         cautions.append((f"{counted(len(study.skipped), 'group')} gave no range.", "skipped"))
     if account.notes:
-        cautions.append((f"The fixes have {counted(len(account.notes), 'note')} to look into.", "rows"))
+        cautions.append((f"Read {counted(len(account.notes), 'note')} on the fixes.", "rows"))
     items = [tag("li", tag("a", text, href=f"#{place}")) for text, place in cautions]
     asked, meaning = question(study)
     return joined(
@@ -117,7 +118,7 @@ def _diagnostics(ranges: Sequence[Range], growth: Sequence[Row], fixes: bool) ->
         "long enough to show it. Then the variogram levels off near the dashed line, and the area stops "
         "growing as the days add up."
     )
-    return joined([tag("p", guide), tag("div", *cards, class_="cards")])
+    return joined([tag("p", guide), scrolling(joined(cards), len(cards) > MOST_CARDS)])
 
 
 def _card(home: Range, growth: Sequence[Row], dots: int) -> Markup:

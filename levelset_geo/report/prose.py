@@ -44,12 +44,13 @@ def question(study: Study) -> tuple[str, str]:
     meaning = (
         "They outline where its density of use reached a threshold."
         if level is None
-        else f"They are observed ranges: the {level:g}% range outlines {level:g} percent of the use in hand."
+        else f"They are observed ranges: the {level:g}% range outlines {level:g} percent of recorded use."
     )
     meaning += " They do not say where it will be: future use spills over, the more so for a short track."
     heldout = [each.outlines[-1].extras.get("heldout", np.nan) for each in study.ranges]
     if known := [value for value in heldout if np.isfinite(value)]:
-        meaning += f" Here it held {_spread([round(value) for value in known], '%')} of held-out fixes."
+        held = _spread(list(map(round, known)), " percent")
+        meaning += f" Of fixes held out in blocks of time, the ranges held {held}."
     return (
         "These ranges answer: where was the animal while it was tracked?",
         f"{meaning} To plan for the future, as for a reserve, ask for predictive ranges.",
@@ -98,8 +99,8 @@ def _fixes(study: Study, account: Account) -> list[str]:
             *(np.datetime64(int(end), "s").astype("M8[D]") for end in ends)
         )
     sentences = [f"We used {counted(account.used, 'fix', 'fixes')} of {animals}{span}."]
-    if steps := getattr(account, "cleaning", ()):
-        sentences.append(f"We left out {in_words(steps)}.")
+    if account.cleaning:
+        sentences.append(f"We left out {in_words(account.cleaning)}.")
     if account.left_out:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in account.left_out.items())
         sentences.append(
@@ -225,7 +226,7 @@ def _spread(values: Sequence[Any], unit: str) -> str:
     if min(values) == max(values):
         return f"{values[0]:g}{unit}"
     low, middle, high = map(short, (min(values), statistics.median(values), max(values)))
-    return f"{low} to {high}{unit} (median {middle})"
+    return f"{low} to {high}{unit}" + f" (median {middle})" * (len(values) > 2)
 
 
 def _unit(parameter: str) -> str:

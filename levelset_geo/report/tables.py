@@ -8,9 +8,10 @@ from ..plot.labels import outline_name
 from ..study.account import Account
 from ..study.groups import Group
 from ..study.jobs import Outline
+from ..study.periods import natural_order
 from ..study.ranges import Range, Study
 from ..study.use import Row
-from .markup import MISSING, Markup, fixed, joined, significant, table, tag
+from .markup import MISSING, Markup, counted, fixed, joined, significant, table, tag
 
 MOST_PAIRS = 300
 
@@ -50,7 +51,10 @@ def areas(study: Study) -> Markup:
         guide += " The interval is for the area of the animal's long-run range."
     if heldout:
         guide += " Held-out fixes are each judged by a range that was fitted without their block of time."
-    parts = [table(head, blocks, words=2), tag("p", guide, class_="facts")]
+    parts = [
+        table(head, blocks, words=2),
+        tag("p", f"{counted(len(blocks), 'range')}. {guide}", class_="facts"),
+    ]
     if study.skipped:
         skipped = [[[_name(group), reason, f"{count:,}"]] for group, count, reason in study.skipped]
         parts += [tag("h3", "No range", id="skipped"), table(["Animal", "Why", "Fixes"], skipped, words=2)]
@@ -114,7 +118,7 @@ def habitat(rows: Sequence[Row]) -> Markup:
 
 def rows(account: Account) -> Markup:
     """The account: where the rows came from, what became of each animal's, and the notes on them."""
-    counts = account.rows()
+    counts = sorted(account.rows(), key=lambda row: natural_order(row["id"]))
     outcomes = list(counts[0])[1:]
     blocks = [
         [[_name(Group(row["id"] or "(none)")), *(f"{row[key]:,}" for key in outcomes)]] for row in counts
