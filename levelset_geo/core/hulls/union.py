@@ -20,6 +20,7 @@ from .shapes import Hulls
 
 DEEP = 1e-6  # metres inside a hull; far above any rounding
 WORTH_TRIMMING = 300  # edges
+MOST_HOLDERS = 10  # hulls by which one edge is trimmed
 NOTCHES = 256  # where an edge may be cut; a power of 2, so that cuts on a lattice stay exactly in line
 PATCH = 1e-4  # metres
 
@@ -117,7 +118,7 @@ def _within_nearest(hulls: Hulls, which: Integers, edges: Edges) -> Mask:
 
 
 def _trimmed(hulls: Hulls, edges: Edges, owner: Integers) -> Floats:
-    """The ends of the parts of the edges that are not inside the hull of an edge that meets them."""
+    """The ends of the parts of the edges that are not inside the largest hulls of the edges that meet them."""
     ends = np.stack([edges.x.T, edges.y.T], axis=2)
     if len(ends) < WORTH_TRIMMING:
         return ends
@@ -129,8 +130,11 @@ def _trimmed(hulls: Hulls, edges: Edges, owner: Integers) -> Floats:
         these, those = edges[edge + rows.start], edges[other]
         crossing = (these.beside(those).prod(axis=0) <= 0) & (those.beside(these).prod(axis=0) <= 0)
         crossing &= edge + rows.start != other
-        edge = edge[crossing] + rows.start
-        enters, leaves = _stretch_inside(hulls, owner[other[crossing]], edges[edge])
+        edge, holder = edge[crossing] + rows.start, owner[other[crossing]]
+        order = np.lexsort((-hulls.area[holder], edge))
+        largest = order[np.arange(len(edge)) - np.searchsorted(edge[order], edge[order]) < MOST_HOLDERS]
+        edge = edge[largest]
+        enters, leaves = _stretch_inside(hulls, holder[largest], edges[edge])
         # Lay the edges along one axis, each from 2i to 2i + 1, with the stretches between them covered.
         between = 2.0 * np.arange(rows.start, rows.stop + 1)
         enters, leaves = np.ceil(enters * NOTCHES) / NOTCHES, np.floor(leaves * NOTCHES) / NOTCHES
@@ -144,7 +148,7 @@ def _trimmed(hulls: Hulls, edges: Edges, owner: Integers) -> Floats:
         along, left, right = (gaps - 2 * edge[:, None])[:, :, None], ends[edge, :1], ends[edge, 1:]
         return np.where(along == 1, right, left + along * (right - left))
 
-    return np.concatenate(spread(parts, chunks(len(ends), 2048)))
+    return np.concatenate(spread(parts, chunks(len(ends), 1024)))
 
 
 def _stretch_inside(hulls: Hulls, holder: Integers, edges: Edges) -> tuple[Floats, Floats]:
