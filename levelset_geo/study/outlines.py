@@ -1,7 +1,7 @@
 """Keeping polygons valid and nested when their coordinates change."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import shapely
@@ -31,15 +31,35 @@ def _filled(ring: Points) -> MultiPolygon:
 
 
 def nested(polygons: Sequence[MultiPolygon]) -> list[MultiPolygon]:
-    """Make each polygon cover the one before it exactly, where they share edges up to rounding.
-
-    All outlines are cut at their crossings, and every polygon is rebuilt from the same faces.
-    """
-    if all(inner.is_empty or outer.covers(inner) for inner, outer in pairwise(polygons)):
+    """Make each polygon cover the one before it exactly, where they share edges up to rounding."""
+    if _nest(polygons):
         return list(polygons)
-    edges = shapely.get_parts(shapely.union_all(shapely.boundary(polygons)))
+    hair = 10.0 ** (np.ceil(np.log10(np.abs(shapely.total_bounds(polygons)).max())) - 13)
+    # Where edges are all but parallel, only an overlay on a very fine grid is sure to be right.
+    united = list(accumulate(polygons, lambda a, b: as_multipolygon(shapely.union(a, b, grid_size=hair))))
+    for grid_size in (None, hair):
+        rebuilt = _from_shared_faces(polygons, grid_size, hair)
+        unchanged = np.abs(shapely.area(rebuilt) - shapely.area(united)) <= hair * shapely.length(united)
+        if unchanged.all() and _nest(rebuilt):
+            return rebuilt
+    return united  # nested up to rounding
+
+
+def _nest(polygons: Sequence[MultiPolygon]) -> bool:
+    return all(inner.is_empty or outer.covers(inner) for inner, outer in pairwise(polygons))
+
+
+def _from_shared_faces(
+    polygons: Sequence[MultiPolygon], grid_size: float | None, hair: float
+) -> list[MultiPolygon]:
+    """Cut all outlines at their crossings, and rebuild every polygon from the faces between them."""
+    edges = shapely.get_parts(shapely.union_all(shapely.boundary(polygons), grid_size=grid_size))
     faces = shapely.get_parts(shapely.polygonize(edges))
-    inside = shapely.get_coordinates(shapely.point_on_surface(faces))
+    # A face may trail a spike as thin as rounding, where no point can tell which side it is on.
+    bodies = shapely.buffer(faces, -10 * hair, quad_segs=1)
+    inside = shapely.get_coordinates(
+        shapely.point_on_surface(np.where(shapely.is_empty(bodies), faces, bodies))
+    )
     kept = np.logical_or.accumulate([holds(polygon, inside) for polygon in polygons])
     return [as_multipolygon(shapely.union_all(faces[chosen])) for chosen in kept]
 

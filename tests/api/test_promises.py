@@ -52,6 +52,15 @@ def test_isopleths_are_valid_nested_and_measured_in_the_fixes_crs(fixes, method)
 
 
 @pytest.mark.parametrize("method", METHODS)
+def test_in_a_projected_crs_the_polygons_are_the_estimates_own(fixes, method):
+    result = lg.home_range(fixes, (30, 50, 90, 95), method=method)
+    assert_valid_and_nested(result.isopleths)
+    assert (result.isopleths.area / 1e6).tolist() == pytest.approx(
+        result.isopleths["area_km2"].tolist(), rel=1e-8
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
 def test_row_order_and_threads_change_nothing(fixes, method):
     lonlat = fixes.to_crs(4326)
     one = lg.home_range(lonlat, method=method, workers=1).isopleths

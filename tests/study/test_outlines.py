@@ -4,7 +4,7 @@ import numpy as np
 import pyproj
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from levelset_geo.core.polygons import as_multipolygon
@@ -19,13 +19,16 @@ def geodesic_area(polygon):
     return -pyproj.Geod(ellps="WGS84").geometry_area_perimeter(clockwise)[0]
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(
     st.sampled_from([0.0, 179.99, 180.0, -179.7, 90.0]),
     st.sampled_from([0.0, 60.0, 89.0, 89.97, 90.0, -90.0, -89.2]),
     st.sampled_from([3e3, 1e5, 1e6]),
     st.integers(0, 1000),
 )
+@example(0.0, 0.0, 3e3, 200)
+@example(0.0, 90.0, 3e3, 0)
+@example(180.0, 60.0, 1e5, 1)
 def test_nested_polygons_come_back_valid_and_nested_anywhere_on_earth(lon, lat, size, seed):
     random = np.random.default_rng(seed)
     triangles = shapely.polygons(random.normal(0, size, (12, 1, 2)) + random.normal(0, size, (12, 3, 2)))
@@ -55,6 +58,17 @@ def test_nesting_mends_a_sliver_and_changes_nothing_else():
     first, second = nested([as_multipolygon(inner), as_multipolygon(outer)])
     assert second.covers(first)
     assert (first.area, second.area) == pytest.approx((inner.area, outer.area))
+
+
+@pytest.mark.parametrize("origin", [0, 5e6])
+def test_nesting_unions_that_share_edges_moves_no_ground(origin):
+    for seed in range(14, 54):
+        random = np.random.default_rng(seed)
+        corners = origin + random.normal(0, 3e3, (12, 1, 2)) + random.normal(0, 3e3, (12, 3, 2))
+        polygons = [as_multipolygon(shapely.union_all(shapely.polygons(corners[:n]))) for n in (3, 7, 12)]
+        mended = nested(polygons)
+        assert all(outer.is_valid and outer.covers(inner) for inner, outer in pairwise(mended))
+        assert shapely.area(mended) == pytest.approx(shapely.area(polygons), abs=0.1)
 
 
 def test_repair_unites_overlapping_parts_and_keeps_holes():
