@@ -1,5 +1,6 @@
 """Fixes as GeoDataFrames: `read_fixes`, the account that travels with its result, and the way back."""
 
+import gc
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ import pandas as pd
 import pyproj
 import shapely
 
-from ..core.arrays import Integers
+from ..core.arrays import Geometries, Integers, Points
 from ..errors import InputError
 from ..study.account import Account, Reason, has_position, screen
 from ..study.fixes import Fixes
@@ -141,13 +142,24 @@ def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
 def _frame(tracking: Tracking, rows: Any, **first: Any) -> gpd.GeoDataFrame:
     fixes = tracking.fixes[rows]
     times = np.full(len(fixes), NOT_A_TIME) if fixes.times is None else fixes.times
-    points = gpd.array.GeometryArray(shapely.points(fixes.xy), crs=_system(tracking.crs))
+    points = gpd.array.GeometryArray(_points(fixes.xy), crs=_system(tracking.crs))
     if (missing := ~has_position(fixes.xy, degrees=False)).any():
         points[missing] = None
     names, codes = tracking.fixes.animals
     ids = pd.Series(names).array.take(codes[rows])
     own = pd.DataFrame({**first, "id": ids, "time": pd.DatetimeIndex(times, tz="UTC"), "geometry": points})
     return gpd.GeoDataFrame(pd.concat([own, tracking.table.iloc[rows].reset_index(drop=True)], axis=1))
+
+
+def _points(xy: Points) -> Geometries:
+    """Make points with the garbage collector paused. Its sweeps would take four fifths of the time."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        return shapely.points(xy)
+    finally:
+        if running:
+            gc.enable()
 
 
 def _system(crs: Crs) -> pyproj.CRS | None:

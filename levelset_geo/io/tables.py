@@ -133,6 +133,22 @@ def _check_quotes(frame: pd.DataFrame, layout: Layout) -> None:
                 )
 
 
+class _Joined(io.RawIOBase):
+    """A header and a body as one file, without a second copy of the body in memory."""
+
+    def __init__(self, header: bytes, body: memoryview) -> None:
+        self.pieces = [memoryview(header), body]
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        at = 0 if len(self.pieces[0]) else 1
+        piece, self.pieces[at] = self.pieces[at][: len(buffer)], self.pieces[at][len(buffer) :]
+        buffer[: len(piece)] = piece
+        return len(piece)
+
+
 def _parsed(body: memoryview, layout: Layout, is_text: Callable[[str], bool], rows: int) -> pd.DataFrame:
     names = [*layout.names, _OVERFLOW]
     padded = {i for row in layout.sample for i, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)}
@@ -142,7 +158,7 @@ def _parsed(body: memoryview, layout: Layout, is_text: Callable[[str], bool], ro
     pieces: list[pd.DataFrame] = []
     try:
         for piece in pd.read_csv(
-            io.BytesIO(b"".join([header, body])),
+            io.BufferedReader(_Joined(header, body)),
             sep=r"\s+" if layout.separator == " " else layout.separator,
             header=0,
             names=names,

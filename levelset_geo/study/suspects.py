@@ -71,7 +71,8 @@ def _spikes(points: Floats) -> Mask:
     if len(points) >= 20:
         steps = _lengths(np.diff(points, axis=0))
         leap = np.minimum(steps[:-1], steps[1:])
-        rows = np.flatnonzero(leap > max(5 * FAR_METRES, 10 * np.quantile(steps, 0.95)))
+        if len(rows := np.flatnonzero(leap > 5 * FAR_METRES)):
+            rows = rows[leap[rows] > 10 * np.quantile(steps, 0.95)]
         spikes[rows + 1] = leap[rows] > FAR_TIMES * _lengths(points[rows + 2] - points[rows])
     return spikes
 
@@ -83,9 +84,9 @@ def _still_spell(points: Floats, times: Any) -> tuple[Any, Any] | None:
     hours = times.view(np.int64) // 3_600_000_000
     hourly = np.flatnonzero(np.diff(hours, append=hours[-1] + 1))  # the last fix of each hour
     points, times, hours = points.T.take(hourly, axis=1).T, times[hourly], hours[hourly]
-    padded = np.pad(points, ((1, 1), (0, 0)), mode="edge")
-    before, after = padded[:-2], padded[2:]
-    steady = np.clip(points, np.minimum(before, after), np.maximum(before, after))  # without lone errors
+    before, here, after = points[:-2], points[1:-1], points[2:]
+    steady = points.copy(order="K")  # the median of each three, which is without lone errors
+    steady[1:-1] = np.minimum(np.maximum(here, np.minimum(before, after)), np.maximum(before, after))
     moves = np.flatnonzero(_lengths(np.diff(steady, axis=0)) > STILL_METRES)
     firsts, lasts = np.r_[0, moves + 1], np.r_[moves, len(points) - 1]
     needed = np.where(hours[-1] - hours[lasts] <= 24 * STILL_DAYS, STILL_DAYS, STILL_DAYS_EARLIER)
