@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .api import home_range as home_range
     from .core.fitting import fit as fit
     from .datasets import example_fixes as example_fixes
+    from .example_collars import write_example_files as write_example_files
     from .io.frames import account_of as account_of
     from .io.frames import left_out as left_out
     from .io.frames import read_fixes as read_fixes
@@ -24,6 +25,7 @@ _HOMES = {
     "home_range": ".api",
     "HomeRanges": ".results",
     "example_fixes": ".datasets",
+    "write_example_files": ".example_collars",
     "fit": ".core.fitting",
 }
 

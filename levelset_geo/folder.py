@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Task = tuple[Callable[[], object], float]  # the work, and its size in raster cells
 
 # What only some runs write.
-OPTIONAL_FILES = ("skipped.csv", "selection.png", "overlap.csv", "habitat.csv")
+OPTIONAL_FILES = ("skipped.csv", "selection.png", "overlap.csv", "habitat.csv", "report.html")
 
 
 def raster_names(ranges: Sequence[Range]) -> dict[Group, str]:
@@ -80,11 +80,13 @@ def write_tables(results: "HomeRanges", folder: Path, *, with_rasters: bool) -> 
         write_csv(results.skipped.to_dict("records"), folder / "skipped.csv")
 
 
-def write_overlap(results: "HomeRanges", folder: Path, format: str) -> None:
+def write_overlap(results: "HomeRanges", folder: Path, format: str) -> list[dict[str, Any]]:
+    """Write the table and the shared polygons, and return the table's rows."""
     table = results.overlap()
-    write_csv(table.drop(columns="geometry").to_dict("records"), folder / "overlap.csv")
+    rows = table.drop(columns="geometry").to_dict("records")
+    write_csv(rows, folder / "overlap.csv")
     if not (shared := shared_polygons(table.to_dict("records"))):
-        return
+        return rows
     if format in LONLAT_FORMATS:
         frames = {home.group: home.frame for home in results.study.ranges}
         for row in shared:
@@ -92,6 +94,7 @@ def write_overlap(results: "HomeRanges", folder: Path, format: str) -> None:
             (row["geometry"],) = frame.polygons_to_lonlat([frame.polygon_to_metres(row["geometry"])])
     layer = GeoDataFrame(shared, geometry="geometry", crs=WGS84 if format in LONLAT_FORMATS else table.crs)
     write_layer(layer, folder / f"overlap.{format}", format)
+    return rows
 
 
 def write_visits(results: "HomeRanges", folder: Path, format: str, gap_hours: float) -> None:

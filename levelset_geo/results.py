@@ -24,6 +24,7 @@ from .folder import (
 from .formats import check_folder, checked_format
 from .io.csv_text import write_csv
 from .io.staging import require_free, staged_file, staging
+from .report import report_html
 from .study import diagnostics
 from .study import habitat as habitats
 from .study import overlap as overlaps
@@ -202,6 +203,32 @@ class HomeRanges:
             page.save(path, overwrite=overwrite)
         return page
 
+    def report(
+        self,
+        path: Location,
+        *,
+        habitat: Any = None,
+        habitat_column: str | None = None,
+        fixes: bool = True,
+        overwrite: bool = False,
+        workers: int | None = None,
+        progress: Progress | None = None,
+    ) -> Path:
+        """Write one .html file with the maps, areas, diagnostics, overlap, account of rows and methods.
+
+        A `habitat` layer adds the share of each class. Without `fixes`, the maps show only the outlines.
+        """
+        path = Path(path).expanduser()
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"A report's name ends in .html; got {path.name}. A browser prints it to PDF.")
+        with staged_file(path, overwrite=overwrite) as scratch, working(progress, workers):
+            with stage(0, 0.1):
+                classes = self._habitat_rows(habitat, habitat_column)
+            with stage(0.1, 1):
+                page = report_html(self.study, self.account, habitat=classes, fixes=fixes)
+            scratch.write_text(page, encoding="utf-8")
+        return path
+
     def save(
         self,
         folder: Location,
@@ -212,6 +239,7 @@ class HomeRanges:
         selection: bool = False,
         visit_gap: float | None = None,
         overlap: bool = False,
+        report: bool = False,
         habitat: Any = None,
         habitat_column: str | None = None,
         overwrite: bool = False,
@@ -222,7 +250,7 @@ class HomeRanges:
 
         `rasters` are the kinds to write, each in its own subfolder. `selection` adds selection.png,
         `overlap` adds overlap.csv and the shared polygons, and a `habitat` layer adds habitat.csv.
-        A `visit_gap`, in hours, adds the layer of visits.
+        A `visit_gap`, in hours, adds the layer of visits, and `report` adds report.html.
         """
         folder, format = Path(folder).expanduser(), checked_format(format, local=self._is_local)
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
@@ -243,22 +271,27 @@ class HomeRanges:
             with stage(0, 0.05):
                 write_tables(self, scratch, with_rasters=bool(kinds))
             with stage(0.05, 0.1):
-                if habitat is not None:
-                    classes = self.habitat(habitat, column=habitat_column)
-                    write_csv(classes.to_dict("records"), scratch / "habitat.csv")
+                if classes := self._habitat_rows(habitat, habitat_column):
+                    write_csv(classes, scratch / "habitat.csv")
             with stage(0.1, 0.2):
-                if overlap:
-                    write_overlap(self, scratch, format)
+                pairs = write_overlap(self, scratch, format) if overlap else None
             with stage(0.2, 0.25):
                 if visit_gap is not None:
                     write_visits(self, scratch, format, visit_gap)
-            with stage(0.25, 1):
+            with stage(0.25, reported := 0.7 if report else 0.25):
+                if report:
+                    page = report_html(self.study, self.account, overlap=pairs, habitat=classes)
+                    (scratch / "report.html").write_text(page, encoding="utf-8")
+            with stage(reported, 1):
                 run_tasks(tasks, (draw, CELLS_PER_PANEL * len(ranges)))
             return [folder / path.name for path in sorted(scratch.iterdir())]
 
     @property
     def _is_local(self) -> bool:
         return self.study.ranges[0].frame.crs.is_local
+
+    def _habitat_rows(self, layer: Any, column: str | None) -> list[dict[str, Any]]:
+        return [] if layer is None else self.habitat(layer, column=column).to_dict("records")
 
     def _table(self, rows: list[dict[str, Any]], columns: dict[str, type]) -> pandas.DataFrame:
         return pandas.DataFrame(rows, columns=list(columns_for(columns, self.study.ranges)))

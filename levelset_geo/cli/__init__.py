@@ -9,13 +9,16 @@ import click
 
 from .. import __version__
 from ..errors import LevelsetError
+from .example import example
 from .ranges import demo, estimate
 from .reading import inspect
 
 INTERRUPTED = 130
 
 
-@click.group(commands=[estimate, demo, inspect], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[estimate, demo, inspect, example], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, message="levelset-geo %(version)s")
 def commands() -> None:
     """Home ranges from animals' GPS fixes, as nested polygons and density rasters.

@@ -123,6 +123,8 @@ def study_options(command: Callable[..., Any]) -> Callable[..., Any]:
                 metavar="KIND", default="density", show_default=True,
                 help="density (use per square metre), volume (isopleth percent), both or none."),
         _option_for(output, CELL_SIZE),
+        _option(output, "--report", is_flag=True,
+                help="Write report.html: maps, areas, diagnostics, overlap and a Methods paragraph."),
         _option(output, "--overlap", is_flag=True, help="Write the overlap of animals or periods."),
         _option(output, "--habitat", type=click.Path(exists=True), metavar="FILE",
                 help="Write the share of each class of this raster or polygon layer in each range."),

@@ -1,14 +1,15 @@
 """The interactive map: one page that holds its own data and script, and works offline."""
 
 import html
+import json
 import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from string import Template
 from typing import Any
 
-import jinja2
 import numpy as np
 import shapely
 
@@ -22,8 +23,6 @@ from .labels import area_text, method_title, outline_name
 MOST_DOTS = 200_000  # in the whole page
 STEPS = 200_000  # a group's coordinates are whole numbers, this many across its range
 POLAR = 80  # degrees; beyond it the page cannot use Web Mercator
-
-_TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,14 @@ def interactive_map(
         "mercator": is_mercator,
         "basemap": basemap,
     }
-    method = method_title(ranges[0])
-    return InteractiveMap(_TEMPLATES.get_template("map.html").render(data=data, method=method))
+    page, script = (Path(__file__).with_name(name).read_text("utf-8") for name in ("map.html", "map.js"))
+    text = Template(page).substitute(
+        tiles=" http: https: file:" if basemap else "",
+        method=html.escape(method_title(ranges[0])),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),  # so no name ends the script
+        script=script,
+    )
+    return InteractiveMap(text)
 
 
 def _page_projection(ranges: Sequence[Range]) -> tuple[Callable[[Range, Points], Points], bool]:

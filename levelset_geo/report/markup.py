@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 MISSING = "\N{EN DASH}"
-MOST_ROWS = 32  # of a table that is shown whole
+MOST_ROWS = 48  # of a table that is shown whole
 
 
 class Markup(str):

@@ -85,7 +85,7 @@ def _opening(study: Study, account: Account) -> Markup:
     if study.skipped:
         cautions.append((f"{counted(len(study.skipped), 'group')} gave no range.", "skipped"))
     if account.notes:
-        cautions.append((f"Read {counted(len(account.notes), 'note')} on the fixes.", "rows"))
+        cautions.append((f"See {counted(len(account.notes), 'note')} on the fixes.", "rows"))
     items = [tag("li", tag("a", text, href=f"#{place}")) for text, place in cautions]
     asked, meaning = question(study)
     return joined(

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..core.fitting import MIN_FIXES
+from ..core.histogram import Histogram
+from ..core.predictive import observed
 from ..core.residency import MIN_CROSSINGS, UNKNOWN
 from ..methods import method_named
 from ..plot.labels import outline_name
@@ -20,6 +23,10 @@ FIEBERG = (
     "Fieberg, J. and Kochanny, C. O. (2005). Quantifying home-range overlap: the importance of the "
     "utilization distribution. Journal of Wildlife Management 69, 1346-1359."
 )
+GETZ = (
+    "Getz, W. M. et al. (2007). LoCoH: nonparameteric kernel methods for constructing home ranges and "
+    "utilization distributions. PLoS ONE 2, e207."
+)
 LYONS = (
     "Lyons, A. J., Turner, W. C. and Getz, W. M. (2013). Home range plus: a space-time characterization of "
     "movement over real landscapes. Movement Ecology 1, 2."
@@ -28,6 +35,7 @@ WAND = (
     "Wand, M. P. and Jones, M. C. (1994). Multivariate plug-in bandwidth selection. "
     "Computational Statistics 9, 97-116."
 )
+BY_RULE = ("auto", "plugin", "href")  # given in place of a value
 IN_METRES = ("radius", "a", "bandwidth")
 
 
@@ -115,8 +123,13 @@ def _fixes(study: Study, account: Account) -> list[str]:
 def _groups(study: Study) -> list[str]:
     sentences = []
     if "period" in study.columns:
-        by = getattr(study, "split", "") or "period"
-        sentences.append(f"Each track was split by {by}, which gave {counted(len(study.ranges), 'range')}.")
+        sentences.append(
+            f"Each track was split by {study.split}, giving {counted(len(study.ranges), 'range')}."
+        )
+    needed = [f"at least {study.min_fixes:,} fixes"] * (study.min_fixes > MIN_FIXES)
+    needed += [f"fixes on at least {study.min_days:g} days"] * (study.min_days > 0)
+    if needed:
+        sentences.append(f"A range needed {in_words(needed)}.")
     if study.skipped:
         sentences.append(f"{counted(len(study.skipped), 'group')} gave no range.")
     return sentences
@@ -163,6 +176,9 @@ def _estimator(study: Study) -> tuple[str, list[str]]:
         text = f"the bias-corrected local convex hull estimator ({source}) with {form}"
     elif estimate.method == "locoh":
         form = "r" if "radius" in params else "a" if "a" in params else "k"
+        if form != "k":
+            references.append(GETZ)
+            source += f"; {_cited(GETZ)}"
         text = f"local convex hulls ({form}-LoCoH; {source})"
         if any(home.estimate.params.get("s") for home in study.ranges):
             references.append(LYONS)
@@ -171,6 +187,7 @@ def _estimator(study: Study) -> tuple[str, list[str]]:
         text = f"the adaptive histogram ({source})"
     elif estimate.method == "kde":
         text = f"a Gaussian kernel density estimate ({source})"
+        references += [WAND] * (study.given.get("bandwidth", "plugin") == "plugin")
     elif estimate.method == "mcp":
         text = f"minimum convex polygons ({source}) around the fixes nearest to their mean position"
     else:
@@ -179,14 +196,44 @@ def _estimator(study: Study) -> tuple[str, list[str]]:
 
 
 def _parameters(study: Study) -> list[str]:
+    """What the user set, and what was chosen from the data, by which rule."""
     values = defaultdict(list)
     for home in study.ranges:
         for name, value in home.estimate.params.items():
             values[name].append(value)
-    bounded = values.pop("support", None)
-    parts = [f"{name} = {_spread(each, _unit(name))}" for name, each in values.items()]
-    sentences = [f"The parameters were {in_words(parts)}."] if parts else []
-    return sentences + ["Ranges were confined to a given support polygon."] * bool(bounded)
+    values.pop("support", None)
+    sentences, settings = [], []
+    for name, each in values.items():
+        given, value = study.given.get(name), _spread(each, _unit(name))
+        if given is None or given in BY_RULE:
+            rule = _rule(study, name)
+            sentences.append(f"The parameter {name}{f', {rule},' if rule else ''} was {value}.")
+        else:
+            settings.append(f"{name} = {value}")
+    if settings:
+        sentences.insert(0, f"We set {in_words(settings)}.")
+    estimates = [observed(home.estimate) for home in study.ranges]
+    if cells := [float(f"{each.cell:.3g}") for each in estimates if isinstance(each, Histogram)]:
+        sentences.append(f"That gave cells of {_spread(cells, ' m')}.")
+    if "support" in study.given:
+        sentences.append("Ranges were confined to a polygon of the ground that the animals could reach.")
+    return sentences
+
+
+def _rule(study: Study, name: str) -> str:
+    """How a parameter was chosen from the data, where that has a name."""
+    given, method = study.given.get(name), study.ranges[0].estimate.method
+    if name == "bandwidth":
+        return (
+            "from the reference rule (href)" if given == "href" else f"from a plug-in rule ({_cited(WAND)})"
+        )
+    if name == "resolution":
+        return "from the known regularity" if "alpha" in study.given else "chosen by the vernier"
+    if name == "s":
+        return "chosen so that time decides the neighbours of about half the hulls"
+    if name == "smoothing" or given == "auto":
+        return "chosen on held-out fixes"
+    return "the square root of the number of fixes" if (method, name) == ("locoh", "k") else ""
 
 
 def _blocks_of_time(study: Study) -> list[str]:
@@ -241,4 +288,5 @@ def _cited(reference: str) -> str:
     """
     authors, year = re.split(r" \((\d{4})\)", reference)[:2]
     names = re.findall(r"([\w'-]{2,}), [A-Z]\.", authors)
-    return f"{' and '.join(names) if len(names) < 3 else names[0] + ' et al.'} {year}"
+    many = len(names) > 2 or authors.endswith("et al.")
+    return f"{names[0] + ' et al.' if many else ' and '.join(names)} {year}"

@@ -111,6 +111,10 @@ class Study:
     rows: list[dict[str, Any]] = field(repr=False)
     skipped: list[Skipped]
     no_period: dict[str, int]  # by animal, the fixes that are in no group
+    given: dict[str, Any] = field(repr=False)  # the method's parameters as the user gave them
+    split: str  # the periods, in words
+    min_fixes: int
+    min_days: float
 
     @property
     def columns(self) -> dict[str, type]:
@@ -208,7 +212,8 @@ def estimate_study(
     if all(row["geometry"].is_empty for row in result_rows):
         raise FitError(_why_empty(ranges[0].estimate))
     no_period = Counter([] if periods is None else fixes.ids[periods.codes < 0].tolist())
-    return Study(ranges, result_rows, skipped, no_period)
+    described = "" if periods is None else "period"
+    return Study(ranges, result_rows, skipped, no_period, params, described, min_fixes, min_days)
 
 
 def _checked_params(params: Mapping[str, Any], request: Request) -> dict[str, Any]:

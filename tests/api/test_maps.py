@@ -1,11 +1,9 @@
-import os
 import re
-import shutil
-import subprocess
 
 import matplotlib
 import numpy as np
 import pytest
+from browser import needs_chromium, opened
 from matplotlib.image import imread
 
 import levelset_geo as lg
@@ -53,20 +51,11 @@ def test_the_page_names_no_address_and_forbids_requests(ranges):
         ranges.explore(basemap=True)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@needs_chromium
 def test_a_browser_draws_the_page_and_keeps_names_as_text(fixes, tmp_path):
     named = fixes.replace({"id": {"Alva": "<b>=1+1", "Birk": "</script><i>"}})
     lg.home_range(named, method="mcp").explore(tmp_path / "map.html")
-    flags = (
-        "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync dump-dom"
-    )
-    flags += " disable-component-update" + " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        "chromium",
-        *(f"--{flag}" for flag in flags.split()),
-        f"--user-data-dir={tmp_path / 'profile'}",
-    ]
-    run = subprocess.run([*command, (tmp_path / "map.html").as_uri()], capture_output=True, timeout=120)
-    page = run.stdout.decode()
+    page, console = opened(tmp_path / "map.html")
+    assert console == []
     assert "<button>&lt;b&gt;=1+1</button>" in page and "<button>&lt;/script&gt;&lt;i&gt;</button>" in page
     assert re.search(r'id="scale" style="width: [\d.]+px;">\d+ k?m<', page)
