@@ -1,0 +1,68 @@
+"""Simulated fixes, in metres, and the files that hold them."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+from scipy.spatial.distance import cdist
+
+CENTRES = np.array([[0, 0], [2500, 1500], [-500, -3000]])
+SPREADS = np.array([[900], [400], [1200]])
+MEMORY = 0.95  # the correlation of one fix with the next
+INTERVAL = 600  # seconds between fixes
+
+
+def simulated(shape, count, seed=0):
+    """Three centres of activity. A track changes centre every 200 fixes; a nest has a third of them."""
+    rng = np.random.default_rng(seed)
+    noise, centre = rng.normal(size=(count, 2)), rng.integers(3, size=count)
+    if shape == "independent":
+        return CENTRES[centre] + SPREADS[centre] * noise
+    centre = centre[np.arange(count) // 200]
+    pull = (1 - MEMORY) * CENTRES[centre] + np.sqrt(1 - MEMORY**2) * SPREADS[centre] * noise
+    xy = lfilter([1], [1, -MEMORY], pull, axis=0)
+    if shape == "nest":
+        sitting = np.arange(count) % 150 < 50
+        xy[sitting] = 8 * noise[sitting]  # GPS error
+    return xy
+
+
+def save_fixes(path, shape, count):
+    """Save an array, and return the k, radius and a that give a fix the square root of `count` neighbours."""
+    xy, k, rng = simulated(shape, count), round(count**0.5), np.random.default_rng(0)
+    xy.tofile(path)
+    others = rng.permutation(xy)[:10_000]
+    distances = np.sort(cdist(rng.permutation(xy)[:500], others), axis=1)
+    sums = distances.cumsum(axis=1) * count / len(others)
+    return {"k": k, "radius": np.quantile(distances, k / count), "a": np.quantile(sums, k / count)}
+
+
+def save_study(path, count, animals):
+    """Save tracks of unequal length in lon/lat, as a GeoPackage or as a Movebank CSV file."""
+    import geopandas
+    import pandas
+
+    shares = np.linspace(1, 20, animals)
+    counts = np.round(count * shares / shares.sum()).astype(int)
+    xy = np.vstack([simulated("track", n, seed) + 3000 * seed for seed, n in enumerate(counts)])
+    lon, lat = (xy / [78_800, 111_100] + [15, 45]).T
+    ids = np.repeat([f"A{number}" for number in range(animals)], counts)
+    times = pandas.date_range("2005", periods=len(xy), freq=f"{INTERVAL}s")
+    if Path(path).suffix == ".gpkg":
+        points = geopandas.points_from_xy(lon, lat, crs=4326)
+        geopandas.GeoDataFrame({"id": ids, "time": times.tz_localize("UTC")}, geometry=points).to_file(path)
+        return {}
+    columns = {
+        "event-id": np.arange(len(xy)),
+        "visible": "true",
+        "timestamp": times.astype(str) + ".000",
+        "location-long": lon.round(7),
+        "location-lat": lat.round(7),
+        "sensor-type": "gps",
+        "individual-taxon-canonical-name": "Cervus elaphus",
+        "tag-local-identifier": ids,
+        "individual-local-identifier": ids,
+        "study-name": "Simulated study",
+    }
+    pandas.DataFrame(columns).to_csv(path, index=False)
+    return {}
