@@ -52,7 +52,7 @@ class PublishedEstimate(Estimate):
         super().__init__(sample, params)
         self._balls = Balls(sample.xy, params.get("radius"), params.get("k", 0), POSITIONS)
         self._min_fill = params.get("min_fill", MIN_FILL)
-        self._given = shapely.make_valid(params["support"]) if "support" in params else None
+        self._given = as_multipolygon(shapely.make_valid(params["support"])) if "support" in params else None
         self._cut = params.get("cut", "estimated" if self._given is None else "none") == "estimated"
         self._thresholds: dict[float, float] = {}
         if self._given is not None and not holds(self._given, sample.xy).any():

@@ -6,6 +6,7 @@ from scipy.spatial import cKDTree
 from ..errors import FitError
 from .arrays import Floats
 from .estimate import Sample, Selection
+from .fitting import as_sample
 from .locoh_estimate import LocohEstimate
 from .locoh_time import in_space_time
 from .polygons import count_holes, holds
@@ -28,7 +29,8 @@ def choose_size(sample: Sample, name: str, speed: float) -> Selection:
         thresholds = _thresholds(tried, speed)
 
     def fitted(part: Sample, size: float) -> LocohEstimate:
-        return LocohEstimate(part, {name: _rescaled(name, size, len(part) / len(tried))}, speed)
+        params = {name: _rescaled(name, size, len(part) / len(tried))}
+        return LocohEstimate(as_sample(part.xy, part.times), params, speed)
 
     def score(size: float, out: int) -> float:
         with stage(0, 0.5):
@@ -38,20 +40,26 @@ def choose_size(sample: Sample, name: str, speed: float) -> Selection:
         held = np.array([holds(polygon, tried.xy[fold == out]).mean() for polygon in polygons])
         return float(excess_mass(held, np.array([polygon.area for polygon in polygons]), thresholds))
 
-    def measure(size: float) -> tuple[float, float, float]:
+    def measure(size: float) -> tuple[float, ...]:
         try:
             scores = spread(lambda out: score(size, out), range(FOLDS))
-            outline = fitted(tried, size).isopleth(95)
-        except FitError:  # too small to give a hull
-            return np.nan, np.nan, np.nan
-        return float(np.mean(scores)), outline.area / 1e6, count_holes(outline)
+            whole = fitted(tried, size)
+        except FitError:  # too small to give a hull, or a fold leaves no area
+            return (np.nan,) * 4
+        outline = whole.isopleth(95)
+        return float(np.mean(scores)), outline.area / 1e6, count_holes(outline), whole.coverage(outline)
 
     with stage(0.05, 1):
         measures = np.array(spread(measure, sizes.tolist()))
     usable = ~np.isnan(measures[:, 0])
+    if not usable.any():
+        raise FitError(f"The fixes are on too few spots to choose {name}; give it as a number.")
     values = [_rescaled(name, size, len(sample) / len(tried)) for size in sizes[usable]]
-    columns = dict(zip(("score", "area_km2", "holes"), measures[usable].T, strict=True))
-    return Selection(name, np.array(values), values[columns["score"].argmax()], columns)
+    scores, areas, holes, coverage = measures[usable].T
+    best = np.lexsort((-scores, coverage < 95 - 1e-9))[0]  # a size that leaves many strays comes last
+    return Selection(
+        name, np.array(values), values[best], {"score": scores, "area_km2": areas, "holes": holes}
+    )
 
 
 def _thinned(sample: Sample) -> Sample:

@@ -33,7 +33,7 @@ def in_space_time(sample: Sample, speed: float) -> Floats:
     if not speed:
         return sample.xy
     seconds = _times(sample) - _times(sample).min()
-    if speed * seconds.max() > MOST_METRES:
+    if speed * float(seconds.max()) > MOST_METRES:
         raise FitError("s is so large that only time would count. Use a smaller s, or s='auto'.")
     return np.column_stack([sample.xy, speed * seconds])
 

@@ -122,6 +122,11 @@ def test_a_chosen_size_keeps_a_lake_and_can_be_passed_back(name):
     assert lg.fit(xy[::-1], "locoh", **estimate.params).isopleth(95).wkb == estimate.isopleth(95).wkb
 
 
+def test_a_choice_among_three_spots_is_refused():
+    with pytest.raises(lg.FitError, match="too few spots"):
+        lg.fit([[0, 0]] * 40 + [[50, 0], [0, 50]], "locoh", k="auto")
+
+
 def timed_track():
     return fixes("track", 300), np.cumsum(np.random.default_rng(0).uniform(600, 3000, 300))
 

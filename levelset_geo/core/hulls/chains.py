@@ -11,7 +11,7 @@ from ..arrays import Floats, Integers, Mask
 STRAIGHT = 1e-8  # radians; a fix on an edge stays a vertex even if rounding has moved it inward
 PLAIN_ROUNDS = 6
 
-_BITS = (1 << np.arange(8, dtype=np.uint8))[:, None]
+BIT_VALUES = (1 << np.arange(8, dtype=np.uint8))[:, None]
 
 
 def surrounded(y: Floats) -> Mask:
@@ -29,7 +29,7 @@ def outer_members(block: Integers, height: Integers, bits: Integers) -> tuple[In
     the point. Bitwise sums over a coarse table of the points then serve all of a block's hulls at once.
     """
     sizes = np.bincount(block)
-    side = int(1.3 * np.sqrt(len(block) / len(sizes))) + 1
+    side = int(1.5 * np.sqrt(len(block) / len(sizes))) + 1
     column = (np.arange(len(block)) - (np.cumsum(sizes) - sizes)[block]) * side // sizes[block]
     row = np.empty_like(column)
     span = len(block)
@@ -54,12 +54,14 @@ def _gather(table: Integers) -> None:
 
 
 def unpack(bits: Integers) -> tuple[Integers, Integers]:
-    """The pairs (bit, position) of the bits that are set, in that order."""
-    some = np.flatnonzero(bits)
-    octets = bits[some].view(np.uint8).reshape(-1, 8).T.copy()
-    pairs = np.flatnonzero((octets[:, None] & _BITS) != 0)
-    bit = pairs // max(1, len(some))
-    return bit, some.take(pairs - bit * len(some))
+    """The pairs (bit, position) of the bits that are set. Those of one bit come together, ascending."""
+    octets = bits.astype("<u8", copy=False).view(np.uint8).reshape(-1, 8).T.ravel()
+    filled = np.flatnonzero(octets != 0)  # few are, so only these are unpacked
+    octet = filled // len(bits)
+    set_bits = [np.flatnonzero(row) for row in (octets.take(filled) & BIT_VALUES) != 0]
+    which = np.concatenate(set_bits)
+    bit = (8 * octet).take(which) + np.repeat(np.arange(8), list(map(len, set_bits)))
+    return bit, (filled - octet * len(bits)).take(which)
 
 
 def tighten(chain: Integers, x: Floats, y: Floats) -> Integers:
@@ -75,7 +77,7 @@ def tighten(chain: Integers, x: Floats, y: Floats) -> Integers:
             dents = np.concatenate([dents, _dents_across(chain, x, y, gaps)])
         kept[position.take(dents)] = False
         # Only the chains that changed go into the next round.
-        changed = np.zeros(chain[-1] + 1, dtype=bool)
+        changed = np.zeros(chain.max() + 1, dtype=bool)
         changed[chain.take(dents)] = True
         loose = changed.take(chain)
         loose[dents] = False

@@ -14,6 +14,7 @@ from .shapes import Hulls
 TASK_POINTS = 16384
 BLOCK_POINTS = 256
 DISCS_AT_A_TIME = 384
+FIRST_PAIRS = 8192  # of a point and a disc, in the first round of a search
 SURELY = 1e-8  # metres; a point less deep, unless a vertex, may be rounded out of a union
 
 
@@ -68,15 +69,17 @@ def first_holding(hulls: Hulls, order: Integers, xy: Points, least_depth: float 
         try_pairs(point, rank)
         guessed[point] = True
         for done, (which, discs) in enumerate(blocks):
-            which, start, size = which[guessed[which]], 0, 64
+            which = which[guessed[which] & (first[which] == none)]
+            start, size = 0, FIRST_PAIRS // (len(which) + 1)
             while start < len(discs) and len(which := which[first[which] == none]):
                 row, column = np.nonzero(discs.holding(xy[which], slice(start, start + size)))
                 if len(row):
                     try_pairs(which[row], discs.ranks[start + column])
-                start, size = start + size, min(2 * size, DISCS_AT_A_TIME)
+                start, size = start + size, max(size, min(2 * size, DISCS_AT_A_TIME))
                 report(done / len(blocks))
 
-    spread(settle, list(Discs.around(hulls, order).near(xy, tree_order(xy), TASK_POINTS)))
+    most = max(TASK_POINTS, len(xy) // 8)  # each task holds its own discs
+    spread(settle, list(Discs.around(hulls, order).near(xy, tree_order(xy), most)))
     return first
 
 

@@ -16,15 +16,13 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from ..arrays import Floats, Integers
-from .chains import surrounded
+from .chains import BIT_VALUES, surrounded
 
 BLOCK_ROOTS = 64  # one bit each
 BLOCK_PAIRS = 400_000  # distances held at a time
 SLACK = 1 + 1e-9  # bounds that prune allow for rounding
 WORTH_HIDING = 500  # fixes
 FARTHEST = 1e100  # metres; its square is still a number
-
-_BITS = (1 << np.arange(8, dtype=np.uint8))[:, None]
 
 
 @dataclass(frozen=True)
@@ -171,8 +169,8 @@ class Search:
         inside = np.zeros((BLOCK_ROOTS, len(block.fixes)), dtype=np.uint8)
         np.less_equal(squared, reach[:, None], out=inside[: len(reach)].view(bool))
         count = inside[: len(reach)].sum(axis=1, dtype=np.uint32) + block.hidden
-        octets = (inside.reshape(8, 8, -1) * _BITS).sum(axis=1, dtype=np.uint8)
-        return octets.T.copy().view(np.uint64)[:, 0], reach, count
+        octets = (inside.reshape(8, 8, -1) * BIT_VALUES).sum(axis=1, dtype=np.uint8)
+        return octets.T.copy().view("<u8")[:, 0], reach, count
 
     def _parts(self, block: Block) -> list[Block]:
         halvings = halvings_toward(len(block.roots), BLOCK_ROOTS)

@@ -118,7 +118,7 @@ def _within_nearest(hulls: Hulls, which: Integers, edges: Edges) -> Mask:
 
 
 def _trimmed(hulls: Hulls, edges: Edges, owner: Integers) -> Floats:
-    """The ends of the parts of the edges that are not inside the largest hulls of the edges that meet them."""
+    """The ends of what is left of each edge outside the largest hulls of the edges that meet it."""
     ends = np.stack([edges.x.T, edges.y.T], axis=2)
     if len(ends) < WORTH_TRIMMING:
         return ends
