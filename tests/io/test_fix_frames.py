@@ -138,6 +138,14 @@ def test_nothing_is_fetched(path, tmp_path, server):
             lg.read_fixes(given)
     with pytest.raises(lg.InputError, match="not a local file"):
         lg.read_fixes(path, deployments=f"{url}/deployments.csv")
+    (tmp_path / "service.gml").write_text(
+        f"""<wfs:FeatureCollection xmlns:wfs="http://www.opengis.net/wfs" xmlns:a="urn:a"
+        xmlns:gml="http://www.opengis.net/gml" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+        xsi:schemaLocation="urn:a {url}/?SERVICE=WFS&amp;VERSION=1.0.0&amp;REQUEST=DescribeFeatureType&amp;\
+TYPENAME=a:fix"><gml:featureMember><a:fix><a:geom><gml:Point><gml:coordinates>1.5,2.5</gml:coordinates>
+        </gml:Point></a:geom></a:fix></gml:featureMember></wfs:FeatureCollection>"""
+    )
+    assert len(lg.read_fixes(tmp_path / "service.gml")) == 1
     assert not requests
 
 
