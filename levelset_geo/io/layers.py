@@ -3,6 +3,7 @@
 import json
 import mmap
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,7 +27,7 @@ _POINTERS = re.compile(rb"(?i)<OGR\w+DataSource|WFS_Capabilities|gdal_streamed_a
 _OFFLINE = {
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
     "GML_DOWNLOAD_SCHEMA": "NO",
-    "GML_DOWNLOAD_WFS_SCHEMA": "NO",
+    "GML_DOWNLOAD_WFS_SCHEMA": "NO",  # the name that older GDALs know
     "GML_SKIP_RESOLVE_ELEMS": "ALL",
 }
 
@@ -152,6 +153,8 @@ def _offline(pyogrio: Any) -> Iterator[None]:
     before = {name: pyogrio.get_gdal_config_option(name) for name in _OFFLINE}
     pyogrio.set_gdal_config_options(_OFFLINE)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*GML_DOWNLOAD_WFS_SCHEMA")
+            yield
     finally:
         pyogrio.set_gdal_config_options(before)
