@@ -44,6 +44,11 @@ class Selection:
     chosen: float
     columns: dict[str, Floats] = field(default_factory=dict)
 
+    @property
+    def nearest(self) -> float:
+        """The chosen candidate, or the nearest one where the choice lies between two."""
+        return float(self.values[np.abs(self.values - self.chosen).argmin()])
+
 
 def as_points(points: ArrayLike) -> Points:
     """Return an (n, 2) array of floats, or refuse."""

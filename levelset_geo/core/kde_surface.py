@@ -91,8 +91,11 @@ def fits_in_memory(xy: Points, bandwidth: float) -> bool:
     origin, spacing = _lattice(xy, bandwidth)
     if (xy.max(axis=0) - origin).max() > spacing * ROW:
         return False
-    keys = np.unique(_binned(xy, origin, spacing)[0])
-    return 4 * len(keys) <= MAX_TILES or len(np.unique(keys[:, None] + SPREAD_TO)) <= MAX_TILES
+    for some in (xy[:: 1 + len(xy) // (4 * MAX_TILES)], xy):  # a sample refuses at once
+        keys = np.unique(_binned(some, origin, spacing)[0])
+        if len(np.unique(keys[:, None] + SPREAD_TO)) > MAX_TILES:
+            return False
+    return True
 
 
 def kernel_sum(xy: Points, bandwidth: float) -> Surface:

@@ -93,7 +93,7 @@ class Range:
                 **self.group.columns,
                 "parameter": selection.parameter,
                 "candidate": float(candidate),
-                "chosen": int(candidate == selection.chosen),
+                "chosen": int(candidate == selection.nearest),
                 "measure": measure,
                 "value": float(value),
             }

@@ -21,4 +21,4 @@ def hardness(blender: Blender, gain: Floats, rim: Integers, counts: Integers) ->
         middling = share * (1 - share) + 1e-9
         evidence[cells] += middling * (gained - RIM_COST * resting) / np.sqrt(resting + 1)
         weight[cells] += middling
-    return np.clip(expit(evidence / weight / EDGE_DOUBT), 1e-6, 1 - 1e-6)
+    return np.clip(expit(evidence / weight / EDGE_DOUBT), 1e-3, 1 - 1e-6)
