@@ -51,15 +51,15 @@ class SimulatedStudy:
 
 def simulate(seed: int = 0) -> SimulatedStudy:
     """Simulate the study. The same seed gives the same fixes."""
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     hours = np.arange(0, DAYS * 24, HOURS_BETWEEN_FIXES)
     days = hours / 24
-    tracks = _wander(days, random)
+    tracks = _wander(days, rng)
 
-    at_den = (days > DEN_DAYS[0]) & (days < DEN_DAYS[1]) & (random.random(len(days)) < 0.8)
-    tracks[list(ANIMALS).index("Cora"), at_den] = DEN + random.normal(0, GPS_ERROR, (at_den.sum(), 2))
+    at_den = (days > DEN_DAYS[0]) & (days < DEN_DAYS[1]) & (rng.random(len(days)) < 0.8)
+    tracks[list(ANIMALS).index("Cora"), at_den] = DEN + rng.normal(0, GPS_ERROR, (at_den.sum(), 2))
 
-    recorded = random.random(tracks.shape[:2]) < 0.95  # a collar misses some fixes
+    recorded = rng.random(tracks.shape[:2]) < 0.95  # a collar misses some fixes
     animal, step = np.nonzero(recorded)
     fixes = Fixes(
         (tracks[recorded] + ORIGIN).round(1),
@@ -94,7 +94,7 @@ def _on_land(xy: Points) -> Floats:
     return (np.hypot(x, y) > _shore(np.arctan2(y, x)) + 2) & (x < FENCE_X - 1)
 
 
-def _wander(days: Floats, random: np.random.Generator) -> Floats:
+def _wander(days: Floats, rng: np.random.Generator) -> Floats:
     """An Ornstein-Uhlenbeck walk for each animal. A step into the lake or over the fence is redrawn."""
     centre, shift, spread = np.array(list(ANIMALS.values()), dtype=float).transpose(1, 0, 2)
     memory = np.exp(-HOURS_BETWEEN_FIXES / AUTOCORRELATION_HOURS)
@@ -103,7 +103,7 @@ def _wander(days: Floats, random: np.random.Generator) -> Floats:
     here, animals = centre - np.array([0, 1000]), np.arange(len(ANIMALS))
     for step, summer in enumerate(-np.cos(2 * np.pi * (days - 15) / DAYS)):
         home = centre + summer * shift
-        tries = home + memory * (here - home) + stride * random.normal(size=(12, *here.shape))
+        tries = home + memory * (here - home) + stride * rng.normal(size=(12, *here.shape))
         tries[-1] = here
         here = tries[_on_land(tries.reshape(-1, 2)).reshape(12, -1).argmax(axis=0), animals]
         tracks[:, step] = here
