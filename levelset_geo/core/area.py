@@ -29,11 +29,11 @@ class AreaCurve:
     area_km2: dict[float, Floats]  # by level; NaN where the fixes so far give no range
 
 
-def area_curve(estimate: Estimate, levels: Iterable[float]) -> AreaCurve:
-    """Refit the first tenth of the fixes, the first two tenths, and so on."""
+def area_curve(estimate: Estimate, levels: Iterable[float], steps: int = CURVE_STEPS) -> AreaCurve:
+    """Refit the first tenth of the fixes, the first two tenths, and so on; or so many other `steps`."""
     percents = checked_levels(levels)
-    blocks = time_blocks(estimate.sample, CURVE_STEPS)
-    subsets = [blocks <= step for step in range(CURVE_STEPS)]
+    blocks = time_blocks(estimate.sample, steps)
+    subsets = [blocks <= step for step in range(steps)]
     times = np.asarray(estimate.sample.times)
     return AreaCurve(
         np.array([np.ptp(times[rows]) / 86_400 for rows in subsets]),

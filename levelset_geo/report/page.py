@@ -6,6 +6,7 @@ from pathlib import Path
 from string import Template
 
 from .. import __version__
+from ..core.area import CURVE_STEPS
 from ..core.residency import RESIDENT
 from ..core.work import report, stage
 from ..plot.interactive import interactive_map
@@ -22,6 +23,7 @@ from .markup import Markup, counted, in_words, joined, scrolling, tag
 from .prose import methods_text, parameters_text, question
 
 DOTS, ALL_DOTS = 1500, 60_000  # the most fixes on one small map, and on all together
+LARGE_GROUPS, LARGE_FIXES, FEW_STEPS = 20, 50_000, 4  # each step of an area curve costs a fit
 MOST_CARDS = 6  # that are shown without a box to scroll in
 
 
@@ -40,7 +42,8 @@ def report_html(
     ranges = study.ranges
     has_levels = ranges[0].outlines[0].level is not None
     with stage(0, 0.7):
-        growth = area_curve_rows(ranges) if has_levels else []
+        is_large = len(ranges) > LARGE_GROUPS or account.used > LARGE_FIXES
+        growth = area_curve_rows(ranges, FEW_STEPS if is_large else CURVE_STEPS) if has_levels else []
     with stage(0.7, 0.9):
         if overlap is None and has_levels and _has_pairs(ranges):
             overlap = overlaps.overlap(ranges)

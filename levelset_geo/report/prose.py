@@ -185,6 +185,8 @@ def _estimator(study: Study) -> tuple[str, list[str]]:
             text += f" with neighbours chosen by time-scaled distance (T-LoCoH; {_cited(LYONS)})"
     elif estimate.method == "histogram":
         text = f"the adaptive histogram ({source})"
+        if params.get("penalty", "paper") != "paper":
+            text += " with the package's own local penalty in place of the published one"
     elif estimate.method == "kde":
         text = f"a Gaussian kernel density estimate ({source})"
         references += [WAND] * (study.given.get("bandwidth", "plugin") == "plugin")
@@ -205,6 +207,10 @@ def _parameters(study: Study) -> list[str]:
     sentences, settings = [], []
     for name, each in values.items():
         given, value = study.given.get(name), _spread(each, _unit(name))
+        if name == "penalty" and given is None:
+            continue  # the default, which names the estimator's form
+        if len(each) < len(study.ranges):
+            value += f" in the {counted(len(each), 'range')} that needed it"
         if given is None or given in BY_RULE:
             rule = _rule(study, name)
             sentences.append(f"The parameter {name}{f', {rule},' if rule else ''} was {value}.")
@@ -214,7 +220,7 @@ def _parameters(study: Study) -> list[str]:
         sentences.insert(0, f"We set {in_words(settings)}.")
     estimates = [observed(home.estimate) for home in study.ranges]
     if cells := [float(f"{each.cell:.3g}") for each in estimates if isinstance(each, Histogram)]:
-        sentences.append(f"That gave cells of {_spread(cells, ' m')}.")
+        sentences.append(f"The side of a cell was {_spread(cells, ' m')}.")
     if "support" in study.given:
         sentences.append("Ranges were confined to a polygon of the ground that the animals could reach.")
     return sentences

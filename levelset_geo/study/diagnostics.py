@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..core.area import area_curve
+from ..core.area import CURVE_STEPS, area_curve
 from ..core.residency import residency
 from ..core.work import report, spread
 from ..errors import FitError
@@ -49,13 +49,13 @@ def variogram_rows(ranges: Sequence[Range]) -> list[Row]:
     return rows
 
 
-def area_curve_rows(ranges: Sequence[Range]) -> list[Row]:
+def area_curve_rows(ranges: Sequence[Range], steps: int = CURVE_STEPS) -> list[Row]:
     """One row for each group, level and length of tracking. Groups without times have none."""
     require_isopleths(ranges, "Area against time")
 
     def of_group(home: Range) -> list[Row]:
         try:
-            curve = area_curve(home.estimate, [outline.level or math.nan for outline in home.outlines])
+            curve = area_curve(home.estimate, [outline.level or math.nan for outline in home.outlines], steps)
         except FitError:
             return []
         values = [

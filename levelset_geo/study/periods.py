@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ class Periods:
 
     names: tuple[str, ...]
     codes: Integers  # into `names`; -1 for a fix with no time, no season or a blank value
+    description: str = ""  # completes "Each track was split by ..."
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -68,7 +69,17 @@ def periods(
     kinds = [name for name in wanted if name not in own]
     parts = _by_time(kinds, fixes, lonlat, seasons) if kinds else []
     parts += [by_value(columns[name]) for name in wanted if name in own]
-    return _combined(parts, len(fixes))
+    words = [_in_words(name, seasons) if name in kinds else f"the column {name}" for name in wanted]
+    pooled = ", pooling all years" if {"month", "season"} & set(kinds) and "year" not in wanted else ""
+    return replace(_combined(parts, len(fixes)), description=" and ".join(words) + pooled)
+
+
+def _in_words(kind: str, seasons: Any) -> str:
+    if kind == "season" and seasons:
+        return f"season ({'; '.join(map(str, parse_seasons(seasons)))})"
+    if kind == "season":
+        return "season (three months each, from 1 March, named for the animal's hemisphere)"
+    return "day and night (sunrise to sunset at each fix)" if kind == "daynight" else kind
 
 
 def _by_time(kinds: list[str], fixes: Fixes, lonlat: Points | None, seasons: Any) -> list[Periods]:

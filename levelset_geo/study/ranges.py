@@ -212,7 +212,7 @@ def estimate_study(
     if all(row["geometry"].is_empty for row in result_rows):
         raise FitError(_why_empty(ranges[0].estimate))
     no_period = Counter([] if periods is None else fixes.ids[periods.codes < 0].tolist())
-    described = "" if periods is None else "period"
+    described = "" if periods is None else periods.description
     return Study(ranges, result_rows, skipped, no_period, params, described, min_fixes, min_days)
 
 

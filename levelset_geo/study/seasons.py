@@ -30,6 +30,10 @@ class Season:
     first: int
     last: int
 
+    def __str__(self) -> str:
+        first, last = (f"{day % 100} {MONTHS[day // 100 - 1]}" for day in (self.first, self.last))
+        return f"{self.name}: {first} to {last}"
+
     @property
     def crosses_new_year(self) -> bool:
         return self.last < self.first

@@ -1,0 +1,196 @@
+import html
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import geopandas
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import levelset_geo as lg
+from levelset_geo.methods import METHODS
+from levelset_geo.report import report_html, tables
+from levelset_geo.report.markup import tag
+
+
+def page_of(ranges, **options):
+    """The report's body as a tree. Parsing it as XML shows that every tag is closed, and text escaped."""
+    text = report_html(ranges.study, ranges.account, **options)
+    parts = [re.search(f"<{name}>.*</{name}>", text, re.DOTALL)[0] for name in ("header", "main")]
+    return ElementTree.fromstring(f"<body>{''.join(parts)}</body>")
+
+
+def words(page, path):
+    return "".join(page.find(path).itertext())
+
+
+def cells(page, section):
+    table = page.find(f".//section[@id='{section}']//table")
+    return [["".join(cell.itertext()) for cell in row] for row in table.iter("tr")]
+
+
+def methods(page):
+    return words(page, ".//section[@id='methods']")
+
+
+def corners(path):
+    return np.cumsum(np.array(re.findall(r"-?\d+", path.get("d")), float).reshape(-1, 2), axis=0)
+
+
+@pytest.fixture(scope="module")
+def ranges(fixes):
+    return lg.home_range(fixes, method="mcp", validate=True, intervals=True)
+
+
+@pytest.fixture(scope="module")
+def page(ranges):
+    return page_of(ranges)
+
+
+def test_the_table_of_areas_gives_the_results(ranges, page):
+    head, *rows = cells(page, "areas")
+    assert head[-4:] == ["Area (km²)", "95% interval", "Fixes inside (%)", "Held-out fixes inside (%)"]
+    assert [row[0] for row in rows] == ["Alva", "", "Birk", ""]
+    shown = [[float(figure) for cell in row[-4:] for figure in cell.split(" to ")] for row in rows]
+    expected = ranges.summary[["area_km2", "low_km2", "high_km2", "coverage", "heldout"]].to_numpy()
+    assert np.array(shown) == pytest.approx(expected, rel=0.005)
+
+
+def test_each_pair_shows_once_with_both_directions(ranges, page):
+    head, _, widest = cells(page, "overlap")
+    shown, table = dict(zip(head, widest, strict=True)), ranges.overlap().query("level == 95").set_index("id")
+    for side, animal in (("A", "Alva"), ("B", "Birk")):
+        for index in ("hr", "phr"):
+            assert shown[f"{index.upper()} of {side}"] == f"{table.loc[animal, index]:.2f}"
+    assert "Fieberg and Kochanny 2005" in methods(page)
+
+
+def test_a_long_table_of_overlap_says_that_it_is_cut(fixes, monkeypatch):
+    monkeypatch.setattr(tables, "MOST_PAIRS", 3)
+    seasonal = lg.home_range(fixes, 95, method="mcp", by="season")
+    page = page_of(seasonal)
+    best = seasonal.overlap()["ba"].nlargest(6)[::2]
+    assert [row[-3] for row in cells(page, "overlap")[1:]] == [f"{ba:.2f}" for ba in best]
+    assert "of the 16 compared" in words(page, "main") and "the 3 most alike" in words(page, "main")
+
+
+def test_the_pictures_are_to_scale(ranges, page):
+    small_map, _, growth = page.find(".//article").iter("svg")
+    bar = float(re.search(r"h([\d.]+)", small_map.find("path").get("d"))[1])
+    km_per_unit = float(small_map.find("text").text.removesuffix(" km")) / bar / 4
+    outline = shapely.Polygon(corners(small_map.find("g/path")) * km_per_unit)
+    assert outline.area == pytest.approx(ranges.summary["area_km2"][1], rel=0.02)
+
+    ticks = [(float(text.get("y")) - 3, float(text.text)) for text in growth.findall("*[@text-anchor='end']")]
+    heights = corners(growth.findall("path[@class='curve']")[1])[:, 1]
+    expected = ranges.area_curve().query("id == 'Alva' and level == 95")["area_km2"].to_numpy()
+    assert np.polyval(np.polyfit(*np.transpose(ticks), 1), heights) == pytest.approx(expected, abs=0.25)
+
+
+def test_the_page_says_which_question_the_ranges_answer(fixes, page):
+    assert "where was the animal" in words(page, "header") and "predictive" not in methods(page)
+    future = page_of(lg.home_range(fixes, method="mcp", predictive=True))
+    assert "where will the animal be" in words(future, "header")
+    assert "The ranges are predictive" in methods(future)
+
+
+@pytest.mark.parametrize(
+    ("options", "phrases"),
+    [
+        ({}, ["self-tuning extension", "Aaron 2021", "chosen on held-out fixes"]),
+        ({"smoothing": 4}, ["self-tuning extension", "We set smoothing = 4."]),
+        ({"radius": 600}, ["(Aaron 2021) with a fixed radius", "We set radius = 600 m."]),
+        ({"method": "locoh", "a": 9000}, ["a-LoCoH; Getz and Wilmers 2004; Getz et al. 2007", "a = 9000 m"]),
+        ({"method": "locoh", "s": 0.01}, ["T-LoCoH; Lyons et al. 2013", "Movement Ecology", "square root"]),
+        ({"method": "histogram"}, ["Singh et al. 2009", "vernier", "own local penalty", "side of a cell"]),
+        (
+            {"method": "kde"},
+            ["Worton 1989", "plug-in rule (Wand and Jones 1994)", "Computational Statistics"],
+        ),
+        ({"method": "kde", "bandwidth": "href"}, ["reference rule"]),
+    ],
+)
+def test_the_methods_name_the_form_that_was_used(fixes, options, phrases):
+    ranges = lg.home_range(fixes[fixes["id"] == "Birk"].iloc[::3], **options)
+    text = methods(page_of(ranges))
+    cited = METHODS[options.get("method", "lch")].citations
+    for phrase in [*phrases, *cited, f"levelset-geo {lg.__version__}", "UTM zone 33N"]:
+        assert phrase in text
+    assert "overlap" not in text
+
+
+def test_skipped_groups_and_rows_are_accounted_for(fixes):
+    few = fixes.drop(fixes.index[fixes["id"] == "Birk"][25:]).to_crs(4326)
+    with pytest.warns(UserWarning, match="skipped"):
+        ranges = lg.home_range(few, method="mcp", seasons="cold=Jan..Feb", min_fixes=30)
+    page = page_of(ranges)
+    assert "1 group gave no range" in words(page, "header") and "Too few fixes: 25" in words(page, "main")
+    head, *_, totals = cells(page, "rows")
+    assert head[1:] == ["Read", "No period", "Group skipped", "Used"]
+    read, *outcomes = map(int, totals[1:])
+    assert read == len(few) == sum(outcomes)
+    for phrase in (
+        "season (cold: 1 January to 29 February), pooling all years",
+        "at least 30 fixes",
+        "Lambert azimuthal equal-area",
+        "2024-01-01 to 2024-02-29",
+    ):
+        assert phrase in methods(page)
+
+
+def test_a_large_study_gets_coarser_area_curves(fixes, page):
+    monthly = page_of(lg.home_range(fixes, method="mcp", by="month"))
+    for tree, groups, steps in ((page, 2, 10), (monthly, 24, 4)):
+        curves = tree.findall(".//svg[3]/path[@class='curve']")
+        assert [len(corners(curve)) for curve in curves] == [steps] * 2 * groups
+
+
+def test_fixes_without_times_place_or_levels_still_give_a_report():
+    xy = np.random.default_rng(0).normal(0, 100, (200, 2))
+    page = page_of(lg.home_range(xy, crs="local", method="kde", thresholds=[1e-6, 1]))
+    assert [section.get("id") for section in page.iter("section")] == [
+        *("map", "areas", "diagnostics", "rows", "methods")
+    ]
+    assert "level sets" in methods(page) and "could not be checked" in methods(page)
+    assert "nan" not in re.findall(r"\w+", words(page, "main"))
+
+
+def test_habitat_is_shown_when_given(ranges, fixes, tmp_path):
+    halves = [shapely.box(x, 6_600_000, x + 50_000, 6_700_000) for x in (450_000, 500_000)]
+    layer = geopandas.GeoDataFrame({"cover": ["<i>bog", "pine"]}, geometry=halves, crs=fixes.crs)
+    table = ranges.habitat(layer, column="cover")
+    rows = cells(page_of(ranges, habitat=table.to_dict("records")), "habitat")[1:]
+    assert [(row[2], row[5]) for row in rows] == [
+        (c, f"{u:.1f}") for c, u in table[["class", "use_pct"]].values
+    ]
+    path = ranges.report(tmp_path / "report.html", habitat=layer, habitat_column="cover")
+    assert "&lt;i&gt;bog" in path.read_text("utf-8")
+
+
+def test_fixes_can_be_left_off(ranges, page):
+    bare = page_of(ranges, fixes=False)
+    assert page.findall(".//path[@class='fixes']") and not bare.findall(".//path[@class='fixes']")
+    assert len(re.findall(r'"fixes": ?\[\]', bare.find(".//iframe").get("srcdoc"))) == 2
+
+
+def test_the_page_names_no_address_and_is_the_same_each_time(ranges):
+    text = report_html(ranges.study, ranges.account)
+    assert not re.search("https?:|//www", text) and text == report_html(ranges.study, ranges.account)
+
+
+@settings(derandomize=True)
+@given(st.text("<>&\"'/ab=$ "))
+def test_text_stays_text(text):
+    element = ElementTree.fromstring(tag("p", text, title=text))
+    assert (element.text or "", element.get("title"), len(element)) == (text, text, 0)
+    assert html.unescape(tag("p", text)) == f"<p>{text}</p>"
+
+
+def test_the_report_needs_only_what_qgis_has():
+    absent = ("pandas", "geopandas", "pyproj", "rasterio", "matplotlib", "jinja2")
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import levelset_geo.report"
+    subprocess.run([sys.executable, "-c", code], check=True)
