@@ -50,8 +50,16 @@ def test_time(tracks, tmp_path, count, method):
     )
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_longest_wait_for_cancel(tracks, tmp_path, method):
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [
+        *((method, {"DENSITY": "TEMPORARY_OUTPUT", "VOLUME": "TEMPORARY_OUTPUT"}) for method in METHODS),
+        ("homerange", {"PREDICTIVE": True}),
+        ("visits", {}),
+        ("report", {"BY": ["daynight"]}),
+    ],
+)
+def test_longest_wait_for_cancel(tracks, tool, given):
     """Cancel acts at the next report of progress, so the longest gap between two is the longest wait."""
     seen = [(time.perf_counter(), time.process_time(), 0)]
 
@@ -59,7 +67,7 @@ def test_longest_wait_for_cancel(tracks, tmp_path, method):
         def setProgress(self, done):
             seen.append((time.perf_counter(), time.process_time(), done))
 
-    run(method, Watching(), INPUT=tracks[100_000], DENSITY=tmp_path / "d", VOLUME=tmp_path / "v")
+    run(tool, Watching(), INPUT=tracks[100_000], **given)
     gaps = np.diff(seen, axis=0)
     worst = gaps[:, 1].argmax()
-    print(f"\n{method}: {gaps[:, 0].max():.2f} s ({gaps[worst, 1]:.2f} CPU, at {seen[worst][2]:.0f} percent)")
+    print(f"\n{tool}: {gaps[:, 0].max():.2f} s ({gaps[worst, 1]:.2f} CPU, at {seen[worst][2]:.0f} percent)")
