@@ -11,9 +11,7 @@ from ..work import report, stage
 from .cells import DEPTH, TOP, Cells
 from .windows import CORNERS, Fits, Windows
 
-PENALTY = (
-    0.09  # the leave-one-out optimism counts 1 + this times log(n), since the best of many fits is taken
-)
+PENALTY = 0.13  # optimism counts 0.7 + this times log(n), since the best of many fits is taken
 DOUBT = 0.6  # the larger, the more evenly two sizes are averaged
 
 _NEIGHBOURS = (np.arange(-1, 2)[:, None] * (1 << 32) + np.arange(-1, 2)).ravel()
@@ -95,7 +93,7 @@ class Blender:
         with stage(0, 0.5):
             fits = self._windows.fit(counts, usable)
         area = self.cells.area * usable / 4
-        penalty = 1 + PENALTY * np.log1p(counts[self.home].sum() / smoothings)
+        penalty = 0.7 + PENALTY * np.log1p(counts[self.home].sum() / smoothings)
         intensity, optimism = np.ones((2, len(counts), len(smoothings)))
         trusts = np.empty((len(fits.optimism), len(smoothings)))
         for done, layer in enumerate(self._layers):

@@ -29,12 +29,13 @@ def held_out_scores(blender: Blender, sample: Sample, usable: Integers) -> dict[
     return dict(zip(smoothings.tolist(), np.mean(spread(score, range(FOLDS)), axis=0).tolist(), strict=True))
 
 
-def best_smoothing(scores: dict[float, float], n: int) -> float:
+def best_smoothing(scores: dict[float, float], sample: Sample) -> float:
     """The candidates' geometric mean, weighted by their scores: unlike the best one, it cannot jump."""
     logs, values = np.log(list(scores)), np.array(list(scores.values()))
+    prior = -logs * (3 if sample.times is None else 1)  # fixes without times are taken to be independent
     smoothing = 1.0
     for _ in range(2):  # a score is only as sure as the number of independent fixes behind it
-        smoothing = np.exp(softmax(TRUST * np.sqrt(n / smoothing) * values - logs) @ logs)
+        smoothing = np.exp(softmax(TRUST * np.sqrt(len(sample) / smoothing) * values + prior) @ logs)
     return round(float(smoothing), 1)
 
 

@@ -44,7 +44,7 @@ def blended_density(sample: Sample, smoothing: float | None, allowed: Geometry |
     if smoothing is None:
         with stage(0.15, 0.3):
             scores = held_out_scores(blender, sample[near], usable)
-        smoothing = best_smoothing(scores, int(near.sum()))
+        smoothing = best_smoothing(scores, sample[near])
     with stage(0.3, 0.4):
         soft = blender.blend(counts, usable, np.array([smoothing]))
         fading = blender.at_quarters(soft)

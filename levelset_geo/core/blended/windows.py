@@ -15,7 +15,7 @@ from .cells import DEPTH, TOP, Cells, z_order
 RADIUS = 5.2  # of a window, in squares of its own depth; windows are centred two squares apart
 RIDGE = np.array([0, 1, 1, 1, 1, 1]) * 0.004  # keeps the fit of a nearly empty window finite
 PRIOR_FIXES = 0.1  # spread evenly over each window, so that no density is zero
-FLOOR_FIXES = 1.5  # added evenly to each fit, so that a tight cluster does not empty the ground around it
+FLOOR_FIXES = 1.0  # added evenly to each fit, so that a tight cluster does not empty the ground around it
 LEEWAY = 0.7  # about two standard errors of the root of a count in the middle of a window
 NEWTON_STEPS = 6
 CONVERGED = 0.05  # twice the rise in log-likelihood for which no further step is taken
