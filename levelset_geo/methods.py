@@ -1,6 +1,6 @@
 """The table of methods and their parameters, read by the library, the command line and QGIS.
 
-A method named ``m`` is computed by ``fit`` in ``core/m.py``. This module imports nothing heavy.
+A method named ``m`` is computed by ``fit`` in ``core.m``. This module imports nothing heavy.
 """
 
 import math
@@ -251,8 +251,8 @@ HISTOGRAM = Method(
     "Counts the fixes in square cells, whose size it chooses from the data, and keeps the densest cells.",
     "For very many fixes, or when results must be grid cells. Its outlines are blocky.",
     (
-        "Singh, A., Scott, C. and Nowak, R. (2009). Adaptive Hausdorff estimation of density level sets. "
-        "The Annals of Statistics 37, 2760-2782.",
+        "Singh, A., Scott, C. and Nowak, R. (2007). Adaptive Hausdorff estimation of density level sets. "
+        "Technical Report ECE-07-06, University of Wisconsin-Madison.",
     ),
     (
         Parameter(

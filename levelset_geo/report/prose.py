@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import __version__
 from ..core.fitting import MIN_FIXES
-from ..core.histogram import Histogram
+from ..core.histogram.estimate import Histogram
 from ..core.predictive import observed
 from ..core.residency import MIN_CROSSINGS, UNKNOWN
 from ..methods import method_named

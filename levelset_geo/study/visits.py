@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..core.locoh_estimate import LocohEstimate
+from ..core.locoh.estimate import LocohEstimate
 from ..core.predictive import observed
 from ..core.work import spread
 from ..errors import InputError

@@ -82,7 +82,7 @@ def test_a_support_elsewhere_is_refused():
 
 
 def test_a_bandwidth_that_cannot_fit_is_refused_with_one_that_can(monkeypatch):
-    monkeypatch.setattr("levelset_geo.core.kde_surface.MAX_TILES", 400)
+    monkeypatch.setattr("levelset_geo.core.kde.surface.MAX_TILES", 400)
     xy = gaussian(5000)
     with pytest.raises(lg.FitError, match="too narrow") as refusal:
         lg.fit(xy, "kde", bandwidth=0.01)

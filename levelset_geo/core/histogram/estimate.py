@@ -8,16 +8,16 @@ import numpy as np
 import shapely
 from shapely import MultiPolygon
 
-from ..errors import FitError, InputError
-from ..methods import DEFAULT_LEVELS
-from . import histogram_resolution as rules
-from .arrays import Floats, Integers, Mask, Points
-from .estimate import Estimate, Sample, Selection
-from .grid import Grid
-from .histogram_cells import Counts, Square, ancestors, find, indices, union
-from .polygons import as_multipolygon
-from .spacing import grain, without_far
-from .work import chunks, spread, stage
+from ...errors import FitError, InputError
+from ...methods import DEFAULT_LEVELS
+from ..arrays import Floats, Integers, Mask, Points
+from ..estimate import Estimate, Sample, Selection
+from ..grid import Grid
+from ..polygons import as_multipolygon
+from ..spacing import grain, without_far
+from ..work import chunks, spread, stage
+from . import resolution as rules
+from .cells import Counts, Square, ancestors, find, indices, union
 
 MAX_RESOLUTION = 24
 

@@ -9,8 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from shapely import MultiPolygon
 
-from .arrays import Floats, Integers, Mask, Points
-from .work import report
+from ..arrays import Floats, Integers, Mask, Points
+from ..work import report
 
 ROW = 2**31 + 16  # a cell's key is (x + MAX_INDEX) * ROW + y + MAX_INDEX
 MAX_INDEX = 2**30  # so cells of resolution 24 can be divided six times more

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import fft
 from shapely import Geometry, MultiPolygon
 
-from .arrays import Floats, Integers, Points
-from .contours import contour, polygons_of
-from .kde_support import shares_in
-from .work import chunks, report, spread
+from ..arrays import Floats, Integers, Points
+from ..contours import contour, polygons_of
+from ..work import chunks, report, spread
+from .support import shares_in
 
 NODES_PER_BANDWIDTH = 4
 TILE = 48  # nodes that a tile owns along a side

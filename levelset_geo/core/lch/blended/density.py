@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from shapely import Geometry, MultiPolygon
 
-from ..arrays import Floats, Integers
-from ..estimate import Sample
-from ..polygons import as_multipolygon, holds
-from ..spacing import is_near
-from ..work import stage
+from ...arrays import Floats, Integers
+from ...estimate import Sample
+from ...polygons import as_multipolygon, holds
+from ...spacing import is_near
+from ...work import stage
 from .blend import Blender
 from .cells import Cells, cells_over
 from .choice import best_smoothing, held_out_scores

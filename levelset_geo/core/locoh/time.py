@@ -8,12 +8,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
-from ..errors import FitError, InputError
-from .arrays import Floats, Integers, Mask, Points
-from .estimate import Sample, Selection
-from .hulls.neighbours import BLOCK_PAIRS, BLOCK_ROOTS, SLACK, tree_order
-from .hulls.shapes import Hulls
-from .work import chunks, report, spread
+from ...errors import FitError, InputError
+from ..arrays import Floats, Integers, Mask, Points
+from ..estimate import Sample, Selection
+from ..hulls.neighbours import BLOCK_PAIRS, BLOCK_ROOTS, SLACK, tree_order
+from ..hulls.shapes import Hulls
+from ..work import chunks, report, spread
 
 PROBES = 400  # hulls on which the share of time-selected hulls is measured
 MOST_METRES = 1e15  # to which the time of a track may be stretched

@@ -5,9 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from .arrays import Floats, Integers, Mask, Points
-from .grid import Grid
-from .work import stage
+from ..arrays import Floats, Integers, Mask, Points
+from ..grid import Grid
+from ..work import stage
 
 
 def sampled(

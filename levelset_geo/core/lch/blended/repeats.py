@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 from shapely import Geometry
 
-from ..arrays import Points
-from ..estimate import Sample
-from ..polygons import holds
-from ..spacing import grain
+from ...arrays import Points
+from ...estimate import Sample
+from ...polygons import holds
+from ...spacing import grain
 
 _EVEN = np.array([0.7548776662466927, 0.5698402909980532])  # multiples of these fill a square evenly
 

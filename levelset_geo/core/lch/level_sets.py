@@ -7,13 +7,13 @@ import numpy as np
 from scipy.spatial import cKDTree
 from shapely import MultiPolygon
 
-from .arrays import Floats, Integers, Mask, Points
-from .hulls.building import local_hulls
-from .hulls.cover import SURELY, first_holding
-from .hulls.neighbours import SLACK, Within
-from .hulls.shapes import Hulls
-from .hulls.union import unite
-from .work import stage
+from ..arrays import Floats, Integers, Mask, Points
+from ..hulls.building import local_hulls
+from ..hulls.cover import SURELY, first_holding
+from ..hulls.neighbours import SLACK, Within
+from ..hulls.shapes import Hulls
+from ..hulls.union import unite
+from ..work import stage
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Integers
-from ..work import chunks, spread
+from ...arrays import Floats, Integers
+from ...work import chunks, spread
 from .cells import DEPTH, TOP, Cells, z_order
 
 RADIUS = 5.2  # of a window, in squares of its own depth; windows are centred two squares apart

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .estimate import Estimate, Sample
-from .locoh_choice import choose_size
-from .locoh_estimate import LocohEstimate
-from .locoh_time import choose_s, top_speed
-from .work import stage
+from ..estimate import Estimate, Sample
+from ..work import stage
+from .choice import choose_size
+from .estimate import LocohEstimate
+from .time import choose_s, top_speed
 
 RUN_FOR_S = 10  # neighbours by which s is chosen, where hulls have no fixed number
 

@@ -8,13 +8,13 @@ import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon
 
-from ...errors import FitError
-from ..arrays import Floats, Mask, Points
-from ..estimate import Estimate, Sample, Selection
-from ..grid import Grid
-from ..hulls.painting import paint_polygon
-from ..polygons import as_multipolygon, count_holes, holds
-from ..work import spread
+from ....errors import FitError
+from ...arrays import Floats, Mask, Points
+from ...estimate import Estimate, Sample, Selection
+from ...grid import Grid
+from ...hulls.painting import paint_polygon
+from ...polygons import as_multipolygon, count_holes, holds
+from ...work import spread
 from .density import blended_density
 from .surface import FLOOR
 

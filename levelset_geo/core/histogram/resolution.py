@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import Floats, Points
-from .estimate import Selection
-from .histogram_cells import Counts, Square
-from .spacing import neighbour_radii
-from .work import report
+from ..arrays import Floats, Points
+from ..estimate import Selection
+from ..spacing import neighbour_radii
+from ..work import report
+from .cells import Counts, Square
 
 LOCAL_WEIGHT = 0.5
 # The default's numbers of fixes in a cell, as multiples of sqrt(n); calibrated on simulated ranges.

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import fft
 
-from .arrays import Floats, Points
-from .spacing import grain, neighbour_radii, outer_spacing, without_far
+from ..arrays import Floats, Points
+from ..spacing import grain, neighbour_radii, outer_spacing, without_far
 
 STAGES = 4  # the usual two remember too much of the Gaussian start where a range has several centres
 SPACING_SHARE = 0.2  # of the outer spacing; narrower kernels break the outer isopleths into islands

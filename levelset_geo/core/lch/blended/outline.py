@@ -9,9 +9,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay, QhullError
 from shapely import Geometry, MultiPolygon
 
-from ..arrays import Floats, Integers, Mask, Points
-from ..polygons import holds
-from ..work import report
+from ...arrays import Floats, Integers, Mask, Points
+from ...polygons import holds
+from ...work import report
 
 REACH = 1.4  # a triangle is kept if a square on its longest side expects under this many n^(1/3) fixes
 GAP = 1.5  # dropped triangles that together expect under this many log(n) fixes are put back

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from ..arrays import Floats, Integers
+from ...arrays import Floats, Integers
 from .blend import Blender
 
 RIM_COST = 1.2  # the log-likelihood that an outline owes to each fix on which it rests

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from ..errors import InputError
-from . import lch_published
+from ...errors import InputError
+from ..estimate import Estimate, Sample
+from . import published
 from .blended.estimate import BlendedEstimate
-from .estimate import Estimate, Sample
 
 
 def fit(sample: Sample, **params: Any) -> Estimate:
-    published = [name for name in params if name not in ("smoothing", "support")]
-    if not published:
+    settings = [name for name in params if name not in ("smoothing", "support")]
+    if not settings:
         return BlendedEstimate(sample, params.get("smoothing"), params.get("support"))
     if "smoothing" in params:
         raise InputError(
-            f"Give lch only one of smoothing and {published[0]}, a setting of its published form."
+            f"Give lch only one of smoothing and {settings[0]}, a setting of its published form."
         )
     if "radius" not in params:
         params.setdefault("k", max(4, round(len(sample) ** (2 / 3))))
-    return lch_published.fit(sample, **params)
+    return published.fit(sample, **params)

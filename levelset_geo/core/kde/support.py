@@ -4,9 +4,9 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from .arrays import Floats, Points
-from .polygons import as_multipolygon, holds
-from .work import report
+from ..arrays import Floats, Points
+from ..polygons import as_multipolygon, holds
+from ..work import report
 
 
 def shares_in(polygon: Geometry, first: Points, spacing: float, size: int) -> Floats:

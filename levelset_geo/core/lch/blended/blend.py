@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from ..arrays import Floats, Integers, Mask
-from ..work import report, stage
+from ...arrays import Floats, Integers, Mask
+from ...work import report, stage
 from .cells import DEPTH, TOP, Cells
 from .windows import CORNERS, Fits, Windows
 

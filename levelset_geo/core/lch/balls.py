@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .arrays import Floats, Integers, Points
-from .hulls.building import Neighbourhoods, local_hulls
-from .hulls.neighbours import AtLeast, Nearest, Rule, Within
-from .hulls.shapes import Sites
-from .work import chunks, stage
+from ..arrays import Floats, Integers, Points
+from ..hulls.building import Neighbourhoods, local_hulls
+from ..hulls.neighbours import AtLeast, Nearest, Rule, Within
+from ..hulls.shapes import Sites
+from ..work import chunks, stage
 
 POINTS_AT_A_TIME = 200_000
 

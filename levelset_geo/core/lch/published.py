@@ -7,19 +7,19 @@ import numpy as np
 import shapely
 from shapely import MultiPolygon
 
-from ..errors import FitError, InputError
-from .arrays import Floats, Mask, Points
-from .estimate import Estimate, Sample
-from .grid import Grid
-from .hulls.footprints import with_footprints
-from .hulls.limits import require_feasible
-from .hulls.painting import paint_polygon
-from .hulls.shapes import Sites
+from ...errors import FitError, InputError
+from ..arrays import Floats, Mask, Points
+from ..estimate import Estimate, Sample
+from ..grid import Grid
+from ..hulls.footprints import with_footprints
+from ..hulls.limits import require_feasible
+from ..hulls.painting import paint_polygon
+from ..hulls.shapes import Sites
+from ..polygons import as_multipolygon, holds
+from ..work import stage
+from .balls import Balls
 from .lattice import sampled
-from .lch_balls import Balls
-from .lch_level_sets import LevelSets
-from .polygons import as_multipolygon, holds
-from .work import stage
+from .level_sets import LevelSets
 
 MIN_FILL = 0.05
 POSITIONS = 12  # distinct ones in a hull for the density, at least
@@ -52,7 +52,7 @@ class PublishedEstimate(Estimate):
         super().__init__(sample, params)
         self._balls = Balls(sample.xy, params.get("radius"), params.get("k", 0), POSITIONS)
         self._min_fill = params.get("min_fill", MIN_FILL)
-        self._given = as_multipolygon(shapely.make_valid(params["support"])) if "support" in params else None
+        self._given = params.get("support")
         self._cut = params.get("cut", "estimated" if self._given is None else "none") == "estimated"
         self._thresholds: dict[float, float] = {}
         if self._given is not None and not holds(self._given, sample.xy).any():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Integers, Mask, Points
-from ..work import report
+from ...arrays import Integers, Mask, Points
+from ...work import report
 
 DEPTH = 29  # the root square is 2^29 steps wide, and a cell of depth d is 2^(29 - d)
 TOP = 3  # the depth of the largest cells

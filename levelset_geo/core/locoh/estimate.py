@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 from shapely import MultiPolygon
 
-from ..errors import FitError
-from .arrays import Floats, Integers, Points
-from .estimate import Estimate, Sample, Selection
-from .grid import Grid
-from .hulls.building import local_hulls
-from .hulls.cover import SURELY, first_holding
-from .hulls.footprints import with_footprints
-from .hulls.limits import require_feasible
-from .hulls.neighbours import Nearest, Rule, Summing, Within
-from .hulls.painting import paint_first
-from .hulls.shapes import Sites
-from .hulls.union import unite
-from .locoh_time import Visits, count_visits, in_space_time
-from .work import stage
+from ...errors import FitError
+from ..arrays import Floats, Integers, Points
+from ..estimate import Estimate, Sample, Selection
+from ..grid import Grid
+from ..hulls.building import local_hulls
+from ..hulls.cover import SURELY, first_holding
+from ..hulls.footprints import with_footprints
+from ..hulls.limits import require_feasible
+from ..hulls.neighbours import Nearest, Rule, Summing, Within
+from ..hulls.painting import paint_first
+from ..hulls.shapes import Sites
+from ..hulls.union import unite
+from ..work import stage
+from .time import Visits, count_visits, in_space_time
 
 
 class LocohEstimate(Estimate):

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..errors import FitError
-from .arrays import Floats
-from .estimate import Sample, Selection
-from .fitting import as_sample
-from .locoh_estimate import LocohEstimate
-from .locoh_time import in_space_time
-from .polygons import count_holes, holds
-from .selection import FOLDS, SCORED_LEVELS, excess_mass, folds
-from .work import spread, stage
+from ...errors import FitError
+from ..arrays import Floats
+from ..estimate import Sample, Selection
+from ..fitting import as_sample
+from ..polygons import count_holes, holds
+from ..selection import FOLDS, SCORED_LEVELS, excess_mass, folds
+from ..work import spread, stage
+from .estimate import LocohEstimate
+from .time import in_space_time
 
 MOST_FIXES = 6000  # more are thinned for the choice
 FEWEST_FIXES = 15

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from shapely import Geometry, MultiPolygon
 
-from ..errors import FitError
-from . import kde_bandwidth
-from .arrays import Floats, Points
-from .estimate import Estimate, Sample
-from .grid import Grid
-from .kde_surface import NODES_PER_BANDWIDTH, REACH, Surface, fits_in_memory, kernel_sum
-from .polygons import as_multipolygon, holds
-from .work import report, stage
+from ...errors import FitError
+from ..arrays import Floats, Points
+from ..estimate import Estimate, Sample
+from ..grid import Grid
+from ..polygons import as_multipolygon, holds
+from ..work import report, stage
+from . import bandwidth as rules
+from .surface import NODES_PER_BANDWIDTH, REACH, Surface, fits_in_memory, kernel_sum
 
-RULES = {"plugin": kde_bandwidth.plugin, "href": kde_bandwidth.href}
+RULES = {"plugin": rules.plugin, "href": rules.href}
 NEGLIGIBLE = 1e-5  # of one kernel's height; the 100 percent isopleth is drawn here
 NARROWEST = 1e-3  # metres
 STEPS_PER_OCTAVE = 512  # of the table of volumes

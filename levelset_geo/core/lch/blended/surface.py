@@ -6,9 +6,9 @@ Each cell is a fan of flat triangles from its centre to the corners on its rim, 
 import numpy as np
 from shapely import MultiPolygon
 
-from ..arrays import Floats, Integers, Points
-from ..contours import cycles, polygons_of
-from ..work import chunks, spread
+from ...arrays import Floats, Integers, Points
+from ...contours import cycles, polygons_of
+from ...work import chunks, spread
 from .cells import DEPTH, QUADRANTS, Cells
 
 FLOOR = -250.0  # the value on the edge of the root square and beyond, which closes every contour

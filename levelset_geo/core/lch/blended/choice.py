@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import softmax
 
-from ..arrays import Floats, Integers
-from ..estimate import Sample
-from ..selection import folds
-from ..work import spread
+from ...arrays import Floats, Integers
+from ...estimate import Sample
+from ...selection import folds
+from ...work import spread
 from .blend import Blender
 
 BLOCKS = 8  # of time; dealt to the folds in turn, so that each season is in every fold
