@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from levelset_geo import read_fixes
-from levelset_geo.io.tracking import read_tracking
+from levelset_geo.io.reading.tracking import read_tracking
 
 HEADER = (
     "event-id,visible,timestamp,location-long,location-lat,external-temperature,manually-marked-outlier,"

@@ -10,18 +10,18 @@ if TYPE_CHECKING:
     from .core.fitting import fit as fit
     from .datasets import example_fixes as example_fixes
     from .example_collars import write_example_files as write_example_files
-    from .io.frames import account_of as account_of
-    from .io.frames import left_out as left_out
-    from .io.frames import read_fixes as read_fixes
+    from .io.reading.frames import account_of as account_of
+    from .io.reading.frames import left_out as left_out
+    from .io.reading.frames import read_fixes as read_fixes
     from .results import HomeRanges as HomeRanges
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that the import is instant and works in a QGIS without GeoPandas.
 _HOMES = {
-    "read_fixes": ".io.frames",
-    "account_of": ".io.frames",
-    "left_out": ".io.frames",
+    "read_fixes": ".io.reading.frames",
+    "account_of": ".io.reading.frames",
+    "left_out": ".io.reading.frames",
     "home_range": ".api",
     "HomeRanges": ".results",
     "example_fixes": ".datasets",

@@ -14,8 +14,8 @@ from .core.estimate import as_points
 from .core.fitting import MIN_FIXES
 from .core.work import Progress
 from .errors import InputError
-from .io.frames import read_fixes, usable_fixes
 from .io.projections import described, support_polygon
+from .io.reading.frames import read_fixes, usable_fixes
 from .methods import DEFAULT_LEVELS, DEFAULT_METHOD
 from .results import HomeRanges
 from .study.periods import periods, split_by

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from levelset_geo.io.frames import read_files
+from levelset_geo.io.reading.frames import read_files
 
 
 def read(folder, content, name="fixes.csv", **options):

@@ -38,7 +38,7 @@ def estimate(files: tuple[str, ...], reading: dict[str, Any], **options: Any) ->
     """
 
     def read() -> Any:
-        from ..io.frames import read_fixes
+        from ..io.reading.frames import read_fixes
 
         return read_fixes(files, **reading)
 

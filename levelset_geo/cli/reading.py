@@ -54,6 +54,6 @@ def inspect(files: tuple[str, ...], reading: dict[str, Any]) -> None:
     Prints the columns chosen, each animal's time span and fix interval, the account of rows (read,
     left out for each reason, used) and anything that looks wrong. FIXES are files or folders.
     """
-    from ..io.frames import read_files
+    from ..io.reading.frames import read_files
 
     click.echo(read_files(files, **reading).description())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from qgis.core import QgsProcessingFeatureSource
 from qgis.PyQt.QtCore import QDateTime, Qt
 
-from levelset_geo.io.flags import id_columns, mark_columns, marks, numbers_rows
+from levelset_geo.io.reading.columns.flags import id_columns, mark_columns, marks, numbers_rows
 from levelset_geo.study.account import Account, Reason, screen
 from levelset_geo.study.crs import Crs
 from levelset_geo.study.fixes import Fixes
@@ -81,7 +81,7 @@ def _text_times(name: str, texts: NDArray[Any], notes: list[str]) -> NDArray[Any
                 f"{unread:,} times in {name!r} are not like 2024-03-01 14:00 and were not read. {problem}"
             )
         return times
-    from levelset_geo.io.time_columns import times_of
+    from levelset_geo.io.reading.times.choice import times_of
 
     found = times_of(np.where(texts == "", np.array(None), texts), name)
     notes += found.remarks

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransformContext
 
 from levelset_geo.errors import InputError
-from levelset_geo.io import positions
-from levelset_geo.io.tracking import Tracking, read_tracking
+from levelset_geo.io.reading.columns import positions
+from levelset_geo.io.reading.tracking import Tracking, read_tracking
 
 from .. import requirements
 from .crs import described

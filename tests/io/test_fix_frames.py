@@ -15,7 +15,7 @@ import pytest
 import shapely
 
 import levelset_geo as lg
-from levelset_geo.io.frames import usable_fixes
+from levelset_geo.io.reading.frames import usable_fixes
 
 TABLE = """ID,Time,lon,lat,Note
 a,2021-03-14 06:00,1.5,2.5,x
@@ -152,6 +152,6 @@ TYPENAME=a:fix"><gml:featureMember><a:fix><a:geom><gml:Point><gml:coordinates>1.
 def test_tables_are_read_without_gis_libraries(path):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['pyproj', 'geopandas', 'pyogrio', 'click']));"
-        "from levelset_geo.io.tracking import read_tracking; print(read_tracking(sys.argv[1]).account.used)"
+        "from levelset_geo.io.reading.tracking import read_tracking; print(read_tracking(sys.argv[1]).account.used)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True).strip() == "4"

@@ -14,8 +14,9 @@ from reading_helpers import notes, read, used
 
 from levelset_geo import Cancelled, InputError
 from levelset_geo.core.work import working
-from levelset_geo.io import sources, tables
-from levelset_geo.io.frames import read_files
+from levelset_geo.io.reading.frames import read_files
+from levelset_geo.io.reading.tables import forms as tables
+from levelset_geo.io.reading.tables import sources
 
 HEADER = "animal,time,lon,lat\n"
 ROWS = "021,2021-03-14 06:00:00,-11.5,46.25\nÅsa,2021-03-14 07:30:00,-11.75,46.5\n"

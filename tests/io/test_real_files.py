@@ -6,7 +6,7 @@ import pytest
 from reading_helpers import notes
 
 import levelset_geo as lg
-from levelset_geo.io.frames import frame_of, read_files
+from levelset_geo.io.reading.frames import frame_of, read_files
 
 NEEDED = {
     "panther/pantherjitter.csv": {"crs": "EPSG:32617"},  # zone 17 without a hemisphere

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from reading_helpers import notes, read, used
 
 from levelset_geo import InputError
-from levelset_geo.io.frames import read_files
-from levelset_geo.io.time_columns import times_of
+from levelset_geo.io.reading.frames import read_files
+from levelset_geo.io.reading.times.choice import times_of
 
 SPELLINGS = [
     *("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y.%m.%d %H:%M:%S", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%SZ"),

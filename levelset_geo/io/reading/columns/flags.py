@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Integers, Mask
-from ..study.account import Reason
+from ....core.arrays import Integers, Mask
+from ....study.account import Reason
 from .names import ANIMAL_NAMES, TAG_NAMES, matching, other_ids, plain
 
 _TRUE = r"(true|t|yes|y|1|wahr|vrai|verdadero)\.?"

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Mask
-from ..errors import InputError
+from ....core.arrays import Floats, Mask
+from ....errors import InputError
 from .cells import numbers, texts
 from .flags import numbers_rows
 from .names import ANIMAL_NAMES, TAG_NAMES, VAGUE_NAMES, listed, matching, option, other_ids

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Integers, Mask
-from ..core.work import chunks, report
-from .cells import fits, numbers
-from .flags import text
-from .names import plain
+from ....core.arrays import Floats, Integers, Mask
+from ....core.work import chunks, report
+from ..columns.cells import fits, numbers
+from ..columns.flags import text
+from ..columns.names import plain
 
 _WIDEST = 64
 _NINES = bytes.maketrans(b"012345678", b"9" * 9)

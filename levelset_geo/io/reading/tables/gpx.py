@@ -5,8 +5,8 @@ from xml.parsers import expat
 
 import pandas as pd
 
-from ..core.work import report
-from ..errors import InputError
+from ....core.work import report
+from ....errors import InputError
 from .sources import NoFixes
 
 _KINDS = {"trkpt": "track points", "wpt": "waypoints", "rtept": "route points"}

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Mask, Points
-from ..errors import InputError
-from ..study.account import has_position
+from ....core.arrays import Floats, Mask, Points
+from ....errors import InputError
+from ....study.account import has_position
+from ..tables.forms import Table
+from ..tables.sources import NoFixes
 from .cells import fits, numbers, texts, unreadable
 from .names import Pair, coordinate_pairs, key, listed, matching, named, option, words
-from .sources import NoFixes
-from .tables import Table
 from .utm import utm_to_degrees
 
 

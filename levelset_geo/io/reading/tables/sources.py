@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.work import report
-from ..errors import InputError
-from .names import listed
+from ....core.work import report
+from ....errors import InputError
+from ..columns.names import listed
 
 MAX_BYTES = 2 * 2**30  # of one file, unpacked
 MAX_FILES = 10_000  # in one folder or archive

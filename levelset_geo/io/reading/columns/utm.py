@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.arrays import Points
+from ....core.arrays import Points
 
 _N = 1 / (2 * 298.257223563 - 1)  # the third flattening of WGS 84
 _RADIUS = 0.9996 * 6_378_137 / (1 + _N) * (1 + _N**2 / 4 + _N**4 / 64)

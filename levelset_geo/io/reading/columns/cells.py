@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.arrays import Floats, Mask
+from ....core.arrays import Floats, Mask
 from .flags import cell_fits, text
 
 MISSING = re.compile(r"[-.?*\s]*|#?n\.?/?a\.?|nan|nat|null|<null>|#\w+[!?]")

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.arrays import Integers
-from ..study.account import has_position
-from ..study.cleaning import Cleaning
-from .animals import animal_column
-from .cells import fits, texts
-from .flags import id_columns, marks, text
-from .names import ANIMAL_NAMES, TAG_NAMES, coordinate_pairs, lookup, matching, named, option
-from .positions import Crs, Positions, find_positions
-from .tables import Table
-from .time_columns import Times, TimeSettings, find_times, is_time_name
+from ...core.arrays import Integers
+from ...study.account import has_position
+from ...study.cleaning import Cleaning
+from .columns.animals import animal_column
+from .columns.cells import fits, texts
+from .columns.flags import id_columns, marks, text
+from .columns.names import ANIMAL_NAMES, TAG_NAMES, coordinate_pairs, lookup, matching, named, option
+from .columns.positions import Crs, Positions, find_positions
+from .tables.forms import Table
+from .times.choice import Times, TimeSettings, find_times, is_time_name
 
 
 @dataclass(frozen=True)

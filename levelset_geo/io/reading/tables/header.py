@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from .names import listed, option
+from ..columns.names import listed, option
 from .sources import NoFixes
 
 MAX_PREAMBLE = 500  # lines

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ..errors import InputError
+from ....errors import InputError
 
 
 def plain(text: str) -> str:

@@ -12,19 +12,19 @@ import pandas as pd
 import pyproj
 import shapely
 
-from ..core.arrays import Geometries, Integers, Points
-from ..errors import InputError
-from ..study.account import Account, Reason, has_position, screen
-from ..study.fixes import Fixes
-from ..study.suspects import OPENINGS, suspects
-from .cells import fits, texts
-from .flags import id_columns, marks, numbers_rows
-from .layers import described, read_layers, table_of
-from .names import listed, named
-from .positions import LOCAL, Crs, find_positions
-from .tables import Table
-from .time_columns import TimeSettings, find_times
-from .times import NOT_A_TIME
+from ...core.arrays import Geometries, Integers, Points
+from ...errors import InputError
+from ...study.account import Account, Reason, has_position, screen
+from ...study.fixes import Fixes
+from ...study.suspects import OPENINGS, suspects
+from .columns.cells import fits, texts
+from .columns.flags import id_columns, marks, numbers_rows
+from .columns.names import listed, named
+from .columns.positions import LOCAL, Crs, find_positions
+from .tables.forms import Table
+from .tables.layers import described, read_layers, table_of
+from .times.choice import TimeSettings, find_times
+from .times.instants import NOT_A_TIME
 from .tracking import Tracking, read_tracking
 
 ATTRIBUTE = "levelset_geo"

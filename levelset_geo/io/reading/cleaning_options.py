@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..study.cleaning import Cleaning, Deployment
-from .cells import MISSING, fits, texts
-from .names import ANIMAL_NAMES, TAG_NAMES, key, listed, matching
-from .sources import NoFixes, Source, explained, local_path
-from .stamps import read_stamps
-from .tables import read_tables
-from .time_columns import TimeSettings
-from .times import DAY, in_utc, settle
+from ...errors import InputError
+from ...study.cleaning import Cleaning, Deployment
+from .columns.cells import MISSING, fits, texts
+from .columns.names import ANIMAL_NAMES, TAG_NAMES, key, listed, matching
+from .tables.forms import read_tables
+from .tables.sources import NoFixes, Source, explained, local_path
+from .times.choice import TimeSettings
+from .times.instants import DAY, in_utc, settle
+from .times.stamps import read_stamps
 
 _SPEEDS = {"": 1, "m/s": 1, "km/h|kmh|kph": 1 / 3.6, "km/d|km/day": 1 / 86.4, "mph": 0.44704}
 _INTERVALS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400}

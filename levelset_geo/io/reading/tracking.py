@@ -13,24 +13,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Integers, Points
-from ..core.work import stage
-from ..errors import InputError
-from ..reading_options import CLEANING, DATE_ORDERS
-from ..study.account import Account, Reason, aligned, screen
-from ..study.cleaning import Cleaning, clean
-from ..study.fixes import Fixes
-from ..study.suspects import suspects
-from .animals import dilution
+from ...core.arrays import Floats, Integers, Points
+from ...core.work import stage
+from ...errors import InputError
+from ...reading_options import CLEANING, DATE_ORDERS
+from ...study.account import Account, Reason, aligned, screen
+from ...study.cleaning import Cleaning, clean
+from ...study.fixes import Fixes
+from ...study.suspects import suspects
 from .cleaning_options import cleaning_from
-from .header import distinct
-from .names import listed, option
+from .columns.animals import dilution
+from .columns.names import listed, option
+from .columns.positions import DEGREES, Crs
 from .parts import Part, Request, read_part, with_shared_order
-from .positions import DEGREES, Crs
-from .sources import LAYERS, TABLES, NoFixes, Source, explained, given_paths, sources
-from .tables import NotText, Table, read_tables
-from .time_columns import TimeSettings, is_time_name
-from .times import NOT_A_TIME, zone_named
+from .tables.forms import NotText, Table, read_tables
+from .tables.header import distinct
+from .tables.sources import LAYERS, TABLES, NoFixes, Source, explained, given_paths, sources
+from .times.choice import TimeSettings, is_time_name
+from .times.instants import NOT_A_TIME, zone_named
 
 # Reads the layers of a GIS file, or the one named.
 LayerReader = Callable[[Path, str | None], list[Table]]

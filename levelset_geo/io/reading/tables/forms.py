@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Points
-from ..core.work import chunks, report
-from ..errors import InputError, LevelsetError
+from ....core.arrays import Points
+from ....core.work import chunks, report
+from ....errors import InputError, LevelsetError
+from ..columns.names import listed, lookup
 from .gpx import gpx_points
 from .header import MAX_PREAMBLE, Layout, Wanted, cells, find_layout
-from .names import listed, lookup
 from .sources import NoFixes, check_archive
 
 if TYPE_CHECKING:
-    from .positions import Crs
+    from ..columns.positions import Crs
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.arrays import Integers, Mask
-from ..errors import InputError
-from .names import option
+from ....core.arrays import Integers, Mask
+from ....errors import InputError
+from ..columns.names import option
 from .stamps import Stamps, full_year
 
 Instants = NDArray[Any]  # datetime64[us]

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Mask
-from ..errors import InputError
-from .cells import fits, numbers, unreadable
-from .names import key, listed, matching, named, option, words
+from ....core.arrays import Mask
+from ....errors import InputError
+from ..columns.cells import fits, numbers, unreadable
+from ..columns.names import key, listed, matching, named, option, words
+from .instants import DAY, Instants, Settled, in_utc, settle, zone_named
 from .stamps import Stamps, from_day_of_year, full_year, read_stamps
-from .times import DAY, Instants, Settled, in_utc, settle, zone_named
 
 _DATE = "date|datum|fecha|dato|^data(?=$|hora|ora|utc|gmt)|paiva|pvm|дата|日期|日付|^day$|^dia$|^jour$"
 _CLOCK = "time|uhrzeit|zeit|heure|horario|hora|(?:^|(?<=data))ora|tijd|^tid|klokke|aika|czas|время|时间|時刻"

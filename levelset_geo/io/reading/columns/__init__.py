@@ -1,0 +1,1 @@
+"""What a table's columns mean, by their `names` and their `cells`: positions, animals and flags."""

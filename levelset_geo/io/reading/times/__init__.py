@@ -1,0 +1,1 @@
+"""Times: `choice` picks the columns, `stamps` takes their cells apart, and `instants` makes them UTC."""
