@@ -11,11 +11,11 @@ from collections import Counter
 import numpy as np
 
 import levelset_geo as lg
-from levelset_geo.core.area import area_intervals
 from levelset_geo.core.fitting import as_sample
-from levelset_geo.core.heldout import heldout_coverage, predictive
 from levelset_geo.core.polygons import holds
-from levelset_geo.core.residency import BRIEF, MOVING, RESIDENT, residency
+from levelset_geo.core.reliability.area import area_intervals
+from levelset_geo.core.reliability.heldout import heldout_coverage, predictive
+from levelset_geo.core.reliability.residency import BRIEF, MOVING, RESIDENT, residency
 from levelset_geo.core.work import working
 from levelset_geo.methods import METHODS
 from levelset_geo.study.crs import LONLAT

@@ -14,9 +14,9 @@ from .formats import LONLAT_FORMATS, RASTER_KINDS
 from .io.csv_text import write_csv
 from .io.projections import WGS84
 from .io.writers import write_layer, write_raster
-from .study.diagnostics import verdict_rows
+from .study.analyses.diagnostics import verdict_rows
+from .study.analyses.overlap import shared_polygons
 from .study.groups import Group, file_names
-from .study.overlap import shared_polygons
 from .study.ranges import Range
 from .study.rasters import MOST_CELLS, grid_for, rasterize
 

@@ -25,15 +25,15 @@ from .formats import check_folder, checked_format
 from .io.csv_text import write_csv
 from .io.staging import require_free, staged_file, staging
 from .report import report_html
-from .study import diagnostics
-from .study import habitat as habitats
-from .study import overlap as overlaps
 from .study.account import Account
+from .study.analyses import diagnostics
+from .study.analyses import habitat as habitats
+from .study.analyses import overlap as overlaps
+from .study.analyses.use import columns_for
+from .study.analyses.visits import visit_rows
 from .study.groups import Group
 from .study.ranges import Range, Study
 from .study.settings import KIND
-from .study.use import columns_for
-from .study.visits import visit_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,8 +15,8 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.windows import Window
 
 from ..errors import InputError
+from ..study.analyses.habitat import ClassPolygons, ClassRaster, Layer
 from ..study.crs import Transform
-from ..study.habitat import ClassPolygons, ClassRaster, Layer
 from .projections import described
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 
 from ..core.arrays import Floats, Points
-from ..core.residency import Variogram
+from ..core.reliability.residency import Variogram
 from ..plot.labels import outline_name
+from ..study.analyses.use import Row
 from ..study.ranges import Range
-from ..study.use import Row
 from .markup import Markup, short, tag
 
 WIDTH, HEIGHT = 300, 200

@@ -6,17 +6,17 @@ from pathlib import Path
 from string import Template
 
 from .. import __version__
-from ..core.area import CURVE_STEPS
-from ..core.residency import RESIDENT
+from ..core.reliability.area import CURVE_STEPS
+from ..core.reliability.residency import RESIDENT
 from ..core.work import report, stage
 from ..plot.interactive import interactive_map
 from ..plot.labels import area_text, method_title, outline_name
-from ..study import overlap as overlaps
 from ..study.account import Account
-from ..study.diagnostics import area_curve_rows
+from ..study.analyses import overlap as overlaps
+from ..study.analyses.diagnostics import area_curve_rows
+from ..study.analyses.use import Row
 from ..study.groups import Group
 from ..study.ranges import Range, Study
-from ..study.use import Row
 from . import tables
 from .drawings import area_chart, small_map, variogram_chart
 from .markup import Markup, counted, in_words, joined, scrolling, tag

@@ -11,8 +11,8 @@ import numpy as np
 from .. import __version__
 from ..core.fitting import MIN_FIXES
 from ..core.histogram.estimate import Histogram
-from ..core.predictive import observed
-from ..core.residency import MIN_CROSSINGS, UNKNOWN
+from ..core.reliability.predictive import observed
+from ..core.reliability.residency import MIN_CROSSINGS, UNKNOWN
 from ..methods import method_named
 from ..plot.labels import outline_name
 from ..study.account import REMOVED, Account

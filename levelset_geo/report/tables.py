@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from ..core.residency import RESIDENT
+from ..core.reliability.residency import RESIDENT
 from ..plot.labels import outline_name
 from ..study.account import Account
+from ..study.analyses.use import Row
 from ..study.groups import Group
 from ..study.jobs import Outline
 from ..study.periods import natural_order
 from ..study.ranges import Range, Study
-from ..study.use import Row
 from .markup import MISSING, Markup, counted, fixed, joined, significant, table, tag
 
 MOST_PAIRS = 300

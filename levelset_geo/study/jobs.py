@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from shapely import MultiPolygon
 from shapely.errors import GEOSException
 
-from ..core.area import area_intervals
 from ..core.arrays import Points
 from ..core.estimate import Estimate
 from ..core.fitting import fit
-from ..core.heldout import heldout_coverage, predictive
-from ..core.residency import Residency, residency
+from ..core.reliability.area import area_intervals
+from ..core.reliability.heldout import heldout_coverage, predictive
+from ..core.reliability.residency import Residency, residency
 from ..core.work import report, spread, stage
 from ..errors import FitError, InputError
 from ..methods import method_named

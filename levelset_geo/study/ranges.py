@@ -11,8 +11,8 @@ import numpy as np
 
 from ..core.estimate import Estimate
 from ..core.fitting import MIN_FIXES, as_sample
-from ..core.predictive import PredictiveEstimate
-from ..core.residency import BRIEF, MOVING, Residency
+from ..core.reliability.predictive import PredictiveEstimate
+from ..core.reliability.residency import BRIEF, MOVING, Residency
 from ..core.work import Progress, report, stage, working
 from ..errors import FitError, InputError
 from ..methods import DEFAULT_LEVELS, DEFAULT_METHOD, SUPPORT, checked_levels, method_named

@@ -10,7 +10,7 @@ from scipy import ndimage
 from ..core.arrays import Floats, Integers, Mask, Points
 from ..core.estimate import Estimate
 from ..core.grid import Grid
-from ..core.predictive import observed
+from ..core.reliability.predictive import observed
 from ..core.work import chunks, stage
 from ..errors import InputError
 from .ranges import Range, params_text

@@ -6,7 +6,7 @@ import numpy as np
 from qgis.core import Qgis, QgsPalettedRasterRenderer, QgsRasterLayer, QgsRectangle
 
 from levelset_geo.errors import InputError
-from levelset_geo.study.habitat import ClassRaster
+from levelset_geo.study.analyses.habitat import ClassRaster
 
 
 def class_raster(layer: QgsRasterLayer, band: int) -> ClassRaster:

@@ -1,8 +1,8 @@
 """The tool that asks whether each animal has a home range at all."""
 
 from levelset_geo.core.work import stage
-from levelset_geo.study import diagnostics
-from levelset_geo.study.use import columns_for
+from levelset_geo.study.analyses import diagnostics
+from levelset_geo.study.analyses.use import columns_for
 
 from ..layers.writing import Table
 from .base import TABLE, Run

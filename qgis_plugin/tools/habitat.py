@@ -14,9 +14,9 @@ from qgis.core import (
 
 from levelset_geo.core.work import stage
 from levelset_geo.errors import InputError
-from levelset_geo.study.habitat import COLUMNS, ClassPolygons, Layer, habitat
+from levelset_geo.study.analyses.habitat import COLUMNS, ClassPolygons, Layer, habitat
+from levelset_geo.study.analyses.use import Row, columns_for
 from levelset_geo.study.settings import PREDICTIVE
-from levelset_geo.study.use import Row, columns_for
 
 from ..layers.class_raster import class_raster
 from ..layers.crs import transform

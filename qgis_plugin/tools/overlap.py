@@ -3,7 +3,7 @@
 from qgis.core import Qgis, QgsProcessingParameterBoolean
 
 from levelset_geo.core.work import stage
-from levelset_geo.study.overlap import COLUMNS, overlap, shared_polygons
+from levelset_geo.study.analyses.overlap import COLUMNS, overlap, shared_polygons
 from levelset_geo.study.settings import PREDICTIVE
 
 from ..layers import styles

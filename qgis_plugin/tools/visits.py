@@ -3,9 +3,9 @@
 from qgis.core import Qgis, QgsProcessingParameterNumber
 
 from levelset_geo.core.work import stage
+from levelset_geo.study.analyses.use import columns_for
+from levelset_geo.study.analyses.visits import COLUMNS, visit_rows
 from levelset_geo.study.settings import VISIT_GAP
-from levelset_geo.study.use import columns_for
-from levelset_geo.study.visits import COLUMNS, visit_rows
 
 from ..layers import styles
 from ..layers.writing import Table

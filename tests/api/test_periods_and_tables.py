@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import levelset_geo as lg
-from levelset_geo.core.heldout import heldout_coverage
+from levelset_geo.core.reliability.heldout import heldout_coverage
 from levelset_geo.datasets import simulate
 
 

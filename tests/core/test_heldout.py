@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 import levelset_geo as lg
 from benchmarks.walks import Resident, schedule
-from levelset_geo.core.area import area_curve, area_intervals
 from levelset_geo.core.grid import Grid
-from levelset_geo.core.heldout import heldout_coverage, predictive
-from levelset_geo.core.offsets import offset, signed_distance
 from levelset_geo.core.polygons import holds
+from levelset_geo.core.reliability.area import area_curve, area_intervals
+from levelset_geo.core.reliability.heldout import heldout_coverage, predictive
+from levelset_geo.core.reliability.offsets import offset, signed_distance
 from levelset_geo.core.work import working
 from levelset_geo.methods import METHODS
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 import levelset_geo as lg
 from benchmarks.walks import DISPERSAL, MIGRATION, TAU, Resident, schedule, traveller, wanderer
 from levelset_geo.core.fitting import as_sample
-from levelset_geo.core.residency import BRIEF, MOVING, RESIDENT, UNKNOWN, residency
+from levelset_geo.core.reliability.residency import BRIEF, MOVING, RESIDENT, UNKNOWN, residency
+from levelset_geo.study.analyses.diagnostics import area_curve_rows, variogram_rows, verdict_rows
 from levelset_geo.study.crs import LOCAL, LONLAT
-from levelset_geo.study.diagnostics import area_curve_rows, variogram_rows, verdict_rows
 from levelset_geo.study.fixes import Fixes
 from levelset_geo.study.frames import Frame
 from levelset_geo.study.ranges import estimate_study

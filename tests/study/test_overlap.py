@@ -7,10 +7,10 @@ from scipy import stats
 
 from levelset_geo import InputError
 from levelset_geo.methods import METHODS
-from levelset_geo.study import overlap as module
+from levelset_geo.study.analyses import overlap as module
+from levelset_geo.study.analyses.overlap import overlap, shared_polygons
 from levelset_geo.study.crs import LOCAL, LONLAT
 from levelset_geo.study.fixes import Fixes
-from levelset_geo.study.overlap import overlap, shared_polygons
 from levelset_geo.study.periods import periods
 from levelset_geo.study.ranges import estimate_study
 

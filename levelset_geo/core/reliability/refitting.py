@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..errors import FitError
-from .arrays import Integers, Mask
-from .estimate import Estimate, Sample
-from .fitting import MIN_FIXES, fit
-from .selection import folds
+from ...errors import FitError
+from ..arrays import Integers, Mask
+from ..estimate import Estimate, Sample
+from ..fitting import MIN_FIXES, fit
+from ..selection import folds
 
 MIN_TIMED_FIXES = 10
 

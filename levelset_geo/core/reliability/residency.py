@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Integers, Points
-from .estimate import Sample
+from ..arrays import Floats, Integers, Points
+from ..estimate import Sample
 
 RESIDENT = "resident"
 MOVING = "migrating or dispersing"

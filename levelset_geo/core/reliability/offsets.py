@@ -6,8 +6,8 @@ import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon
 
-from .arrays import Floats, Integers, Points
-from .polygons import as_multipolygon, holds
+from ..arrays import Floats, Integers, Points
+from ..polygons import as_multipolygon, holds
 
 CHANCE_ELONGATION = 1.4  # what a short track in a round range shows; it is discounted
 MAX_ELONGATION = 4.0

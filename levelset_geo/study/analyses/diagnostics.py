@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..core.area import CURVE_STEPS, area_curve
-from ..core.residency import residency
-from ..core.work import report, spread
-from ..errors import FitError
-from .ranges import Range
+from ...core.reliability.area import CURVE_STEPS, area_curve
+from ...core.reliability.residency import residency
+from ...core.work import report, spread
+from ...errors import FitError
+from ..ranges import Range
 from .use import Row, require_isopleths
 
 _GROUP = {"id": str, "period": str}

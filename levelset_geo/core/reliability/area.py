@@ -7,13 +7,13 @@ import numpy as np
 from scipy.linalg import hadamard
 from scipy.special import stdtrit
 
-from ..errors import FitError
-from ..methods import checked_levels
-from .arrays import Floats, Integers, Mask
-from .estimate import Estimate
+from ...errors import FitError
+from ...methods import checked_levels
+from ..arrays import Floats, Integers, Mask
+from ..estimate import Estimate
+from ..work import spread, stage
 from .predictive import observed
 from .refitting import refit, time_blocks
-from .work import spread, stage
 
 CURVE_STEPS = 10
 BOOTSTRAP_BLOCKS = 8

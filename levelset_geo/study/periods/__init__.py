@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..core.arrays import Integers, Mask, Points
-from ..errors import InputError
-from .fixes import Fixes
+from ...core.arrays import Integers, Mask, Points
+from ...errors import InputError
+from ..fixes import Fixes
 from .seasons import MONTHS, NORTHERN, SOUTHERN, parse_seasons
 from .sun import SUNRISE, sun_elevation
 

@@ -7,11 +7,11 @@ import shapely
 from scipy import ndimage
 from shapely import MultiPolygon
 
-from ..errors import InputError
-from .arrays import Floats, Points
-from .estimate import Estimate, Selection
-from .grid import Grid
-from .polygons import holds
+from ...errors import InputError
+from ..arrays import Floats, Points
+from ..estimate import Estimate, Selection
+from ..grid import Grid
+from ..polygons import holds
 
 
 class PredictiveEstimate(Estimate):

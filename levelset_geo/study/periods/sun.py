@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.arrays import Floats, Points
+from ...core.arrays import Floats, Points
 
 # Degrees. The sun's centre is this low when its upper edge, lifted by refraction, is on the horizon.
 SUNRISE = -0.833

@@ -9,17 +9,17 @@ import shapely
 from scipy.special import ndtri
 from shapely import Geometry, MultiPolygon
 
-from ..errors import FitError
-from ..methods import checked_levels
-from .arrays import Floats, Points
-from .estimate import Estimate
+from ...errors import FitError
+from ...methods import checked_levels
+from ..arrays import Floats, Points
+from ..estimate import Estimate
+from ..polygons import as_multipolygon, holds
+from ..selection import FOLDS
+from ..work import report, spread, stage
 from .offsets import Stretch, offset, signed_distance, within_reach
-from .polygons import as_multipolygon, holds
 from .predictive import PredictiveEstimate
 from .refitting import refit, time_blocks
 from .residency import MIN_CROSSINGS, residency
-from .selection import FOLDS
-from .work import report, spread, stage
 
 OUTER_LEVEL = 95.0
 MAX_MEASURED = 2000  # fixes of a block whose distances calibrate a range; more would not move a quantile

@@ -4,9 +4,9 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from .arrays import Floats, Integers, Points
-from .grid import Grid
-from .offsets import edges_of
+from ...core.arrays import Floats, Integers, Points
+from ...core.grid import Grid
+from ...core.reliability.offsets import edges_of
 
 # No raster or field boundary runs along a lattice turned by this angle, so none is counted with a bias.
 _TURN = np.array([[np.cos(0.5536), -np.sin(0.5536)], [np.sin(0.5536), np.cos(0.5536)]])

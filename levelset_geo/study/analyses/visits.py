@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..core.locoh.estimate import LocohEstimate
-from ..core.predictive import observed
-from ..core.work import spread
-from ..errors import InputError
-from .ranges import Range
-from .settings import VISIT_GAP
+from ...core.locoh.estimate import LocohEstimate
+from ...core.reliability.predictive import observed
+from ...core.work import spread
+from ...errors import InputError
+from ..ranges import Range
+from ..settings import VISIT_GAP
 
 COLUMNS = {"id": str, "period": str, "time": str, "visits": int, "mean_fixes": float}
 

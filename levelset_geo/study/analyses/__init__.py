@@ -1,0 +1,1 @@
+"""Tables made from a study's finished ranges: diagnostics, overlap, habitat and visits."""
