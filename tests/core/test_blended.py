@@ -137,7 +137,7 @@ def test_level_sets_density_and_volume_agree():
     for level in (10, 50, 95):
         inside = shapely.contains_xy(estimate.isopleth(level), *grid.centres().T).reshape(grid.shape)
         assert (inside != (density >= estimate.threshold(level))).sum() <= 2
-        assert (inside != (estimate.percent_on(grid) < level)).sum() <= 2
+        assert (inside != (estimate.percent_on(grid) <= level)).sum() <= 2
     assert estimate.level_set(2 * density.max()).is_empty
     assert estimate.density([[1e8, 1e8]]) == 0
 

@@ -58,7 +58,9 @@ class BlendedEstimate(Estimate):
 
     def percent_on(self, grid: Grid) -> Floats:
         log = self._log_on(grid) + SLACK
-        by_fixes = 100 - 100 * np.searchsorted(self._fix_logs, log, side="right") / len(self._used)
+        # A cell joins the isopleth as soon as the level passes the share of the fixes above it.
+        above = len(self._used) - np.searchsorted(self._fix_logs, log, side="right")
+        by_fixes = np.minimum(100 * (above + 0.01) / len(self._used), 100)
         return np.minimum(by_fixes, 200 * np.interp(-log, -self._ranked_logs, self._mass_above))
 
     def selections(self) -> tuple[Selection, ...]:

@@ -16,6 +16,7 @@ from ...work import report
 REACH = 1.4  # a triangle is kept if a square on its longest side expects under this many n^(1/3) fixes
 GAP = 1.5  # dropped triangles that together expect under this many log(n) fixes are put back
 MARGIN = 0.3  # the outline is widened by this share of the local distance between fixes
+MISSED = 1.2  # but by no more than the ground that holds this many fixes along each side
 MAX_TRIANGULATED = 30_000  # more fixes are sampled,
 SAMPLED_IN_REACH = 15  # but thickly enough that few triangles become too long
 
@@ -41,7 +42,10 @@ def outline(xy: Points, intensity: Floats, smoothing: float) -> Outline:
     hulls, edges = _hulls(xy, independent, n)
     alone = np.flatnonzero(~holds(hulls, xy))
     ends = np.concatenate([edges, np.column_stack([alone, alone])])
-    discs = xy[ends, None] + MARGIN * spacing[ends, None, None] * _DISC
+    lengths = np.hypot(*(xy[ends[:, 0]] - xy[ends[:, 1]]).T)
+    along = np.bincount(ends.ravel(), lengths.repeat(2) / 2, len(xy)) + spacing
+    margin = spacing * np.minimum(MARGIN, MISSED * spacing / along)
+    discs = xy[ends, None] + margin[ends, None, None] * _DISC
     margins = shapely.convex_hull(shapely.linestrings(discs.reshape(len(ends), -1, 2)))
     return Outline(hulls | shapely.union_all(margins), xy[np.unique(ends)])
 
