@@ -29,7 +29,7 @@ def parsed():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("--qgis", type=os.path.abspath, help="an environment made by tools/test_plugin.py")
-    parser.add_argument("--rscript", help="an Rscript that has adehabitatHR")
+    parser.add_argument("--rscript", help="an Rscript that has adehabitatHR and sf")
     parser.add_argument("--study", type=os.path.abspath, help="a file of many animals (default: simulated)")
     parser.add_argument("--plot", type=Path, help="draw the scaling plot of the methods here")
     mode = parser.add_mutually_exclusive_group()

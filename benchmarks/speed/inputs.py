@@ -10,6 +10,7 @@ CENTRES = np.array([[0, 0], [2500, 1500], [-500, -3000]])
 SPREADS = np.array([[900], [400], [1200]])
 MEMORY = 0.95  # the correlation of one fix with the next
 INTERVAL = 600  # seconds between fixes
+MOST_NEIGHBOURS = 316
 
 
 def simulated(shape, count, seed=0):
@@ -28,8 +29,8 @@ def simulated(shape, count, seed=0):
 
 
 def save_fixes(path, shape, count):
-    """Save an array, and return the k, radius and a that give a fix the square root of `count` neighbours."""
-    xy, k, rng = simulated(shape, count), round(count**0.5), np.random.default_rng(0)
+    """Save an array, and return a k, with the radius and the a that give as many neighbours on average."""
+    xy, k, rng = simulated(shape, count), min(round(count**0.5), MOST_NEIGHBOURS), np.random.default_rng(0)
     xy.tofile(path)
     others = rng.permutation(xy)[:10_000]
     distances = np.sort(cdist(rng.permutation(xy)[:500], others), axis=1)

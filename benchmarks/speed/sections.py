@@ -13,6 +13,8 @@ STUDY_SIZE = 1.35  # the fixes of the simulated study, over the third size
 
 
 def number(value):
+    if math.isnan(value):
+        return "unfinished"
     return f"{float(f'{value:.2g}'):g}" if value < 10 else f"{value:,.0f}"
 
 
