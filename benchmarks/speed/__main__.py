@@ -31,7 +31,7 @@ def parsed():
     parser.add_argument("--qgis", type=os.path.abspath, help="an environment made by tools/test_plugin.py")
     parser.add_argument("--rscript", help="an Rscript that has adehabitatHR and sf")
     parser.add_argument("--study", type=os.path.abspath, help="a file of many animals (default: simulated)")
-    parser.add_argument("--plot", type=Path, help="draw the scaling plot of the methods here")
+    parser.add_argument("--plot", type=Path, help="draw the scaling plot of the methods in this file")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
         "--quick", action="store_true", help="tiny sizes, to see that it runs; no target applies"
@@ -85,8 +85,11 @@ def main():
         if options.write:
             write("machine", machine())
             write(name, "\n".join(lines))
-    if "methods" in options.sections and (options.plot or options.write):
-        scaling.draw(options, options.plot or PLOT)
+    if "methods" in options.sections and options.plot:
+        scaling.draw(options, options.plot)
+    if "methods" in options.sections and options.write:
+        scaling.draw(options, PLOT)
+        write("plot", f"![Time and peak memory against the number of fixes](images/{PLOT.name})")
 
 
 if __name__ == "__main__":
