@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from geopandas import GeoDataFrame
 
-from .core.work import spread, thread_count, working
+from .core.work import spread, stage, thread_count, working
 from .formats import LONLAT_FORMATS, RASTER_KINDS
 from .io.csv_text import write_csv
 from .io.projections import WGS84
 from .io.writers import write_layer, write_raster
 from .study.analyses.diagnostics import verdict_rows
 from .study.analyses.overlap import shared_polygons
+from .study.grids import MOST_CELLS, grid_for
 from .study.groups import Group, file_names
 from .study.ranges import Range
-from .study.rasters import MOST_CELLS, grid_for, rasterize
+from .study.rasters import detailed_raster
 
 if TYPE_CHECKING:
     from .results import HomeRanges
@@ -39,7 +40,10 @@ def raster_tasks(ranges: Sequence[Range], folder: Path, kind: str, cell_size: fl
     names = raster_names(ranges)
 
     def write(home: Range) -> None:
-        write_raster(rasterize(home, kind, cell_size), folder / names[home.group])
+        with stage(0, 0.7):
+            raster = detailed_raster(home, kind, cell_size)
+        with stage(0.7, 1):
+            write_raster(raster, folder / names[home.group])
 
     folder.mkdir(exist_ok=True)
     return [(partial(write, home), math.prod(grid_for(home, cell_size).shape)) for home in ranges]

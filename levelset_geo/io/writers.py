@@ -1,9 +1,11 @@
 """Writing polygons, rasters and tables. Callers make it whole-or-nothing with `staging`."""
 
+import struct
 import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas
 import pyogrio.errors
 import shapely
@@ -11,7 +13,7 @@ from geopandas import GeoDataFrame
 
 from ..errors import OutputError
 from ..formats import LONLAT_FORMATS
-from ..study.rasters import Raster
+from ..study.rasters import DetailedRaster
 
 SHAPEFILE_TEXT_BYTES = 254
 KML_PRECISION = 1e-10  # degrees; GDAL writes 15 digits, and rounding must not make edges cross
@@ -45,6 +47,23 @@ def write_layer(frame: GeoDataFrame, path: Path, format: str) -> None:
             frame.to_file(path, engine="pyogrio", index=False, **options)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise OutputError(f"Cannot write {path.name}: {error}") from error
+    if format == "shp":
+        _restore_small_numbers(frame, path.with_suffix(".dbf"))
+
+
+def _restore_small_numbers(frame: GeoDataFrame, path: Path) -> None:
+    """GDAL writes 15 decimals, which rounds a density away. dBASE also takes a number with an exponent."""
+    table = np.fromfile(path, np.uint8)
+    count, header, record = struct.unpack_from("<4xIHH", table.data)
+    records = table[header : header + count * record].reshape(count, record)
+    widths = table[32 + 16 : header - 1 : 32].tolist()  # each field is described in 32 bytes
+    start = 1  # after the mark of a deleted record
+    for (_, values), width in zip(frame.drop(columns=frame.geometry.name).items(), widths, strict=True):
+        if values.dtype == float:
+            for row in np.flatnonzero((values != 0) & (values.abs() < 0.01)):
+                records[row, start : start + width] = list(f"{values.iloc[row]:{width}.16e}".encode())
+        start += width
+    path.write_bytes(table.tobytes())
 
 
 def _require_short_text(frame: GeoDataFrame) -> None:
@@ -67,10 +86,11 @@ def _with_names(frame: GeoDataFrame) -> GeoDataFrame:
     return frame.assign(Name=labels + levels).set_geometry(rounded, crs=frame.crs)
 
 
-def write_raster(raster: Raster, path: Path) -> None:
+def write_raster(raster: DetailedRaster, path: Path) -> None:
     """Write a compressed GeoTIFF."""
     import rasterio  # slow to load, and not needed for polygons
 
+    tags = raster.coarse.tags
     with rasterio.MemoryFile() as memory:  # GDAL only logs a full disk; Python's own write raises
         with memory.open(
             driver="GTiff",
@@ -78,14 +98,15 @@ def write_raster(raster: Raster, path: Path) -> None:
             height=raster.grid.rows,
             count=1,
             dtype="float32",
-            crs=raster.wkt or LOCAL_METRES,
+            crs=raster.coarse.wkt or LOCAL_METRES,
             transform=rasterio.Affine.from_gdal(*raster.geotransform),
             compress="deflate",
             zlevel=1,
             tiled=True,
         ) as file:
-            file.write(raster.values, 1)
-            file.update_tags(**raster.tags)
-            file.set_band_description(1, raster.tags["kind"])
-            file.set_band_unit(1, raster.tags["units"])
+            file.update_tags(**tags)
+            file.set_band_description(1, tags["kind"])
+            file.set_band_unit(1, tags["units"])
+            for row, values in raster.strips():
+                file.write(values, 1, window=((row, row + len(values)), (0, raster.grid.columns)))
         path.write_bytes(memory.getbuffer())

@@ -44,7 +44,36 @@ def test_every_format_keeps_holes_areas_and_columns(ranges, format, tmp_path):
         assert layer["Name"][1] == "Alva 95%"
     else:
         assert layer[["id", "params"]].values.tolist() == written[["id", "params"]].values.tolist()
-        assert layer["threshold"].tolist() == pytest.approx(written["threshold"].tolist(), rel=1e-6, abs=0)
+        assert layer["threshold"].tolist() == written["threshold"].tolist()
+
+
+def test_a_shapefile_keeps_the_threshold_of_an_ocean_range(tmp_path):
+    xy = np.random.default_rng(0).normal(0, 20, (50, 2))
+    ranges = lg.home_range(xy, crs=4326, method="mcp")
+    layer = read_back(ranges.to_file(tmp_path / "ocean.shp"))
+    assert layer["threshold"].tolist() == ranges.isopleths["threshold"].tolist()
+    assert layer["threshold"].max() < 1e-12 and layer["n_fixes"].tolist() == [50, 50]
+
+
+def test_the_raster_of_a_migrant_resolves_its_core(tmp_path):
+    rng = np.random.default_rng(0)
+    xy = np.vstack([rng.normal(0, 100, (300, 2)), rng.normal(8e4, 500, (60, 2))])
+    ranges = lg.home_range(xy, crs="local", method="kde", bandwidth=60)
+    estimate, core = ranges.estimates["all"], ranges.isopleths.geometry[0]
+    for kind in ("density", "volume"):
+        with rasterio.open(ranges.to_geotiff(tmp_path / kind, kind=kind)[0]) as file:
+            values, cell, (west, _, _, north) = file.read(1), file.res[0], file.bounds
+        assert core.area > 150 * cell**2
+        rows, columns = np.mgrid[-30:30, -30:30] + np.reshape([north // cell, -west // cell], (2, 1, 1))
+        near = values[rows.astype(int), columns.astype(int)].ravel()
+        centres = np.column_stack(
+            [west + cell * (columns.ravel() + 0.5), north - cell * (rows.ravel() + 0.5)]
+        )
+        if kind == "volume":
+            assert (near <= 50).sum() * cell**2 == pytest.approx(core.area, rel=0.05)
+        else:
+            assert values.sum(dtype=float) * cell**2 == pytest.approx(1, abs=1e-5)
+            assert np.abs(near - estimate.density(centres)).sum() * cell**2 < 0.02
 
 
 @pytest.mark.parametrize("format", FORMATS)

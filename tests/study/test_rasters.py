@@ -10,8 +10,9 @@ from levelset_geo import InputError
 from levelset_geo.methods import METHODS
 from levelset_geo.study.crs import LOCAL
 from levelset_geo.study.fixes import Fixes
+from levelset_geo.study.grids import grid_for
 from levelset_geo.study.ranges import estimate_study
-from levelset_geo.study.rasters import grid_for, rasterize
+from levelset_geo.study.rasters import rasterize
 
 CLOUD = np.random.default_rng(0).normal(0, 1000, (400, 2))
 DEN = np.array([333.0, -777.0])

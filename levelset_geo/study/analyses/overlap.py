@@ -14,9 +14,9 @@ from ...core.polygons import as_multipolygon, holds
 from ...core.work import report, stage
 from ...errors import InputError
 from ..frames import LONGEST_EDGE
+from ..grids import grid_for
 from ..outlines import repaired
 from ..ranges import Range
-from ..rasters import grid_for
 from .use import Row, Use, columns_for, require_isopleths
 
 POINTS = 2**14  # for each range; the indices come out right to about 0.003

@@ -1,0 +1,100 @@
+"""The grid of a range's raster: the ground that it covers, and the size of its cells."""
+
+import math
+
+import numpy as np
+from shapely import MultiPolygon
+
+from ..core.arrays import Floats
+from ..core.grid import Grid
+from ..core.reliability.predictive import observed
+from ..errors import InputError
+from .ranges import Range
+from .settings import CELL_SIZE
+
+Bounds = tuple[float, float, float, float]
+
+COVERED_LEVEL = 95.0  # every raster covers this isopleth,
+CELLS_ACROSS = 120  # which is at least this many cells wide
+CELLS_IN_CORE = 400  # the smallest has this many, while the range takes at most QUICK_CELLS,
+FEWEST_IN_CORE = 150  # and this many while it takes at most MOST_CHOSEN_CELLS
+QUICK_CELLS = 150_000
+MOST_CHOSEN_CELLS = 4_000_000
+MOST_CELLS = 50_000_000  # for a cell size that the user gives
+TAILS = np.array([0, 0.001, 0.01])  # shares of the fixes that a grid may leave off on each side
+ROUND_SIZES = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10])
+
+
+def grid_for(home: Range, cell_size: float | None = None) -> Grid:
+    """The grid of a range's raster. It is quick, so call it for every group before writing any."""
+    window, cell = window_and_cell(home)
+    if cell_size is None:
+        return Grid.over(window, cell)
+    grid = Grid.over(window, CELL_SIZE.checked(cell_size))
+    if grid.rows * grid.columns > MOST_CELLS:
+        raise InputError(
+            f"Cells of {grid.cell:g} m would make the raster of {home.group} {grid.columns:,} by "
+            f"{grid.rows:,}, past the limit of {MOST_CELLS:,} cells. Use a cell size of "
+            f"{_smallest_cell(window, MOST_CELLS):g} m or more, or leave it out."
+        )
+    return grid
+
+
+def window_and_cell(home: Range) -> tuple[Bounds, float]:
+    """The ground that a raster covers, and the cell size that resolves the range there."""
+    estimate = home.estimate
+    core_area, needed = core_of(home).area or math.inf, _needed_box(home)
+    sides = np.ptp(needed, axis=0)
+    cell = max(math.sqrt(core_area / CELLS_IN_CORE), math.sqrt(sides.prod() / QUICK_CELLS))
+    cell = _rounded(min(cell, math.sqrt(core_area / FEWEST_IN_CORE), sides.max() / CELLS_ACROSS))
+
+    whole = np.reshape(estimate.bounds, (2, 2))
+    widest = home.outlines[-1].polygon
+    drawn = needed if widest.is_empty else np.reshape(widest.bounds, (2, 2))
+    low, high = (np.quantile(estimate.sample.xy, tails, axis=0) for tails in (TAILS, 1 - TAILS))
+    all_fixes, nearly_all, most_fixes = np.stack([low, high], axis=1)
+
+    def around(*boxes: Floats, margin: float = 0.1) -> Bounds:
+        corners = np.vstack([needed, *boxes])
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        reach = margin * math.sqrt((high - low).prod())
+        low, high = np.clip(whole[0], low - reach, low), np.clip(whole[1], high, high + reach)
+        return float(low[0]), float(low[1]), float(high[0]), float(high[1])
+
+    # Faint tails and far fixes are taken in only while that keeps the grid small.
+    for window, most in (
+        (around(drawn, whole), QUICK_CELLS / 2),
+        (around(drawn, all_fixes, margin=0.15), 2 * QUICK_CELLS),
+        (around(drawn, nearly_all), 6 * QUICK_CELLS),
+        (around(drawn, most_fixes), MOST_CHOSEN_CELLS),
+        (around(most_fixes), MOST_CHOSEN_CELLS),
+    ):
+        if math.prod(Grid.over(window, cell).shape) <= most:
+            return window, cell
+    return around(), max(cell, _smallest_cell(around(), MOST_CHOSEN_CELLS))
+
+
+def core_of(home: Range) -> MultiPolygon:
+    """The smallest isopleth. Beside level sets, it is the 50 percent one."""
+    return home.outlines[0].polygon if home.outlines[0].level else home.estimate.isopleth(50)
+
+
+def _needed_box(home: Range) -> Floats:
+    """The corners of the box that every raster must cover."""
+    drawn = [each.polygon for each in home.outlines if each.level == COVERED_LEVEL]
+    outer = drawn[0] if drawn else observed(home.estimate).isopleth(COVERED_LEVEL)
+    return np.reshape(home.estimate.bounds if outer.is_empty else outer.bounds, (2, 2))
+
+
+def _rounded(size: float) -> float:
+    """The largest round size that is at most `size`, from a millimetre."""
+    size = max(size, 0.001)
+    sizes = ROUND_SIZES * 10.0 ** math.floor(math.log10(size))
+    return round(float(sizes[sizes <= size * (1 + 1e-9)][-1]), 6)
+
+
+def _smallest_cell(window: Bounds, most: int) -> float:
+    cell = _rounded(math.sqrt((window[2] - window[0]) * (window[3] - window[1]) / most))
+    while math.prod(Grid.over(window, cell).shape) > most:
+        cell = _rounded(cell * 1.34)
+    return cell
