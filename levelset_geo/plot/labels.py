@@ -17,12 +17,15 @@ def outline_name(outline: Outline) -> str:
 
 
 def area_text(square_metres: float) -> str:
-    """Three significant digits, in a unit that suits the size.
+    """At least three significant digits, in a unit that suits the size.
 
     >>> area_text(12_345_678), area_text(250.4), area_text(4.5e9)
     ('12.3 km²', '250 m²', '4,500 km²')
+    >>> area_text(21_318_213e6)
+    '21.3 million km²'
     """
     value, unit = (square_metres, "m²") if square_metres < 1e4 else (square_metres / 1e6, "km²")
+    value, unit = (value / 1e6, "million km²") if value >= 1e6 else (value, unit)
     digits = f"{value:,.0f}" if value >= 100 else np.format_float_positional(value, 3, False, False, "-")
     return f"{digits} {unit}"
 

@@ -1,4 +1,4 @@
-"""The map for a paper: a panel for each group, with nested fills, fixes and a scale bar."""
+"""The map for a paper: a panel for each group, with nested fills, fixes, a scale bar and north."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,9 @@ from shapely import MultiPolygon
 
 from ..core.arrays import Points
 from ..core.work import report
+from ..study.frames import Frame
 from ..study.ranges import Range
+from .figures import fonts_for
 from .labels import area_text, method_title, outline_name, title
 
 # Inches.
@@ -28,6 +30,8 @@ HEADING = 0.36
 LEGEND_ROW = 0.22
 
 LEGEND_COLUMNS = 6
+SAME_SCALE = 2  # panels share one scale if the widest range is at most this many times the narrowest
+LETTER_WIDTH = 0.6 / 72  # inches for each point of type size
 INK, FAINT = "#1d2530", "#5d6773"
 
 
@@ -43,12 +47,16 @@ def draw_panels(figure: Figure, ranges: Sequence[Range], *, fixes: bool = True) 
 
     colours = colormaps["YlOrRd"](np.linspace(0.62, 0.14, len(outlines)) if len(outlines) > 1 else [0.3])
     styles = [{"facecolor": fill, "edgecolor": fill[:3] * 0.6, "linewidth": 0.5} for fill in colours]
+    centres, spans = map(np.array, zip(*map(_view, ranges), strict=True))
+    if spans.max() <= SAME_SCALE * spans.min():
+        spans[:] = spans.max()
+    corners = centres - spans[:, None] * [0.5, 0.54]  # with room for the scale bar
     for index, home in enumerate(ranges):
         report(0)
         row, column = divmod(index, columns)
         left, top = GAP + column * (side + GAP), height - GAP - HEADING - row * (side + HEADING + GAP)
         axes = figure.add_axes((left / width, (top - side) / height, side / width, side / height))
-        _draw_panel(axes, home, styles, side, fixes)
+        _draw_panel(axes, home, corners[index], spans[index], styles, side, fixes)
 
     keys: list[Any] = [Patch(label=outline_name(a), **b) for a, b in zip(outlines, styles, strict=True)]
     if fixes:
@@ -74,9 +82,10 @@ def _column_count(ranges: Sequence[Range]) -> int:
     return int(counts[0]) * max(1, columns // int(counts[0])) if regular else columns
 
 
-def _draw_panel(axes: Axes, home: Range, styles: list[Any], side: float, fixes: bool) -> None:
+def _draw_panel(
+    axes: Axes, home: Range, corner: Points, span: float, styles: list[Any], side: float, fixes: bool
+) -> None:
     xy = home.estimate.sample.xy
-    corner, span = _view(home)
     axes.set_axis_off()  # ticks are slow, and the metres of a group's own plane mean nothing
     axes.set_xlim(corner[0], corner[0] + span)
     axes.set_ylim(corner[1], corner[1] + span)
@@ -84,47 +93,75 @@ def _draw_panel(axes: Axes, home: Range, styles: list[Any], side: float, fixes: 
         Rectangle(tuple(corner), span, span, fill=False, edgecolor="#aab1ba", lw=0.6, clip_on=False)
     )
     for outline, style in zip(home.outlines[::-1], styles[::-1], strict=True):
-        if not outline.polygon.is_empty:
-            axes.add_artist(PathPatch(_path(outline.polygon), joinstyle="round", **style))
+        if outline.polygon.is_empty:
+            continue
+        if outline is home.outlines[0] and outline.polygon.area < (span * 0.06 / side) ** 2:
+            # A core of a few dots' size would be lost under its own fixes.
+            style = {**style, "edgecolor": style["facecolor"], "linewidth": 1.2, "zorder": 3}
+        axes.add_artist(PathPatch(_path(outline.polygon), joinstyle="round", **style))
 
     shown = xy[((xy >= corner) & (xy <= corner + span)).all(axis=1)]
     if fixes:
-        size = float(np.clip(12 * side / math.sqrt(len(shown) + 1), 0.7, 2.2))  # points
+        size = float(np.clip(12 * side / math.sqrt(len(shown) + 1), 0.75, 2))  # points
         # Dots that would pile up are drawn once, or they would hide the core.
         places = (shown - corner) // (span * size / (72 * side))
         dots = shown[np.unique(places[:, 0] * 1e4 + places[:, 1], return_index=True)[1]]
-        opacity = 0.7 if len(shown) < 300 else 0.45
+        opacity = 0.6 if len(shown) < 300 else 0.5
         dot_style: Any = {"marker": "o", "markersize": size, "markeredgewidth": 0, "alpha": opacity}
         axes.add_artist(Line2D(*dots.T, linestyle="", color=INK, rasterized=len(dots) > 3000, **dot_style))
-
-    def write(x: float, y: float, text: str, **style: Any) -> None:
-        axes.text(x, y, text, transform=axes.transAxes, parse_math=False, **style)
 
     ends = home.outlines if len(home.outlines) <= side + 0.5 else [home.outlines[0], home.outlines[-1]]
     areas = "   ".join(
         (f"{outline_name(each)}: " if each.level else "") + area_text(each.polygon.area) for each in ends
     )
-    write(0, 1 + 0.2 / side, title(home.group, int(side * 13)), size=9, weight="bold", color=INK)
-    write(0, 1 + 0.06 / side, areas, size=7 if side > 2.2 else 6.5, color=FAINT)
+    name = title(home.group, int(side * 12))
+    _write(axes, 0, 1 + 0.2 / side, name, size=9, weight="bold", color=INK, family=fonts_for(name))
+    _write(axes, 0, 1 + 0.06 / side, areas, size=min(7, side / (LETTER_WIDTH * len(areas))), color=FAINT)
     beyond = f"\n{len(xy) - len(shown):,} off the map" if fixes and len(shown) < len(xy) else ""
-    write(0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=FAINT, ha="right")
+    _write(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=FAINT, ha="right")
+    _draw_north(axes, home.frame, corner, span, side)
+    _draw_scale_bar(axes, span, side)
 
+
+def _write(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
+    axes.text(x, y, text, transform=axes.transAxes, parse_math=False, **style)
+
+
+def _draw_north(axes: Axes, frame: Frame, corner: Points, span: float, side: float) -> None:
+    """An arrow, unless north is unknown or turns across the panel, as it does near a pole."""
+    if frame.crs.is_local:
+        return
+    places = corner + span * np.array([[0.5, 0.5], [0, 1], [1, 1], [0, 0], [1, 0]])
+    steps = places[:, None] + span / 100 * np.array([[0, 0], [1, 0], [0, 1]])
+    latitude = frame.to_lonlat(steps.reshape(-1, 2))[:, 1].reshape(-1, 3)
+    north, *at_corners = (latitude[:, 1:] - latitude[:, :1]) @ [1, 1j]
+    if not (np.abs(np.angle(np.multiply(at_corners, np.conj(north)))) < math.radians(25)).all():
+        return
+    # Inches along the arrow and across it: its tail, its head, and the letter.
+    shape = np.array([-0.1, 0.05, 0.025j, 0.05, -0.025j, 0.11]) * north / abs(north)
+    x, y = (
+        1
+        + (np.array([shape.real, shape.imag]) - [[0.13 + 0.06 * abs(north.real / abs(north))], [0.2]]) / side
+    )
+    axes.add_artist(Line2D(x[:-1], y[:-1], transform=axes.transAxes, color=INK, linewidth=0.7))
+    _write(axes, x[-1], y[-1], "N", size=6.5, color=INK, ha="center", va="center_baseline")
+
+
+def _draw_scale_bar(axes: Axes, span: float, side: float) -> None:
     length = _round_length(span / 3)
     bar = np.array([0, 0, 1, 1]) * length / span + 0.04, 0.035 + np.array([0.03, 0, 0, 0.03]) / side
     axes.add_artist(Line2D(*bar, transform=axes.transAxes, color=INK, linewidth=0.9))
     label = f"{length / 1000:,g} km" if length >= 1000 else f"{length:g} m"
-    write(0.04 + length / span / 2, 0.035 + 0.045 / side, label, size=6.5, color=INK, ha="center")
+    _write(axes, 0.04, 0.035 + 0.06 / side, label, size=6.5, color=INK)
 
 
 def _view(home: Range) -> tuple[Points, float]:
-    """The south-west corner and the side of a square around the range and the fixes near it."""
+    """The centre and the side of a square around the range and the fixes near it."""
     xy, widest = home.estimate.sample.xy, home.outlines[-1].polygon
     low, high = np.quantile(xy, [0.1, 0.9], axis=0) if widest.is_empty else np.reshape(widest.bounds, (2, 2))
     margin = 0.25 * (high - low).max() or np.ptp(xy, axis=0).max()
     near = np.vstack([low, high, xy[((xy >= low - margin) & (xy <= high + margin)).all(axis=1)]])
-    span = 1.2 * float(np.ptp(near, axis=0).max())
-    room_for_scale_bar = np.array([0, 0.04 * span])
-    return (near.min(axis=0) + near.max(axis=0) - span) / 2 - room_for_scale_bar, span
+    return (near.min(axis=0) + near.max(axis=0)) / 2, 1.2 * float(np.ptp(near, axis=0).max())
 
 
 def _path(polygon: MultiPolygon) -> Path:

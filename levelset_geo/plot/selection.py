@@ -9,6 +9,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 from ..core.work import report
 from ..errors import InputError
 from ..study.ranges import Range
+from .figures import fonts_for
 from .labels import title
 
 PANEL_WIDTH, PANEL_HEIGHT = 2.7, 2.1  # inches
@@ -48,4 +49,6 @@ def draw_selections(figure: Figure, ranges: Sequence[Range]) -> None:
             axes.spines[["top", "right"]].set_visible(False)
         heading = f"{title(home.group, 40)}: {selection.parameter} = {selection.chosen:.4g}"
         top = 1 - (row * PANEL_HEIGHT + 0.18) / height
-        figure.text(0.1 / width, top, heading, size=9, weight="bold", parse_math=False)
+        figure.text(
+            0.1 / width, top, heading, size=9, weight="bold", family=fonts_for(heading), parse_math=False
+        )

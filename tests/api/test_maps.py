@@ -4,6 +4,7 @@ import matplotlib
 import numpy as np
 import pytest
 from browser import needs_chromium, opened
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imread
 
 import levelset_geo as lg
@@ -33,6 +34,36 @@ def test_the_scale_bar_is_as_long_as_it_says(ranges):
     assert np.ptp(axes.lines[-1].get_xdata()) * np.ptp(axes.get_xlim()) == pytest.approx(1000 * kilometres)
     with pytest.raises(lg.InputError, match="Alva, Birk"):
         ranges.plot(animals="Zed")
+
+
+def test_like_ranges_share_one_scale(ranges):
+    first, second = (np.ptp(axes.get_xlim()) for axes in ranges.plot().axes)
+    assert first == pytest.approx(second)
+
+
+@pytest.mark.parametrize(
+    ("centre", "crs", "north"),
+    [((10, 50), 4326, (0, 1)), ((2e6, 0), 3031, (1, 0)), ((0, 0), 3031, None), ((0, 0), "local", None)],
+)
+def test_the_arrow_points_north_where_there_is_one_north(centre, crs, north):
+    xy = np.random.default_rng(0).normal(centre, 0.01 if crs == 4326 else 1000, (40, 2))
+    axes = lg.home_range(xy, crs=crs, method="mcp").plot(fixes=False).axes[0]
+    assert ("N" in [text.get_text() for text in axes.texts]) == (north is not None)
+    if north:
+        tail, tip = axes.lines[0].get_xydata()[:2]
+        assert (tip - tail) / np.hypot(*(tip - tail)) == pytest.approx(north, abs=0.01)
+
+
+def test_the_headings_of_ocean_ranges_stay_over_their_panels(tmp_path):
+    xy = np.random.default_rng(0).normal(0, 15, (200, 2))
+    figure = lg.home_range(xy, crs=4326, id=np.arange(200) % 10, method="mcp").plot(tmp_path / "map.png")
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    assert all(axes.texts[1].get_window_extent(renderer).x1 <= axes.bbox.x1 for axes in figure.axes)
+
+
+def test_a_pdf_has_no_type_3_font(ranges, tmp_path):
+    ranges.plot(tmp_path / "map.pdf")
+    assert b"/Type3" not in (tmp_path / "map.pdf").read_bytes()
 
 
 def test_the_selection_plot_marks_what_was_chosen(fixes, ranges, tmp_path):
