@@ -78,6 +78,8 @@ def home_range(
         fixes, id, time, crs = read_fixes(fixes, id=id, time=time, crs=crs), None, None, None
     elif not isinstance(fixes, pandas.DataFrame):
         fixes, id, time = _as_frame(fixes, id, time), None if id is None else "id", None
+    else:
+        fixes = _with_index_columns(fixes, "id" if id is None else id, "time" if time is None else time)
     usable = usable_fixes(fixes, id=id, time=time, crs=crs)
     if not usable.account.used:
         raise InputError(f"There are no usable fixes: {usable.account.summary}")
@@ -118,6 +120,12 @@ def home_range(
         message = f"{len(study.skipped)} skipped, listed in `skipped`. The first is {group}. {reason}"
         warnings.warn(message, SkippedWarning, stacklevel=2)
     return HomeRanges(study, usable.crs, study.accounted(usable.account))
+
+
+def _with_index_columns(fixes: pandas.DataFrame, *names: Any) -> pandas.DataFrame:
+    """The animal and the time may be in the index, where pandas and MovingPandas users keep them."""
+    indexed = [name for name in fixes.index.names if name in map(str, names) and name not in fixes.columns]
+    return fixes.reset_index(indexed) if indexed else fixes
 
 
 def _as_frame(fixes: Any, ids: Any, times: Any) -> GeoDataFrame:

@@ -1,5 +1,8 @@
 """The command line. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -14,6 +17,7 @@ from .ranges import demo, estimate
 from .reading import inspect
 
 INTERRUPTED = 130
+DEBUG = "LEVELSET_GEO_DEBUG"
 
 
 @click.group(
@@ -32,7 +36,9 @@ def commands() -> None:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command, and turn what a user can put right into one line and an exit code."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _tune_process()
     try:
         sys.exit(commands.main(list(arguments) or ["--help"], "levelset-geo", standalone_mode=False))
     except (click.Abort, KeyboardInterrupt):
@@ -43,6 +49,19 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(f"Error: {error}", 1)
     except MemoryError:
         _fail("Error: The memory ran out. Try --workers 1, a larger --cell-size, or --thin.", 1)
+    except Exception as error:
+        if os.environ.get(DEBUG):
+            raise
+        _fail(f"Error: A fault in levelset-geo ({error!r}). Set {DEBUG}=1 to see where, and report it.", 1)
+
+
+def _tune_process() -> None:
+    """Settings of the whole process, which a library must leave alone but a command may choose."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the cores that ours need
+    sys.setswitchinterval(0.0005)  # a thread back from NumPy soon gets Python's lock from one that draws
+    gc.set_threshold(100_000)  # the libraries and the map make many lasting objects, and little garbage
+    atexit.register(gc.freeze)  # or Python goes through them all once more as it exits
+    atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)  # a late Ctrl-C would print a traceback
 
 
 def _fail(message: str, code: int) -> NoReturn:

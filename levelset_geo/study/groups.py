@@ -66,6 +66,9 @@ def file_names(groups: Sequence[Group]) -> list[str]:
 
 
 def _safe(name: str) -> str:
-    name = re.sub(r"[^\w.-]", "_", unicodedata.normalize("NFKC", name))
+    name = "".join(
+        letter if letter in ".-" or unicodedata.category(letter)[0] in "LMN" else "_"  # M: Indic vowel signs
+        for letter in unicodedata.normalize("NFKC", name)
+    )
     name = name.encode()[:LONGEST_FILE_NAME].decode(errors="ignore").rstrip(".").lstrip("-.")
     return f"_{name}" if not name or WINDOWS_DEVICES.match(name) else name

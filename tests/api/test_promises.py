@@ -226,3 +226,9 @@ def test_progress_only_rises_and_can_cancel(fixes):
 
     with pytest.raises(lg.Cancelled):
         lg.home_range(fixes, method="kde", progress=cancel)
+
+
+def test_the_animal_and_the_time_may_be_in_the_index(fixes):
+    plain = lg.home_range(fixes, method="mcp", by="season").summary
+    indexed = fixes.rename(columns={"time": "t"}).set_index(["id", "t"])
+    assert lg.home_range(indexed, time="t", method="mcp", by="season").summary.equals(plain)

@@ -23,6 +23,7 @@ LINE = np.outer(np.arange(20), [3.0, 4.0])
         (CLOUD + np.array([45, -120]), {"crs": 4326}, "swapped"),
         (CLOUD + 5e5, {"crs": 4326}, "not degrees"),
         (CLOUD + 5e12, {"crs": 32633}, "CRS"),
+        (CLOUD / 50 + 45, {"crs": 32633}, "degrees"),
         (CLOUD, {"crs": "EPSG:0"}, "EPSG:0"),
         (gpd.GeoSeries.from_xy(*CLOUD.T, crs=4326).envelope.to_crs(3857).buffer(9), {}, "(?i)polygon"),
         (np.ones((9, 3)), {}, r"\(n, 2\)"),

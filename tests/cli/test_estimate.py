@@ -67,6 +67,15 @@ def test_an_error_is_one_line_and_writes_nothing(run, collars, tmp_path, options
     assert err.startswith("Error: ") and err.count("\n") == 1 and message in err.replace("5,000", "5000")
 
 
+def test_a_fault_of_ours_is_one_line_too(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("levelset_geo.datasets.example_fixes", lambda: {}["key"])
+    code, _, err = run("demo", "-o", tmp_path / "out")
+    assert code == 1 and err.count("\n") == 1 and "KeyError" in err
+    monkeypatch.setenv("LEVELSET_GEO_DEBUG", "1")
+    with pytest.raises(KeyError):
+        run("demo", "-o", tmp_path / "out")
+
+
 def test_the_folder_is_checked_before_any_file_is_read(run, tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
     assert "--overwrite" in run("estimate", "missing.csv", "-o", tmp_path)[2]

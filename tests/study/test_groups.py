@@ -1,4 +1,5 @@
 import re
+import unicodedata
 
 import numpy as np
 from hypothesis import example, given
@@ -15,7 +16,8 @@ def test_file_names_are_safe_and_never_shared(ids):
     names = file_names([Group(id) for id in ids])
     assert len({name.casefold() for name in names}) == len(ids)
     for name in names:
-        assert re.fullmatch(r"\w[\w.-]*", name) and len(name.encode()) < 120
+        plain = "".join("a" if unicodedata.category(letter)[0] == "M" else letter for letter in name)
+        assert re.fullmatch(r"\w[\w.-]*", plain) and len(name.encode()) < 120
         assert name.split(".")[0].upper() not in ("CON", "NUL")
 
 
@@ -31,3 +33,8 @@ def test_groups_come_in_natural_order_and_fixes_without_a_period_in_none():
         ("2 autumn", [1, 4]),
         ("10 spring", [0]),
     ]
+
+
+def test_a_name_in_any_script_is_its_own_file_name():
+    names = ["भालू", "熊猫", "Мишка"]
+    assert file_names([Group(name) for name in names]) == names
