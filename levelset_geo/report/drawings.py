@@ -57,7 +57,7 @@ def variogram_chart(curve: Variogram) -> Markup:
     return _chart("Variogram (km²)", "Days between fixes", lines)
 
 
-def area_chart(home: Range, rows: Sequence[Row]) -> Markup:
+def area_chart(home: Range, rows: Sequence[Row], convex: bool) -> Markup:
     """A line for each level, from the group's `area_curve_rows`."""
     lines = []
     for outline in home.outlines:
@@ -65,7 +65,7 @@ def area_chart(home: Range, rows: Sequence[Row]) -> Markup:
         days, areas = np.array(steps).T
         known = np.isfinite(areas)
         lines.append((days[known], areas[known], "curve", outline_name(outline)))
-    return _chart("Area so far (km²)", "Days of tracking", lines)
+    return _chart(f"{'Convex polygon' if convex else 'Area'} so far (km²)", "Days of tracking", lines)
 
 
 def _chart(title: str, x_title: str, lines: Sequence[tuple[Floats, Floats, str, str]]) -> Markup:

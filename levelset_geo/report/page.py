@@ -6,7 +6,6 @@ from pathlib import Path
 from string import Template
 
 from .. import __version__
-from ..core.reliability.area import CURVE_STEPS
 from ..core.reliability.residency import RESIDENT
 from ..core.work import report, stage
 from ..plot.interactive import interactive_map
@@ -23,7 +22,7 @@ from .markup import Markup, counted, in_words, joined, scrolling, tag
 from .prose import methods_text, parameters_text, question
 
 DOTS, ALL_DOTS = 1500, 60_000  # the most fixes on one small map, and on all together
-LARGE_GROUPS, LARGE_FIXES, FEW_STEPS = 20, 50_000, 4  # each step of an area curve costs a fit
+LARGE_GROUPS, LARGE_FIXES = 20, 50_000  # beyond them, refitting for area curves would take too long
 MOST_CARDS = 6  # that are shown without a box to scroll in
 
 
@@ -43,7 +42,7 @@ def report_html(
     has_levels = ranges[0].outlines[0].level is not None
     with stage(0, 0.7):
         is_large = len(ranges) > LARGE_GROUPS or account.used > LARGE_FIXES
-        growth = area_curve_rows(ranges, FEW_STEPS if is_large else CURVE_STEPS) if has_levels else []
+        growth = area_curve_rows(ranges, convex=is_large) if has_levels else []
     with stage(0.7, 0.9):
         if overlap is None and has_levels and _has_pairs(ranges):
             overlap = overlaps.overlap(ranges)
@@ -51,7 +50,7 @@ def report_html(
         sections = {
             "Map": _map(ranges, fixes),
             "Areas": tables.areas(study),
-            "Diagnostics": _diagnostics(ranges, growth, fixes),
+            "Diagnostics": _diagnostics(ranges, growth, is_large, fixes),
             "Overlap": overlap and tables.overlap(overlap),
             "Habitat": habitat and tables.habitat(habitat),
             "Rows": tables.rows(account),
@@ -107,7 +106,7 @@ def _map(ranges: Sequence[Range], fixes: bool) -> Markup:
     return tag("div", frame, tag("button", tag("span", "Click to pan and zoom"), id="cover"), class_="map")
 
 
-def _diagnostics(ranges: Sequence[Range], growth: Sequence[Row], fixes: bool) -> Markup:
+def _diagnostics(ranges: Sequence[Range], growth: Sequence[Row], convex: bool, fixes: bool) -> Markup:
     curves = defaultdict(list)
     for row in growth:
         curves[Group(row["id"], row.get("period"))].append(row)
@@ -115,7 +114,7 @@ def _diagnostics(ranges: Sequence[Range], growth: Sequence[Row], fixes: bool) ->
     cards = []
     for done, home in enumerate(ranges):
         report(done / len(ranges))
-        cards.append(_card(home, curves[home.group], dots))
+        cards.append(_card(home, curves[home.group], convex, dots))
     guide = (
         "Any fixes give an outline. It is a home range only if the animal keeps to one area and was tracked "
         "long enough to show it. Then the variogram levels off near the dashed line, and the area stops "
@@ -124,13 +123,13 @@ def _diagnostics(ranges: Sequence[Range], growth: Sequence[Row], fixes: bool) ->
     return joined([tag("p", guide), scrolling(joined(cards), len(cards) > MOST_CARDS)])
 
 
-def _card(home: Range, growth: Sequence[Row], dots: int) -> Markup:
+def _card(home: Range, growth: Sequence[Row], convex: bool, dots: int) -> Markup:
     found = home.residency
     pictures = [small_map(home, dots)]
     if found.variogram:
         pictures.append(variogram_chart(found.variogram))
     if growth:
-        pictures.append(area_chart(home, growth))
+        pictures.append(area_chart(home, growth, convex))
     facts = [
         *(f"{outline_name(outline)}: {area_text(outline.polygon.area)}" for outline in home.outlines),
         counted(len(home.estimate.sample), "fix", "fixes"),

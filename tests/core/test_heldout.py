@@ -12,7 +12,7 @@ from levelset_geo.core.grid import Grid
 from levelset_geo.core.polygons import holds
 from levelset_geo.core.reliability.area import area_curve, area_intervals
 from levelset_geo.core.reliability.heldout import heldout_coverage, predictive
-from levelset_geo.core.reliability.offsets import offset, signed_distance
+from levelset_geo.core.reliability.offsets import offset, signed_distance, voids
 from levelset_geo.core.work import working
 from levelset_geo.methods import METHODS
 
@@ -77,6 +77,25 @@ def test_predictive_ranges_nest_within_the_support(seed, method):
     polygons = [*map(grown.isopleth, (50, 90, 95, 99)), support]
     assert shapely.is_valid(polygons).all()
     assert shapely.covers(polygons[1:], polygons[:-1]).all()
+
+
+@pytest.mark.parametrize("method", ["lch", "locoh"])
+def test_a_lake_stays_a_hole_without_a_support(method):
+    xy, times = track(count=1500, length=60)
+    lake = shapely.Point(300, 0).buffer(500)
+    dry = ~holds(lake, xy)
+    grown = predictive(lg.fit(xy[dry], method, times=times[dry]), (50, 95))
+    assert (grown.isopleth(95) & lake).area < 0.1 * lake.area
+
+
+@pytest.mark.parametrize("change", ["none", "den", "rounded"])
+def test_chance_gaps_are_not_taken_for_lakes(change):
+    for seed in range(10):
+        xy, _ = track(seed, count=1500, length=20 + 20 * seed)
+        if change == "den":
+            xy[::2] = 0
+        xy = np.round(xy / 300) * 300 if change == "rounded" else xy
+        assert voids(shapely.Point(0, 0).buffer(2400), xy, np.arange(1500) // 150).is_empty
 
 
 def test_a_range_that_holds_too_much_shrinks():

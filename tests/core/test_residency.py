@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import levelset_geo as lg
 from benchmarks.walks import DISPERSAL, MIGRATION, TAU, Resident, schedule, traveller, wanderer
 from levelset_geo.core.fitting import as_sample
+from levelset_geo.core.reliability.area import area_curve
 from levelset_geo.core.reliability.residency import BRIEF, MOVING, RESIDENT, UNKNOWN, residency
 from levelset_geo.study.analyses.diagnostics import area_curve_rows, variogram_rows, verdict_rows
 from levelset_geo.study.crs import LOCAL, LONLAT
@@ -60,6 +61,43 @@ def test_far_fixes_and_a_gap_of_years_change_little():
     disturbed = residency(as_sample(xy, times))
     assert disturbed.verdict == plain.verdict == RESIDENT
     assert disturbed.crossings == pytest.approx(plain.crossings, rel=0.15)
+
+
+def winters(moved):
+    """Three winters of 90 days, with the last one `moved` metres away."""
+    rng = np.random.default_rng(0)
+    times = np.concatenate([schedule(rng, 400, 90) + year * 365 * TAU for year in range(3)])
+    xy = Resident().track(rng, times)
+    xy[800:, 0] += moved
+    return xy, times
+
+
+def test_a_pooled_season_is_judged_on_the_time_tracked():
+    xy, times = winters(0)
+    found = residency(as_sample(xy, times))
+    assert found.verdict == RESIDENT and "3 spells" in found.message
+    assert found.days == pytest.approx(270, abs=1)
+    assert found.crossings == pytest.approx(270, rel=0.2)
+    assert found.variogram.lag_days.max() < 150
+    assert area_curve(lg.fit(xy, "mcp", times=times), [95]).days == pytest.approx(range(27, 271, 27), abs=1)
+
+
+def test_a_move_between_years_is_dated():
+    found = residency(as_sample(*winters(20_000)))
+    assert found.verdict == MOVING and " and 1972-" in found.message and "season" not in found.message
+
+
+def test_nights_alone_count_as_the_whole_track_does():
+    rng = np.random.default_rng(0)
+    times = schedule(rng, 4800, 200)
+    xy, night = Resident().track(rng, times), times % TAU < TAU / 2
+    whole, nights = residency(as_sample(xy, times)), residency(as_sample(xy[night], times[night]))
+    assert (nights.days, nights.crossings) == pytest.approx((whole.days, whole.crossings), rel=0.15)
+
+
+def test_monthly_fixes_are_one_spell():
+    times = np.arange(40) * 35 * TAU
+    assert residency(as_sample(Resident().track(np.random.default_rng(0), times), times)).days == 39 * 35
 
 
 @pytest.mark.filterwarnings("error")

@@ -134,7 +134,7 @@ def test_skipped_groups_and_rows_are_accounted_for(fixes):
     read, *outcomes = map(int, totals[1:])
     assert read == len(few) == sum(outcomes)
     for phrase in (
-        "season (cold: 1 January to 29 February), pooling all years",
+        "season (cold: 1 January to 29 February), pooling all years, with dates in UTC",
         "at least 30 fixes",
         "Lambert azimuthal equal-area",
         "2024-01-01 to 2024-02-29",
@@ -142,11 +142,12 @@ def test_skipped_groups_and_rows_are_accounted_for(fixes):
         assert phrase in methods(page)
 
 
-def test_a_large_study_gets_coarser_area_curves(fixes, page):
+def test_a_large_study_gets_the_area_curves_of_convex_polygons(fixes, page):
     monthly = page_of(lg.home_range(fixes, method="mcp", by="month"))
-    for tree, groups, steps in ((page, 2, 10), (monthly, 24, 4)):
+    for tree, groups, title in ((page, 2, "Area so far"), (monthly, 24, "Convex polygon so far")):
+        assert tree.find(".//svg[3]").get("aria-label").startswith(title)
         curves = tree.findall(".//svg[3]/path[@class='curve']")
-        assert [len(corners(curve)) for curve in curves] == [steps] * 2 * groups
+        assert [len(corners(curve)) for curve in curves] == [10] * 2 * groups
 
 
 def test_fixes_without_times_place_or_levels_still_give_a_report():

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from levelset_geo import InputError
+from levelset_geo.core.scatter import over_polygon
 from levelset_geo.io.habitat import open_habitat
 from levelset_geo.io.projections import described
 from levelset_geo.methods import METHODS
 from levelset_geo.study.analyses.habitat import NO_DATA, TILE, ClassPolygons, ClassRaster, habitat
-from levelset_geo.study.analyses.scatter import over_polygon
 from levelset_geo.study.crs import LOCAL, LONLAT
 from levelset_geo.study.fixes import Fixes
 from levelset_geo.study.ranges import estimate_study

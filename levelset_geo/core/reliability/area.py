@@ -14,6 +14,7 @@ from ..estimate import Estimate
 from ..work import spread, stage
 from .predictive import observed
 from .refitting import refit, time_blocks
+from .residency import DAY, tracking_time
 
 CURVE_STEPS = 10
 BOOTSTRAP_BLOCKS = 8
@@ -29,17 +30,15 @@ class AreaCurve:
     area_km2: dict[float, Floats]  # by level; NaN where the fixes so far give no range
 
 
-def area_curve(estimate: Estimate, levels: Iterable[float], steps: int = CURVE_STEPS) -> AreaCurve:
-    """Refit the first tenth of the fixes, the first two tenths, and so on; or so many other `steps`."""
+def area_curve(estimate: Estimate, levels: Iterable[float]) -> AreaCurve:
+    """Refit the first tenth of the fixes, the first two tenths, and so on."""
     percents = checked_levels(levels)
-    blocks = time_blocks(estimate.sample, steps)
-    subsets = [blocks <= step for step in range(steps)]
-    times = np.asarray(estimate.sample.times)
-    return AreaCurve(
-        np.array([np.ptp(times[rows]) / 86_400 for rows in subsets]),
-        np.sum(subsets, axis=1),
-        dict(zip(percents, _areas(observed(estimate), subsets, percents).T, strict=True)),
-    )
+    blocks = time_blocks(estimate.sample, CURVE_STEPS)
+    subsets = [blocks <= step for step in range(CURVE_STEPS)]
+    counts = np.sum(subsets, axis=1)
+    clock, _ = tracking_time(np.sort(np.asarray(estimate.sample.times)))
+    areas = _areas(observed(estimate), subsets, percents)
+    return AreaCurve(clock[counts - 1] / DAY, counts, dict(zip(percents, areas.T, strict=True)))
 
 
 def area_intervals(estimate: Estimate, levels: Iterable[float]) -> dict[float, tuple[float, float]]:

@@ -16,7 +16,7 @@ from ..estimate import Estimate
 from ..polygons import as_multipolygon, holds
 from ..selection import FOLDS
 from ..work import report, spread, stage
-from .offsets import Stretch, offset, signed_distance, within_reach
+from .offsets import Stretch, offset, signed_distance, voids, within_reach
 from .predictive import PredictiveEstimate
 from .refitting import refit, time_blocks
 from .residency import MIN_CROSSINGS, residency
@@ -25,6 +25,7 @@ OUTER_LEVEL = 95.0
 MAX_MEASURED = 2000  # fixes of a block whose distances calibrate a range; more would not move a quantile
 REACH_BLOCKS = 10
 CLEARANCE = 1e-4  # metres; enough that rounding cannot put a range outside the next
+GRID = CLEARANCE / 100
 NORMAL_SCORES = ndtri((np.arange(9) + 0.5) / 9)
 
 
@@ -59,12 +60,13 @@ def predictive(
     held = [stretch.forward(block[:: -(-len(block) // MAX_MEASURED)]) for block in held]
     blocks = time_blocks(estimate.sample, REACH_BLOCKS)
     crossings = residency(estimate.sample).crossings
+    avoided = voids(estimate.isopleth(OUTER_LEVEL), xy, blocks)
 
     def finished(polygon: Geometry) -> MultiPolygon:
         report(0)
         polygon = as_multipolygon(shapely.make_valid(shapely.transform(polygon, stretch.back)))
         if not polygon.is_empty:
-            polygon = as_multipolygon(within_reach(polygon, xy, blocks))
+            polygon = as_multipolygon(within_reach(polygon, xy, blocks) - avoided)
         return polygon if support is None else as_multipolygon(shapely.intersection(polygon, support))
 
     ranges, heldout = {}, {}
@@ -148,10 +150,12 @@ def _nested(ranges: dict[float, MultiPolygon], support: Geometry | None) -> dict
         list(zip(levels, accumulate(map(ranges.get, levels), _joined), strict=True))
     ):
         if limit is not None and not limit.covers(polygon):
-            polygon = shapely.buffer(polygon & limit, -CLEARANCE, join_style="mitre")
+            shared = as_multipolygon(shapely.intersection(polygon, limit, grid_size=GRID))
+            polygon = shapely.buffer(shared, -CLEARANCE, join_style="mitre")
         nested[level] = limit = as_multipolygon(polygon)
     return nested
 
 
 def _joined(inner: Geometry, outer: Geometry) -> Geometry:
-    return outer if outer.covers(inner) else outer | inner
+    # Without a grid, GEOS can drop whole faces where shared edges are all but parallel.
+    return outer if outer.covers(inner) else as_multipolygon(shapely.union(outer, inner, grid_size=GRID))

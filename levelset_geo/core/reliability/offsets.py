@@ -1,17 +1,24 @@
 """Growing and shrinking a range: the distance that measures it, and the edges that stop it."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import shapely
+from scipy.spatial import cKDTree
 from shapely import Geometry, MultiPolygon
 
 from ..arrays import Floats, Integers, Points
 from ..polygons import as_multipolygon, holds
+from ..scatter import edges_of, over_polygon
 
 CHANCE_ELONGATION = 1.4  # what a short track in a round range shows; it is discounted
 MAX_ELONGATION = 4.0
 DETAIL = 0.01  # of an offset: finer wiggles of an outline vanish in it, and only slow it down
+VOID_LATTICE = 2500  # centres at which an empty circle is tried
+SHORE_FIXES = 5000
+SHORE = 1.25  # a circle's shore reaches to this many radii, and a step of the lattice
+SECTORS, SHORE_SECTORS, SHORE_BLOCKS = 12, 5, 3
 
 
 @dataclass(frozen=True)
@@ -33,12 +40,6 @@ class Stretch:
 
     def back(self, xy: Points) -> Points:
         return xy @ np.linalg.inv(self.matrix) + self.origin
-
-
-def edges_of(polygon: Geometry) -> Floats:
-    """The two ends of every edge of every ring, in the shape (edges, 2, 2)."""
-    corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(polygon)), return_index=True)
-    return np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]]
 
 
 def signed_distance(polygon: Geometry, xy: Points) -> Floats:
@@ -68,6 +69,30 @@ def offset(polygon: Geometry, distance: float) -> MultiPolygon:
 def _without_holes(part: Geometry, least: float) -> Geometry:
     rings = shapely.get_rings(part)
     return shapely.Polygon(rings[0], list(rings[1:][shapely.area(shapely.polygons(rings[1:])) > least]))
+
+
+def voids(around: Geometry, xy: Points, blocks: Integers) -> Geometry:
+    """Ground that the animal kept skirting and never entered, such as a lake, in or beside a polygon.
+
+    It is the union of the circles that hold no fix, and whose shore was visited on many sides, each in
+    several blocks of time. A gap that the track left by chance has no such shore, and nor has a den.
+    """
+    # Growing closes a bay's mouth, so that the bay is searched like a hole.
+    grown = shapely.get_parts(offset(around, np.sqrt(around.area) / 8))
+    searched = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(grown)))
+    centres, step = over_polygon(searched, VOID_LATTICE), np.sqrt(searched.area / VOID_LATTICE)
+    radii = cKDTree(xy, balanced_tree=False).query(centres)[0]
+    wide = radii > 2 * step
+    centres, radii = centres[wide], radii[wide]
+    xy, blocks = (values[:: -(-len(xy) // SHORE_FIXES)] for values in (xy, blocks))
+    shores = cKDTree(xy).query_ball_point(centres, SHORE * radii + step)
+    circle = np.repeat(np.arange(len(centres)), list(map(len, shores)))
+    fix = np.fromiter(chain.from_iterable(shores), np.intp)
+    bearing = np.arctan2(*(xy[fix] - centres[circle]).T) / (2 * np.pi)
+    visited = np.zeros((len(centres), SECTORS, blocks.max() + 1), dtype=bool)
+    visited[circle, np.floor(bearing * SECTORS).astype(int), blocks[fix]] = True
+    skirted = (visited.sum(axis=2) >= SHORE_BLOCKS).sum(axis=1) >= SHORE_SECTORS
+    return shapely.union_all(shapely.buffer(shapely.points(centres[skirted]), 0.999 * radii[skirted]))
 
 
 def within_reach(polygon: Geometry, xy: Points, blocks: Integers) -> Geometry:

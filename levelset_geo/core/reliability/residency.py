@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Points
+from ..arrays import Floats, Integers, Mask, Points
 from ..estimate import Sample
 
 RESIDENT = "resident"
@@ -19,6 +19,7 @@ MAX_STARTS = 2000  # fixes that begin a pair at each lag
 LAGS = 40
 WINDOWS = 12
 LONGEST_WINDOW = 30 * DAY
+BREAK = 30 * DAY  # a longer gap, if it is also ten usual steps, is not tracking time
 CROSSINGS_BIAS = 4  # what measuring spread about a track's own mean adds (Kendall's bias of a correlation)
 
 
@@ -51,30 +52,44 @@ def residency(sample: Sample) -> Residency:
             UNKNOWN, "Without the time of every fix, it cannot be told whether the animal is resident."
         )
     order = np.argsort(sample.times, kind="stable")
-    xy, times = _without_strays(sample.xy[order], sample.times[order] - sample.times.min())
-    days = float(np.ptp(sample.times)) / DAY
+    dates = sample.times[order]
+    clock, spells = tracking_time(dates)
+    near = _is_no_stray(sample.xy[order])
+    xy, times, days = sample.xy[order][near], clock[near], float(clock[-1]) / DAY
+    span = f"{days:,.1f} days" + f" of tracking ({spells[-1] + 1} spells)" * bool(spells[-1])
     curve = _variogram(xy, times)
     crossing_days, crossings = _crossings(curve, np.diff(times) / DAY)
-    if shift := _shift(xy, times, crossings):
+    if shift := _shift(xy, times, spells[near], crossings):
         verdict = MOVING
+        metres, rows = shift
+        first, second = dates[near][rows].astype("datetime64[s]").astype("datetime64[D]")
         message = (
-            "The animal seems to be migrating or dispersing: it stayed in places "
-            f"{shift / 1000:,.1f} km apart, far more than it ranged in each. One outline of them all is "
-            "not a home range; split the track by season or date."
+            f"The animal seems to be migrating or dispersing: around {first} and {second} it stayed in "
+            f"places {metres / 1000:,.1f} km apart, far more than it ranged in each. One outline of both is "
+            "not a home range; choose periods that keep them apart."
         )
     elif crossings < MIN_CROSSINGS:
         verdict = BRIEF
         message = (
-            f"The animal was tracked too briefly, or has not settled: in {days:,.1f} days the fixes show it "
+            f"The animal was tracked too briefly, or has not settled: in {span} the fixes show it "
             f"crossing its range about {_times(crossings)}, where {MIN_CROSSINGS} are needed. The outline "
             "shows where it went; its home range is probably larger."
         )
     else:
         verdict = RESIDENT
-        message = (
-            f"The animal seems resident: it crossed its range about {_times(crossings)} in {days:,.1f} days."
-        )
+        message = f"The animal seems resident: it crossed its range about {_times(crossings)} in {span}."
     return Residency(verdict, message, days, crossings, crossing_days, curve)
+
+
+def tracking_time(times: Floats) -> tuple[Floats, Integers]:
+    """For ascending times, the seconds tracked so far, and the unbroken spell that each is in.
+
+    The clock stops between spells, such as the winters that one group pools.
+    """
+    steps = np.diff(times, prepend=times[0])
+    usual = np.median(steps[steps > 0]) if steps.any() else 0.0
+    breaks = steps > max(BREAK, 10 * usual)
+    return np.cumsum(np.where(breaks, usual, steps)), np.cumsum(breaks)
 
 
 def _times(count: float) -> str:
@@ -85,11 +100,10 @@ def _radii(xy: Points) -> Floats:
     return np.hypot(*(xy - np.median(xy, axis=0)).T)
 
 
-def _without_strays(xy: Points, times: Floats) -> tuple[Points, Floats]:
-    """Drop up to 3 percent of the fixes, if they are so far out that they would rule a variance."""
+def _is_no_stray(xy: Points) -> Mask:
+    """Up to 3 percent of the fixes are strays, if they are so far out that they would rule a variance."""
     radii = _radii(xy)
-    near = radii <= (3 * np.percentile(radii, 97, method="lower") or np.inf)
-    return xy[near], times[near]
+    return radii <= (3 * np.percentile(radii, 97, method="lower") or np.inf)
 
 
 def _variogram(xy: Points, times: Floats) -> Variogram:
@@ -125,34 +139,37 @@ def _crossings(curve: Variogram, steps: Floats) -> tuple[float, float]:
     return time * max(counted / corrected, 1), corrected
 
 
-def _shift(xy: Points, times: Floats, crossings: float) -> float:
-    """The metres between the animal's farthest stays if they are separate ranges, else 0.
+def _shift(xy: Points, times: Floats, spells: Integers, crossings: float) -> tuple[float, Integers] | None:
+    """If the animal's farthest stays are separate ranges, the metres between them and a row of each.
 
     A walker that has yet to cross its range also drifts, but only by a few times its reach in one window,
-    and that reach doubles when the window is four times as long. A settled animal's hardly grows.
+    with no leap, and that reach doubles when the window is four times as long. A settled one's hardly grows.
     """
     length = min(LONGEST_WINDOW, float(np.minimum(np.diff(times), LONGEST_WINDOW).sum()) / WINDOWS)
-    centres, reach = _stays(xy, times, length)
+    centres, middles, reach = _stays(xy, times, spells, length)
     if len(centres) < 2:
-        return 0.0
-    far = centres[_radii(centres).argmax()]
-    apart = float(np.hypot(*(centres - far).T).max())
-    if apart > 10 * reach:
-        return apart
+        return None
+    far = _radii(centres).argmax()
+    distances = np.hypot(*(centres - centres[far]).T)
+    apart = float(distances.max())
     separate = apart > (2.5 if crossings < MIN_CROSSINGS else 5) * reach
-    return apart if separate and reach < 1.4 * _stays(xy, times, length / 4)[1] else 0.0
+    leaps = np.hypot(*np.diff(centres, axis=0).T) / np.sqrt(np.maximum(np.diff(times[middles]) / length, 1))
+    leapt = crossings < MIN_CROSSINGS and leaps.max() > 4 * reach
+    if apart > 10 * reach or leapt or (separate and reach < 1.4 * _stays(xy, times, spells, length / 4)[2]):
+        return apart, np.sort(middles[[far, distances.argmax()]])
+    return None
 
 
-def _stays(xy: Points, times: Floats, length: float) -> tuple[Points, float]:
-    """The median position in each window of time, and the typical radius of 90 percent of its fixes."""
-    windows = np.split(xy, np.flatnonzero(np.diff(times // max(length * (1 + 1e-9), 1e-9))) + 1)
-    least = max(4, np.median([len(window) for window in windows]) / 4)
-    windows = [window[:: -(-len(window) // 500)] for window in windows if len(window) >= least]
-    if not windows:
-        return np.empty((0, 2)), 0.0
-    centres = np.array([np.median(window, axis=0) for window in windows])
+def _stays(xy: Points, times: Floats, spells: Integers, length: float) -> tuple[Points, Integers, float]:
+    """Each window of time's median position and middle row, and the typical radius of 90 percent of one."""
+    starts = np.diff(times // max(length * (1 + 1e-9), 1e-9)) + np.diff(spells)
+    windows = np.split(np.arange(len(xy)), np.flatnonzero(starts) + 1)
+    least = max(4, np.median([len(rows) for rows in windows]) / 4)
+    windows = [rows[:: -(-len(rows) // 500)] for rows in windows if len(rows) >= least]
+    centres = np.array([np.median(xy[rows], axis=0) for rows in windows])
     radii = [
-        np.sort(np.hypot(*(w - centre).T))[int(0.9 * len(w))]
-        for w, centre in zip(windows, centres, strict=True)
+        np.sort(np.hypot(*(xy[rows] - centre).T))[int(0.9 * len(rows))]
+        for rows, centre in zip(windows, centres, strict=True)
     ]
-    return centres, float(np.median(np.repeat(radii, list(map(len, windows)))))
+    reach = float(np.median(np.repeat(radii, list(map(len, windows))))) if windows else 0.0
+    return centres, np.array([rows[len(rows) // 2] for rows in windows]), reach

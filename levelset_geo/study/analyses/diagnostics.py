@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ...core.reliability.area import CURVE_STEPS, area_curve
-from ...core.reliability.residency import residency
-from ...core.work import report, spread
+from ...core.fitting import fit
+from ...core.reliability.area import area_curve
+from ...core.work import spread, stage
 from ...errors import FitError
 from ..ranges import Range
 from .use import Row, require_isopleths
@@ -28,9 +28,8 @@ AREA_CURVE_COLUMNS = {**_GROUP, "level": float, "days": float, "n_fixes": int, "
 def verdict_rows(ranges: Sequence[Range]) -> list[Row]:
     """One row for each group: whether it has a home range, and the figures behind that."""
     rows = []
-    for done, home in enumerate(ranges):
-        report(done / len(ranges))
-        found, count = residency(home.estimate.sample), len(home.estimate.sample)
+    for home in ranges:
+        found, count = home.residency, len(home.estimate.sample)
         values = (found.verdict, count, found.days, found.crossings, found.crossing_days, found.message)
         rows += _rows(home, VERDICT_COLUMNS, [values])
     return rows
@@ -39,9 +38,8 @@ def verdict_rows(ranges: Sequence[Range]) -> list[Row]:
 def variogram_rows(ranges: Sequence[Range]) -> list[Row]:
     """One row for each group and lag. Groups without times have none."""
     rows = []
-    for done, home in enumerate(ranges):
-        report(done / len(ranges))
-        if curve := residency(home.estimate.sample).variogram:
+    for home in ranges:
+        if curve := home.residency.variogram:
             lags = zip(
                 curve.lag_days.tolist(), curve.semivariance_km2.tolist(), curve.pairs.tolist(), strict=True
             )
@@ -49,13 +47,19 @@ def variogram_rows(ranges: Sequence[Range]) -> list[Row]:
     return rows
 
 
-def area_curve_rows(ranges: Sequence[Range], steps: int = CURVE_STEPS) -> list[Row]:
-    """One row for each group, level and length of tracking. Groups without times have none."""
+def area_curve_rows(ranges: Sequence[Range], *, convex: bool = False) -> list[Row]:
+    """One row for each group, level and length of tracking. Groups without times have none.
+
+    With `convex`, the areas are those of convex polygons, which take no time, in place of the group's method.
+    """
     require_isopleths(ranges, "Area against time")
 
     def of_group(home: Range) -> list[Row]:
+        sample = home.estimate.sample
         try:
-            curve = area_curve(home.estimate, [outline.level or math.nan for outline in home.outlines], steps)
+            with stage(0, 0):
+                estimate = fit(sample.xy, "mcp", times=sample.times) if convex else home.estimate
+            curve = area_curve(estimate, [outline.level or math.nan for outline in home.outlines])
         except FitError:
             return []
         values = [

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Geometries, Points
 from ...core.polygons import holds
+from ...core.scatter import over_polygon
 from ...core.work import chunks, report, stage
 from ...errors import InputError
 from ..crs import Transform
 from ..periods import Periods, as_text, by_value, natural_order
 from ..ranges import Range
-from .scatter import over_polygon
 from .use import Row, Use, columns_for, require_isopleths
 
 POINTS = 50_000  # for each isopleth and for each range's use; shares come out right to about 0.3 points

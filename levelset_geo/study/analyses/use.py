@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Points
+from ...core.scatter import cells_at, over_density
 from ...errors import InputError
 from ..ranges import Range
 from ..rasters import Raster, rasterize
-from .scatter import cells_at, over_density
 
 Row = dict[str, Any]
 

@@ -71,7 +71,8 @@ def periods(
     parts += [by_value(columns[name]) for name in wanted if name in own]
     words = [_in_words(name, seasons) if name in kinds else f"the column {name}" for name in wanted]
     pooled = ", pooling all years" if {"month", "season"} & set(kinds) and "year" not in wanted else ""
-    return replace(_combined(parts, len(fixes)), description=" and ".join(words) + pooled)
+    dated = ", with dates in UTC" if set(kinds) - {"daynight"} else ""
+    return replace(_combined(parts, len(fixes)), description=" and ".join(words) + pooled + dated)
 
 
 def _in_words(kind: str, seasons: Any) -> str:

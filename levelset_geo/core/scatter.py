@@ -4,13 +4,18 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from ...core.arrays import Floats, Integers, Points
-from ...core.grid import Grid
-from ...core.reliability.offsets import edges_of
+from .arrays import Floats, Integers, Points
+from .grid import Grid
 
 # No raster or field boundary runs along a lattice turned by this angle, so none is counted with a bias.
 _TURN = np.array([[np.cos(0.5536), -np.sin(0.5536)], [np.sin(0.5536), np.cos(0.5536)]])
 _IRRATIONAL_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # fill a square evenly
+
+
+def edges_of(polygon: Geometry) -> Floats:
+    """The two ends of every edge of every ring, in the shape (edges, 2, 2)."""
+    corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(polygon)), return_index=True)
+    return np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]]
 
 
 def over_polygon(polygon: Geometry, count: int) -> Points:
