@@ -12,7 +12,7 @@ import click
 
 from ..errors import InputError
 from ..formats import RASTER_KINDS, check_folder
-from ..methods import checked_levels, method_named
+from ..methods import METHODS, checked_levels, method_named
 from ..study.settings import CELL_SIZE, VISIT_GAP
 from .options import Command, study_options
 from .reading import reading_options
@@ -83,9 +83,10 @@ def _run(
     """Check all that can be checked at once; then read, estimate, write and report."""
     study = {name: value for name, value in study.items() if value is not None}
     checked_levels(study["levels"])
-    for parameter in method_named(study["method"]).parameters:
-        if parameter.name in study and parameter.kind != "polygon":
-            parameter.checked(study[parameter.name])
+    known = {each.name for method in METHODS.values() for each in method.parameters if each.kind != "polygon"}
+    method_named(study["method"]).checked({name: value for name, value in study.items() if name in known})
+    if visit_gap is not None and study["method"] != "locoh":
+        raise InputError("Visits are counted for the hulls of locoh; add --method locoh.")
     cell = None if cell_size is None else CELL_SIZE.checked(cell_size)
     gap = None if visit_gap is None else VISIT_GAP.checked(visit_gap)
     check_folder(folder.expanduser(), format, overwrite=overwrite)

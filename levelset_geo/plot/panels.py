@@ -29,6 +29,7 @@ GAP = 0.12
 HEADING = 0.36
 LEGEND_ROW = 0.22
 
+MOST_PANELS = 200
 LEGEND_COLUMNS = 6
 SAME_SCALE = 2  # panels share one scale if the widest range is at most this many times the narrowest
 LETTER_WIDTH = 0.6 / 72  # inches for each point of type size
@@ -37,6 +38,10 @@ INK, FAINT = "#1d2530", "#5d6773"
 
 def draw_panels(figure: Figure, ranges: Sequence[Range], *, fixes: bool = True) -> None:
     """Size the figure, and draw each range in its own plane of true metres."""
+    caption = method_title(ranges[0])
+    if len(ranges) > MOST_PANELS:
+        caption += f". The first {MOST_PANELS} of {len(ranges):,} groups are shown."
+        ranges = ranges[:MOST_PANELS]
     columns = _column_count(ranges)
     rows = math.ceil(len(ranges) / columns)
     side = float(np.clip((PAGE_WIDTH - GAP) / columns - GAP, SMALLEST_PANEL, LARGEST_PANEL))
@@ -63,7 +68,7 @@ def draw_panels(figure: Figure, ranges: Sequence[Range], *, fixes: bool = True) 
         keys.append(Line2D([], [], linestyle="", marker=".", markersize=3, color=INK, label="Fixes"))
     figure.legend(
         handles=keys,
-        title=method_title(ranges[0]),
+        title=caption,
         loc="lower center",
         ncols=min(len(keys), LEGEND_COLUMNS),
         frameon=False,

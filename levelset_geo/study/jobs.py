@@ -86,6 +86,8 @@ def _run(job: Job) -> Outcome:
 
 
 def failure_text(error: Exception) -> str:
+    if isinstance(error, MemoryError) or "bad_alloc" in str(error):
+        return "The memory ran out. Use fewer workers, a coarser setting, or fewer fixes."
     return f"The calculation failed ({type(error).__name__}: {error}). Try another method."
 
 

@@ -25,6 +25,8 @@ from .jobs import NUMERICAL_FAILURES, Job, Outline, Request, failure_text, run_j
 from .periods import Periods
 from .settings import INTERVALS, MIN_DAYS_SETTING, MIN_FIXES_SETTING, PREDICTIVE, THRESHOLDS_SETTING, VALIDATE
 
+NEARLY = 0.9  # of its level; an isopleth that covers less has not reached it
+
 # The columns of a result row, with their types. `level` is None in the row of a level set. `period`,
 # `heldout`, the interval and `range` ("predictive") are there only where they were asked for.
 COLUMNS = {
@@ -65,6 +67,17 @@ class Range:
     @property
     def is_predictive(self) -> bool:
         return isinstance(self.estimate, PredictiveEstimate)
+
+    @property
+    def shortfall(self) -> str:
+        """A sentence if the widest isopleth holds far fewer fixes than its level."""
+        widest = self.outlines[-1]
+        if widest.level is None or self.is_predictive or widest.coverage >= NEARLY * widest.level:
+            return ""
+        return (
+            f"The {widest.level:g} percent isopleth holds only {widest.coverage:.0f} percent of the fixes. "
+            "Use larger neighbourhoods, or check any support polygon."
+        )
 
     def rows(self) -> list[dict[str, Any]]:
         """`COLUMNS` as plain Python values, and `geometry` in the fixes' CRS, for each outline."""
@@ -122,9 +135,12 @@ class Study:
 
     @property
     def doubts(self) -> list[str]:
-        """A sentence for each group whose track seems not to describe a home range."""
+        """A sentence for each group whose track seems not to describe a home range, or misses a level."""
         doubtful = [home for home in self.ranges if home.residency.verdict in (MOVING, BRIEF)]
-        return [f"{home.group}: {home.residency.message}" for home in doubtful]
+        return [
+            *(f"{home.group}: {shortfall}" for home in self.ranges if (shortfall := home.shortfall)),
+            *(f"{home.group}: {home.residency.message}" for home in doubtful),
+        ]
 
     def accounted(self, account: Account) -> Account:
         """Continue the account of the rows with those that went into no range."""

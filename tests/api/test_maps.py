@@ -61,6 +61,12 @@ def test_the_headings_of_ocean_ranges_stay_over_their_panels(tmp_path):
     assert all(axes.texts[1].get_window_extent(renderer).x1 <= axes.bbox.x1 for axes in figure.axes)
 
 
+def test_a_map_of_too_many_groups_says_that_it_shows_the_first(ranges, monkeypatch):
+    monkeypatch.setattr("levelset_geo.plot.panels.MOST_PANELS", 1)
+    figure = ranges.plot()
+    assert len(figure.axes) == 1 and "first 1 of 2" in figure.legends[0].get_title().get_text()
+
+
 def test_a_pdf_has_no_type_3_font(ranges, tmp_path):
     ranges.plot(tmp_path / "map.pdf")
     assert b"/Type3" not in (tmp_path / "map.pdf").read_bytes()

@@ -64,3 +64,18 @@ def test_unknown_formats_and_kinds_are_refused(ranges, tmp_path):
     with pytest.raises(lg.InputError, match="no place on the Earth"):
         lg.home_range(CLOUD, method="mcp", crs="local").to_file(tmp_path / "ranges.kml")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_level_that_is_not_reached_gets_a_note():
+    assert not lg.home_range(CLOUD, crs="local", method="locoh").notes
+    (note,) = lg.home_range(CLOUD, crs="local", method="locoh", radius=0.4).notes
+    assert "95 percent isopleth holds only" in note
+
+
+def test_running_out_of_memory_is_not_blamed_on_the_fixes(monkeypatch):
+    def fit(*_, **__):
+        raise shapely.errors.GEOSException("std::bad_alloc")
+
+    monkeypatch.setattr("levelset_geo.study.jobs.fit", fit)
+    with pytest.raises(lg.FitError, match="memory ran out"):
+        lg.home_range(CLOUD, crs="local")

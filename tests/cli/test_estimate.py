@@ -76,6 +76,11 @@ def test_a_fault_of_ours_is_one_line_too(run, tmp_path, monkeypatch):
         run("demo", "-o", tmp_path / "out")
 
 
+@pytest.mark.parametrize(("option", "message"), [("--bandwidth", "no parameter"), ("--visit-gap", "locoh")])
+def test_another_methods_option_is_refused_before_any_file_is_read(run, tmp_path, option, message):
+    assert message in run("estimate", "missing.csv", "-o", tmp_path, option, 3)[2]
+
+
 def test_the_folder_is_checked_before_any_file_is_read(run, tmp_path):
     (tmp_path / "summary.csv").write_text("mine")
     assert "--overwrite" in run("estimate", "missing.csv", "-o", tmp_path)[2]
