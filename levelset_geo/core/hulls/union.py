@@ -19,7 +19,7 @@ from .cover import first_holding
 from .shapes import Hulls
 
 DEEP = 1e-6  # metres inside a hull; far above any rounding
-WORTH_TRIMMING = 300  # edges
+WORTH_TRIMMING = 100  # edges
 MOST_HOLDERS = 10  # hulls by which one edge is trimmed
 NOTCHES = 256  # where an edge may be cut; a power of 2, so that cuts on a lattice stay exactly in line
 PATCH = 1e-4  # metres
