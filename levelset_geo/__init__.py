@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .api import home_range as home_range
     from .core.fitting import fit as fit
     from .datasets import example_fixes as example_fixes
-    from .example_collars import write_example_files as write_example_files
+    from .datasets.collars import write_example_files as write_example_files
     from .io.reading.frames import account_of as account_of
     from .io.reading.frames import left_out as left_out
     from .io.reading.frames import read_fixes as read_fixes
@@ -25,7 +25,7 @@ _HOMES = {
     "home_range": ".api",
     "HomeRanges": ".results",
     "example_fixes": ".datasets",
-    "write_example_files": ".example_collars",
+    "write_example_files": ".datasets.collars",
     "fit": ".core.fitting",
 }
 

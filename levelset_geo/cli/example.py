@@ -21,7 +21,7 @@ def example(folder: Path, overwrite: bool) -> None:
 
     FOLDER gets a download from each of four collars, and their deployment table.
     """
-    from ..example_collars import write_example_files
+    from ..datasets.collars import write_example_files
 
     paths = write_example_files(folder, overwrite=overwrite)
     click.echo(f"Wrote {', '.join(path.name for path in paths)}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..formats import FORMATS, RASTER_KINDS
+from ..io.formats import FORMATS, RASTER_KINDS
 from ..methods import DEFAULT_LEVELS, DEFAULT_METHOD, METHODS, Parameter
 from ..study.settings import (
     CELL_SIZE,

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from ..errors import InputError
-from ..formats import RASTER_KINDS, check_folder
+from ..io.formats import RASTER_KINDS, check_folder
 from ..methods import METHODS, checked_levels, method_named
 from ..study.settings import CELL_SIZE, VISIT_GAP
 from .options import Command, study_options

@@ -12,8 +12,8 @@ import shapely
 from geopandas import GeoDataFrame
 
 from ..errors import OutputError
-from ..formats import LONLAT_FORMATS
 from ..study.rasters import DetailedRaster
+from .formats import LONLAT_FORMATS
 
 SHAPEFILE_TEXT_BYTES = 254
 KML_PRECISION = 1e-10  # degrees; GDAL writes 15 digits, and rounding must not make edges cross

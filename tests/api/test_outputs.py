@@ -9,7 +9,7 @@ import shapely
 
 import levelset_geo as lg
 from levelset_geo.core.polygons import count_holes
-from levelset_geo.formats import FORMATS
+from levelset_geo.io.formats import FORMATS
 
 NAMES = ["021", "<b>=1+1", "=1+1", "../up", "a/b", "A_B", "Žofie $x_$", "</script>&"]
 

@@ -8,39 +8,28 @@ from typing import TYPE_CHECKING, Any
 import pandas
 from geopandas import GeoDataFrame
 
-from .core.estimate import Estimate
-from .core.work import Progress, stage, working
-from .errors import InputError
-from .folder import (
-    earlier_results,
-    raster_names,
-    raster_tasks,
-    run_tasks,
-    write_isopleths,
-    write_overlap,
-    write_tables,
-    write_visits,
-)
-from .formats import check_folder, checked_format
-from .io.csv_text import write_csv
-from .io.staging import require_free, staged_file, staging
-from .report import report_html
-from .study.account import Account
-from .study.analyses import diagnostics
-from .study.analyses import habitat as habitats
-from .study.analyses import overlap as overlaps
-from .study.analyses.use import columns_for
-from .study.analyses.visits import visit_rows
-from .study.groups import Group
-from .study.ranges import Range, Study
-from .study.settings import KIND
+from ..core.estimate import Estimate
+from ..core.work import Progress, stage, working
+from ..errors import InputError
+from ..io.formats import check_folder, checked_format
+from ..io.staging import require_free, staged_file, staging
+from ..report import report_html
+from ..study.account import Account
+from ..study.analyses import diagnostics
+from ..study.analyses import habitat as habitats
+from ..study.analyses import overlap as overlaps
+from ..study.analyses.use import columns_for
+from ..study.analyses.visits import visit_rows
+from ..study.groups import Group
+from ..study.ranges import Range, Study
+from ..study.settings import KIND
+from .folder import earlier_results, write_folder, write_isopleths
+from .geotiffs import raster_names, raster_tasks, run_tasks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from .plot.interactive import InteractiveMap
-
-CELLS_PER_PANEL = 100_000  # a panel of the map takes about as long as a raster of this size
+    from ..plot.interactive import InteractiveMap
 
 Location = str | os.PathLike[str]
 Animals = str | Iterable[str] | None
@@ -115,7 +104,7 @@ class HomeRanges:
 
         `layer` is a raster file, whose values `names` may label, or polygons with their class in `column`.
         """
-        from .io.habitat import open_habitat
+        from ..io.habitat import open_habitat
 
         with open_habitat(layer, self._crs, column=column, names=names) as classes:
             return self._table(habitats.habitat(self.study.ranges, classes), habitats.COLUMNS)
@@ -165,8 +154,8 @@ class HomeRanges:
         overwrite: bool = False,
     ) -> "Figure":
         """Draw a map with a panel for each group. With a `path` (.png, .pdf, .svg), write it there."""
-        from .plot.figures import figure_for
-        from .plot.panels import draw_panels
+        from ..plot.figures import figure_for
+        from ..plot.panels import draw_panels
 
         with figure_for(path, overwrite=overwrite) as figure:
             draw_panels(figure, self._ranges_of(animals), fixes=fixes)
@@ -176,8 +165,8 @@ class HomeRanges:
         self, path: Location | None = None, *, animals: Animals = None, overwrite: bool = False
     ) -> "Figure":
         """Show what was measured for each candidate of the parameters that were chosen from the data."""
-        from .plot.figures import figure_for
-        from .plot.selection import draw_selections
+        from ..plot.figures import figure_for
+        from ..plot.selection import draw_selections
 
         with figure_for(path, overwrite=overwrite) as figure:
             draw_selections(figure, self._ranges_of(animals))
@@ -196,7 +185,7 @@ class HomeRanges:
 
         It makes no network request, unless `basemap` gives the address of tiles, with {z}, {x} and {y}.
         """
-        from .plot.interactive import interactive_map
+        from ..plot.interactive import interactive_map
 
         page = interactive_map(self._ranges_of(animals), fixes=fixes, basemap=basemap)
         if path is not None:
@@ -255,35 +244,23 @@ class HomeRanges:
         folder, format = Path(folder).expanduser(), checked_format(format, local=self._is_local)
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
         check_folder(folder, format, overwrite=overwrite)
-        ranges = self.study.ranges
         outdated = earlier_results(folder, format) if overwrite else []
         with staging(folder, overwrite=overwrite, outdated=outdated) as scratch, working(progress, workers):
-
-            def draw() -> None:
-                with stage(0, 0.9):
-                    self.plot(scratch / "map.png")
-                self.explore(scratch / "map.html")
-                if selection and any(home.estimate.selections() for home in ranges):
-                    self.plot_selection(scratch / "selection.png")
-
-            tasks = [task for kind in kinds for task in raster_tasks(ranges, scratch / kind, kind, cell_size)]
-            write_isopleths(self, scratch / f"isopleths.{format}", format)
             with stage(0, 0.05):
-                write_tables(self, scratch, with_rasters=bool(kinds))
-            with stage(0.05, 0.1):
-                if classes := self._habitat_rows(habitat, habitat_column):
-                    write_csv(classes, scratch / "habitat.csv")
-            with stage(0.1, 0.2):
-                pairs = write_overlap(self, scratch, format) if overlap else None
-            with stage(0.2, 0.25):
-                if visit_gap is not None:
-                    write_visits(self, scratch, format, visit_gap)
-            with stage(0.25, reported := 0.7 if report else 0.25):
-                if report:
-                    page = report_html(self.study, self.account, overlap=pairs, habitat=classes)
-                    (scratch / "report.html").write_text(page, encoding="utf-8")
-            with stage(reported, 1):
-                run_tasks(tasks, (draw, CELLS_PER_PANEL * len(ranges)))
+                classes = self._habitat_rows(habitat, habitat_column)
+            with stage(0.05, 1):
+                write_folder(
+                    self,
+                    scratch,
+                    format=format,
+                    kinds=kinds,
+                    cell_size=cell_size,
+                    selection=selection,
+                    visit_gap=visit_gap,
+                    overlap=overlap,
+                    report=report,
+                    habitat=classes,
+                )
             return [folder / path.name for path in sorted(scratch.iterdir())]
 
     @property

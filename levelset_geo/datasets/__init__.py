@@ -11,8 +11,8 @@ import numpy as np
 import shapely
 from shapely import LineString, Point, Polygon
 
-from .core.arrays import Floats, Points
-from .study.fixes import Fixes
+from ..core.arrays import Floats, Points
+from ..study.fixes import Fixes
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame

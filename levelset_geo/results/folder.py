@@ -1,59 +1,72 @@
 """The folder of results that the command line and `HomeRanges.save` write."""
 
 import csv
-import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from geopandas import GeoDataFrame
 
-from .core.work import spread, stage, thread_count, working
-from .formats import LONLAT_FORMATS, RASTER_KINDS
-from .io.csv_text import write_csv
-from .io.projections import WGS84
-from .io.writers import write_layer, write_raster
-from .study.analyses.diagnostics import verdict_rows
-from .study.analyses.overlap import shared_polygons
-from .study.grids import MOST_CELLS, grid_for
-from .study.groups import Group, file_names
-from .study.ranges import Range
-from .study.rasters import detailed_raster
+from ..core.work import stage
+from ..io.csv_text import write_csv
+from ..io.formats import LONLAT_FORMATS, RASTER_KINDS
+from ..io.projections import WGS84
+from ..io.writers import write_layer
+from ..report import report_html
+from ..study.analyses.diagnostics import verdict_rows
+from ..study.analyses.overlap import shared_polygons
+from ..study.groups import Group
+from .geotiffs import raster_names, raster_tasks, run_tasks
 
 if TYPE_CHECKING:
-    from .results import HomeRanges
+    from .home_ranges import HomeRanges
 
-Task = tuple[Callable[[], object], float]  # the work, and its size in raster cells
+CELLS_PER_PANEL = 100_000  # a panel of the map takes about as long as a raster of this size
 
 # What only some runs write.
 OPTIONAL_FILES = ("skipped.csv", "selection.png", "overlap.csv", "habitat.csv", "report.html")
 
 
-def raster_names(ranges: Sequence[Range]) -> dict[Group, str]:
-    groups = [home.group for home in ranges]
-    return {group: f"{name}.tif" for group, name in zip(groups, file_names(groups), strict=True)}
+def write_folder(
+    results: "HomeRanges",
+    folder: Path,
+    *,
+    format: str,
+    kinds: Sequence[str],
+    cell_size: float | None,
+    selection: bool,
+    visit_gap: float | None,
+    overlap: bool,
+    report: bool,
+    habitat: list[dict[str, Any]],
+) -> None:
+    """Fill an empty folder. The arguments are those of `HomeRanges.save`, checked."""
+    ranges = results.study.ranges
+    rasters = [task for kind in kinds for task in raster_tasks(ranges, folder / kind, kind, cell_size)]
 
+    def draw() -> None:
+        with stage(0, 0.9):
+            results.plot(folder / "map.png")
+        results.explore(folder / "map.html")
+        if selection and any(home.estimate.selections() for home in ranges):
+            results.plot_selection(folder / "selection.png")
 
-def raster_tasks(ranges: Sequence[Range], folder: Path, kind: str, cell_size: float | None) -> list[Task]:
-    """A task for each group's raster. An impossible cell size is refused here, before any is made."""
-    names = raster_names(ranges)
-
-    def write(home: Range) -> None:
-        with stage(0, 0.7):
-            raster = detailed_raster(home, kind, cell_size)
-        with stage(0.7, 1):
-            write_raster(raster, folder / names[home.group])
-
-    folder.mkdir(exist_ok=True)
-    return [(partial(write, home), math.prod(grid_for(home, cell_size).shape)) for home in ranges]
-
-
-def run_tasks(rasters: Sequence[Task], *others: Task) -> None:
-    """Run tasks on threads, but only as many as keep the rasters within the memory of the largest allowed."""
-    tasks, largest = [*others, *rasters], max((cells for _, cells in rasters), default=1)
-    with working(workers=min(thread_count(), max(1, int(MOST_CELLS // largest)))):
-        spread(lambda task: task[0](), tasks, weights=[weight for _, weight in tasks])
+    write_isopleths(results, folder / f"isopleths.{format}", format)
+    with stage(0, 0.05):
+        _write_tables(results, folder, with_rasters=bool(kinds))
+        if habitat:
+            write_csv(habitat, folder / "habitat.csv")
+    with stage(0.05, 0.15):
+        pairs = _write_overlap(results, folder, format) if overlap else None
+    with stage(0.15, 0.2):
+        if visit_gap is not None:
+            _write_visits(results, folder, format, visit_gap)
+    with stage(0.2, reported := 0.7 if report else 0.2):
+        if report:
+            page = report_html(results.study, results.account, overlap=pairs, habitat=habitat)
+            (folder / "report.html").write_text(page, encoding="utf-8")
+    with stage(reported, 1):
+        run_tasks(rasters, (draw, CELLS_PER_PANEL * len(ranges)))
 
 
 def write_isopleths(results: "HomeRanges", path: Path, format: str) -> None:
@@ -71,7 +84,7 @@ def write_isopleths(results: "HomeRanges", path: Path, format: str) -> None:
     write_layer(layer, path, format)
 
 
-def write_tables(results: "HomeRanges", folder: Path, *, with_rasters: bool) -> None:
+def _write_tables(results: "HomeRanges", folder: Path, *, with_rasters: bool) -> None:
     summary = results.summary.to_dict("records")
     if with_rasters:
         names = raster_names(results.study.ranges)
@@ -84,7 +97,7 @@ def write_tables(results: "HomeRanges", folder: Path, *, with_rasters: bool) -> 
         write_csv(results.skipped.to_dict("records"), folder / "skipped.csv")
 
 
-def write_overlap(results: "HomeRanges", folder: Path, format: str) -> list[dict[str, Any]]:
+def _write_overlap(results: "HomeRanges", folder: Path, format: str) -> list[dict[str, Any]]:
     """Write the table and the shared polygons, and return the table's rows."""
     table = results.overlap()
     rows = table.drop(columns="geometry").to_dict("records")
@@ -101,7 +114,7 @@ def write_overlap(results: "HomeRanges", folder: Path, format: str) -> list[dict
     return rows
 
 
-def write_visits(results: "HomeRanges", folder: Path, format: str, gap_hours: float) -> None:
+def _write_visits(results: "HomeRanges", folder: Path, format: str, gap_hours: float) -> None:
     points = results.visits(gap_hours)
     write_layer(
         points.to_crs(WGS84) if format in LONLAT_FORMATS else points, folder / f"visits.{format}", format

@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from .errors import InputError, OutputError
-from .io.staging import require_free, staging
+from ..errors import InputError, OutputError
+from .staging import require_free, staging
 
 FORMATS = ("gpkg", "shp", "geojson", "kml", "parquet")
 LONLAT_FORMATS = ("geojson", "kml")

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas
 
-from .datasets import HOURS_BETWEEN_FIXES, example_fixes
-from .io.staging import staging
+from ..io.staging import staging
+from . import HOURS_BETWEEN_FIXES, example_fixes
 
 WORKSHOP = (18.07, 59.33)  # degrees; the collars are tested here, some 190 km from the animals
 DAYS_IN_WORKSHOP = 10
