@@ -59,10 +59,7 @@ def screen(fixes: Fixes, *, degrees: bool, marked: Integers | None = None) -> In
     names, codes = fixes.animals
     if "" in names:
         leave_out(reasons, codes == names.index(""), Reason.NO_ID)
-    if fixes.times is not None:
-        reasons[_repeats(fixes, fixes.times, (reasons == Reason.USED) & ~np.isnat(fixes.times))] = (
-            Reason.REPEAT
-        )
+    reasons[repeats(fixes, reasons)] = Reason.REPEAT
     return reasons
 
 
@@ -89,7 +86,11 @@ def has_position(xy: Points, *, degrees: bool) -> Mask:
     return inside
 
 
-def _repeats(fixes: Fixes, times: Any, among: Mask) -> Integers:
+def repeats(fixes: Fixes, reasons: Integers) -> Integers:
+    """The rows in use that have the animal, time and position of an earlier one."""
+    if (times := fixes.times) is None:
+        return np.empty(0, np.intp)
+    among = (reasons == Reason.USED) & ~np.isnat(times)
     rows = np.concatenate([np.empty(0, np.intp), *fixes.tracks(among).values()])
     tied = np.flatnonzero(times[rows[1:]] == times[rows[:-1]])
     rows = np.union1d(rows[tied], rows[tied + 1])  # few rows share a time, so only they are compared

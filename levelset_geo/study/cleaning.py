@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers, Mask, Points
 from ..errors import InputError
-from .account import Reason, leave_out
+from .account import Reason, leave_out, repeats
 from .fixes import Fixes
 
 EARTH_RADIUS = 6_371_008.8
@@ -88,6 +88,7 @@ def clean(
     if cleaning.deployments is not None:
         fixes, deployed, captures = _deployed(fixes, times, cleaning.deployments)
         leave_out(reasons, ~deployed, Reason.NOT_DEPLOYED)
+        reasons[repeats(fixes, reasons)] = Reason.REPEAT  # downloads under two names may be one animal's
     if cleaning.drop_days:
         for rows in fixes.tracks(reasons == Reason.USED).values():
             captures[rows[np.isnat(captures[rows])]] = times[rows[0]]

@@ -17,12 +17,14 @@ class Fixes:
     xy: Points  # in the CRS of the source; NaN where a row has no position
     ids: NDArray[Any]  # the animal, as text; "" where a row has none
     times: NDArray[Any] | None = None  # datetime64[us] in UTC; NaT where a row has none
+    time_problem: str = ""  # why the times of a file were not used, for the steps that need them
 
     def __len__(self) -> int:
         return len(self.xy)
 
     def __getitem__(self, rows: Any) -> "Fixes":
-        return Fixes(self.xy[rows], self.ids[rows], None if self.times is None else self.times[rows])
+        times = None if self.times is None else self.times[rows]
+        return Fixes(self.xy[rows], self.ids[rows], times, self.time_problem)
 
     @cached_property
     def animals(self) -> tuple[list[str], Integers]:
@@ -37,8 +39,8 @@ class Fixes:
         """Each animal's rows among those given, in the order of time. Rows without a time come first."""
         names, codes = self.animals
         rows = np.flatnonzero(among)
-        if self.times is not None:
-            rows = rows[np.argsort(self.times[rows].view(np.int64), kind="stable")]
         rows = rows[np.argsort(codes[rows].astype(np.min_scalar_type(len(names))), kind="stable")]
         parts = np.split(rows, np.searchsorted(codes[rows], np.arange(1, len(names))))
+        if self.times is not None:
+            parts = [part[np.argsort(self.times[part].view(np.int64), kind="stable")] for part in parts]
         return {name: part for name, part in zip(names, parts, strict=False) if len(part)}

@@ -247,7 +247,8 @@ def _require_possible(request: Request, fixes: Fixes, min_days: float) -> None:
     if request.predictive and request.intervals:
         raise InputError("Intervals are for the observed range; leave out predictive or intervals.")
     if (on_blocks or min_days) and (fixes.times is None or np.isnat(fixes.times).all()):
-        raise InputError(f"{[*on_blocks, 'min_days'][0]} needs the times of the fixes; name their column.")
+        remedy = fixes.time_problem or "Name their column."
+        raise InputError(f"{[*on_blocks, 'min_days'][0]} needs the times of the fixes. {remedy}")
 
 
 def _require_enough(fixes: Fixes, min_fixes: int, min_days: float) -> None:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats, Mask
+from ..core.arrays import Floats, Integers, Mask
+from ..core.work import spread
 from .cleaning import in_metres
 from .fixes import Fixes
 
@@ -22,19 +23,9 @@ def suspects(fixes: Fixes, used: Mask, *, unit: float | None) -> list[str]:
 
     `unit` is the metres in one unit of the coordinates, or None for degrees.
     """
-    far, still = [], []
-    for animal, rows in fixes.tracks(used).items():
-        points = in_metres(fixes.xy.take(rows, axis=0), unit)
-        times = np.full(len(rows), "NaT", "datetime64[us]") if fixes.times is None else fixes.times[rows]
-        timed = slice(np.isnat(times).sum(), None)
-        distances = _lengths(points - np.median(points[:: len(rows) // 1001 + 1], axis=0))
-        apart = _beyond_a_gap(distances)
-        apart[timed] |= _spikes(points[timed])
-        if apart.any():
-            far.append(f"{animal}: {apart.sum():,}, up to {distances[apart].max() / 1000:,.0f} km away")
-        if spell := _still_spell(points[timed], times[timed]):
-            first, last = (time.astype("datetime64[D]") for time in spell)
-            still.append(f"{animal} from {first} to {'its last fix' if spell[1] == times[-1] else last}")
+    tracks = fixes.tracks(used).items()
+    findings = spread(lambda track: _findings(fixes, *track, unit), list(tracks))
+    far, still = ([each[kind] for each in findings if each[kind]] for kind in (0, 1))
     notes = []
     if far:
         notes.append(
@@ -47,6 +38,23 @@ def suspects(fixes: Fixes, used: Mask, *, unit: float | None) -> list[str]:
             "nest. If the collar fell off or the animal died, leave them out by deployments or a last date."
         )
     return notes
+
+
+def _findings(fixes: Fixes, animal: str, rows: Integers, unit: float | None) -> tuple[str, str]:
+    """What there is to say of one animal's far fixes, and of its still collar."""
+    far = still = ""
+    points = in_metres(fixes.xy.take(rows, axis=0), unit)
+    times = np.full(len(rows), "NaT", "datetime64[us]") if fixes.times is None else fixes.times[rows]
+    timed = slice(np.isnat(times).sum(), None)
+    distances = _lengths(points - np.median(points[:: len(rows) // 1001 + 1], axis=0))
+    apart = _beyond_a_gap(distances)
+    apart[timed] |= _spikes(points[timed])
+    if apart.any():
+        far = f"{animal}: {apart.sum():,}, up to {distances[apart].max() / 1000:,.0f} km away"
+    if spell := _still_spell(points[timed], times[timed]):
+        first, last = (time.astype("datetime64[D]") for time in spell)
+        still = f"{animal} from {first} to {'its last fix' if spell[1] == times[-1] else last}"
+    return far, still
 
 
 def _some(items: list[str]) -> str:

@@ -182,3 +182,8 @@ def test_local_metres_keep_their_origin_and_degrees_ignore_a_grid_crs(tmp_path):
     tracking = read(tmp_path, "x,y,lon,lat\n494155,2904240,1.5,2.5\n", crs=32617)
     assert (tracking.crs.definition, used(tracking)[0][2:]) == ("EPSG:4326", (1.5, 2.5))
     assert "not used" in notes(tracking)
+
+
+@pytest.mark.parametrize("name", ["Platform ID No.", "device_info_serial"])
+def test_tags_as_argos_and_uva_bits_name_them(tmp_path, name):
+    assert list(read(tmp_path, f"{name},lon,lat\n7,11.5,46.2\n9,11.6,46.3\n").fixes.ids) == ["7", "9"]

@@ -152,6 +152,7 @@ TYPENAME=a:fix"><gml:featureMember><a:fix><a:geom><gml:Point><gml:coordinates>1.
 def test_tables_are_read_without_gis_libraries(path):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['pyproj', 'geopandas', 'pyogrio', 'click']));"
-        "from levelset_geo.io.reading.tracking import read_tracking; print(read_tracking(sys.argv[1]).account.used)"
+        "from levelset_geo.io.reading.tracking import read_tracking;"
+        "print(read_tracking(sys.argv[1]).account.used)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True).strip() == "4"

@@ -15,8 +15,7 @@ from reading_helpers import notes, read, used
 from levelset_geo import Cancelled, InputError
 from levelset_geo.core.work import working
 from levelset_geo.io.reading.frames import read_files
-from levelset_geo.io.reading.tables import forms as tables
-from levelset_geo.io.reading.tables import sources
+from levelset_geo.io.reading.tables import delimited, sources
 
 HEADER = "animal,time,lon,lat\n"
 ROWS = "021,2021-03-14 06:00:00,-11.5,46.25\nÅsa,2021-03-14 07:30:00,-11.75,46.5\n"
@@ -180,7 +179,7 @@ def test_oversized_files_are_refused(tmp_path, monkeypatch):
     for name, content in (("a.zip", zipped(**{"a.csv": zeros})), ("a.gz", gzip.compress(zeros, 6))):
         with pytest.raises(InputError, match="200 times"):
             read(tmp_path, content, name)
-    monkeypatch.setattr(tables, "MAX_ROWS", 2)
+    monkeypatch.setattr(delimited, "MAX_ROWS", 1)
     with pytest.raises(InputError, match="limits are"):
         read(tmp_path, CLEAN)
     monkeypatch.setattr(sources, "MAX_BYTES", 10)
@@ -202,3 +201,21 @@ def test_reading_can_be_cancelled(tmp_path):
 
     with pytest.raises(Cancelled), working(cancel):
         read(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize("piece", [1, 30, 70])
+@pytest.mark.parametrize("form", [*FORMS, "a cell of two lines"])
+def test_the_same_fixes_wherever_the_text_is_cut(tmp_path, monkeypatch, form, piece):
+    monkeypatch.setattr(delimited, "PIECE", piece)
+    two_lines = HEADER.replace("\n", ",note\n") + ROWS.replace("\n", ',"seen\nthere"\n')
+    tracking = read(tmp_path, FORMS.get(form, two_lines))
+    assert (used(tracking), tracking.account.read) == (FIXES, 2)
+
+
+def test_windows_text_whose_first_accent_comes_late(tmp_path):
+    first, last = ROWS.splitlines(keepends=True)
+    assert used(read(tmp_path, (HEADER + first * 300_000 + last).encode("cp1252"))) == FIXES
+
+
+def test_a_text_file_that_excel_kept_in_one_column(tmp_path):
+    assert used(read(tmp_path, workbook(a=[[line] for line in CLEAN.splitlines()]), "a.xlsx")) == FIXES

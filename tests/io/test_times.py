@@ -171,3 +171,37 @@ def test_a_track_through_a_change_of_the_clocks(tmp_path, start):
     cells = truth.tz_convert("Europe/Rome").strftime("%Y-%m-%d %H:%M")
     found = read(tmp_path, table(*cells), timezone="Europe/Rome").fixes.times
     np.testing.assert_array_equal(found, truth.tz_convert(None).to_numpy())
+
+
+@pytest.mark.parametrize("names", ["YYYY,MM,DD,hh,mm,ss", "Year,M,Day,H,M,S", "yr,mnth,dy,hr,mi,sec"])
+def test_short_names_of_parts_are_known_by_their_place(tmp_path, names):
+    tracking = read(tmp_path, f"{names},lon,lat\n2021,3,8,2,5,7,11.5,46.2\n")
+    assert used(tracking)[0][1] == "2021-03-08T02:05:07"
+
+
+def test_a_day_beside_an_unknown_month_is_no_day_of_the_year(tmp_path):
+    assert read(tmp_path, "year,kuu,day,hour,lon,lat\n2021,3,8,2,11.5,46.2\n").fixes.times is None
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Sun Mar 14 06:05:07 UTC 2021",
+        "2021:03:14 06:05:07",
+        "(03/14/21 06:05:07)",
+        "2021-03-13 23:05:07 (UTC-7)",
+    ],
+)
+def test_times_as_other_programs_print_them(cell):
+    assert str(times_of([cell], "time").values[0]) == "2021-03-14T06:05:07.000000"
+
+
+def test_days_and_months_that_were_swapped_and_saved_as_text_are_refused():
+    cells = [f"03/{day:02}/2021 06:00" if day <= 12 else f"{day}/03/2021 06:00" for day in range(8, 20)]
+    assert "swapped" in times_of(cells, "time").problem
+    assert not times_of(["12/01/2021", *(f"{day}/12/2021" for day in range(13, 20))], "time").problem
+
+
+def test_a_clock_in_utc_beside_the_one_read_suggests_local_time(tmp_path):
+    tracking = read(tmp_path, "Date,Time,Time_GMT,lon,lat\n2021-03-13,23:05,06:05,11.5,46.2\n")
+    assert "seem to be local" in notes(tracking)

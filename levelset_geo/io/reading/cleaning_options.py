@@ -21,10 +21,12 @@ from .times.stamps import read_stamps
 
 _SPEEDS = {"": 1, "m/s": 1, "km/h|kmh|kph": 1 / 3.6, "km/d|km/day": 1 / 86.4, "mph": 0.44704}
 _INTERVALS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400}
-_AROUND = "(?:date|time|timestamp|utc|gmt|local|of|deploy|deployment|collar|tag|tracking)*"
-_START = "(?:start|begin|from|on|capture|release|deploy|deployed|deployment|fitted|inicio|debut|von)"
-_END = "(?:end|stop|to|until|off|finish|retrieval|retrieved|recovery|removed|removal|ende|fin|bis)"
+_AROUND = "(?:date|day|time|timestamp|utc|gmt|local|of|deploy|deployment|collar|tag|tracking)*"
+_START = "(?:start|first|begin|from|on|capture|release|deploy|deployed|deployment|fitted|inicio|debut|von)"
+_END = "(?:end|stop|to|until|off|last|finish|retrieval|retrieved|recovery|removed|removal|ende|fin|bis)"
 _START, _END = (f"{_AROUND}{side}{_AROUND}" for side in (_START, _END))
+_DEATH = "(?:animal)?(?:(?:death|mortality|mort|dropoff)date|date(?:of)?(?:death|mortality|dropoff)|died)"
+_DATED = "(?!.*(?:birth|born|hatch|produc|updated|zone)).*(?:date|time).*"
 _ALMOST_A_DAY = DAY - np.timedelta64(1, "us")
 
 
@@ -122,7 +124,9 @@ def _deployments(frame: pd.DataFrame, settings: TimeSettings) -> tuple[Deploymen
         raise InputError("The table names no collar and no animal.")
     ends = matching(filled, _END)
     starts = [name for name in matching(filled, _START) if name not in ends + collars]
-    if not starts + ends and (unknown := [name for name in filled if re.search("date|time", key(name))]):
+    deaths = matching(filled, _DEATH)
+    unknown = [name for name in matching(filled, _DATED) if name not in starts + ends + deaths]
+    if unknown and not (matching(frame, _START) and matching(frame, _END, _DEATH)):
         raise InputError(f"It is unclear what {listed(unknown)} holds. Name the columns start and end.")
     sides = []
     for names in (starts, ends):
@@ -133,7 +137,11 @@ def _deployments(frame: pd.DataFrame, settings: TimeSettings) -> tuple[Deploymen
             frame = frame.assign(**{dates[0]: days + " " + texts(frame[clocks[0]])})
         sides.append(next(iter(dates or names), ""))
     ids = texts(frame[(collars + animals)[0]]), texts(frame[(animals + collars)[0]])
-    rows = zip(*ids, *_limits(frame, sides[0], sides[1], settings), strict=True)
+    firsts, lasts = _limits(frame, sides[0], sides[1], settings)
+    for death in deaths:  # the collar may have been fetched long after
+        pairs = zip(lasts, _limits(frame, sides[0], death, settings)[1], strict=True)
+        lasts = [min((end for end in pair if end is not None), default=None) for pair in pairs]
+    rows = zip(*ids, firsts, lasts, strict=True)
     deployments = tuple(Deployment(*row) for row in rows if row[0] and row[1])
     for each in deployments:
         if each.start is not None and each.end is not None and each.end < each.start:

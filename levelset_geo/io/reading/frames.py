@@ -13,6 +13,7 @@ import pyproj
 import shapely
 
 from ...core.arrays import Geometries, Integers, Points
+from ...core.work import spread
 from ...errors import InputError
 from ...study.account import Account, Reason, has_position, screen
 from ...study.fixes import Fixes
@@ -21,8 +22,8 @@ from .columns.cells import fits, texts
 from .columns.flags import id_columns, marks, numbers_rows
 from .columns.names import listed, named
 from .columns.positions import LOCAL, Crs, find_positions
-from .tables.forms import Table
 from .tables.layers import described, read_layers, table_of
+from .tables.table import Table
 from .times.choice import TimeSettings, find_times
 from .times.instants import NOT_A_TIME
 from .tracking import Tracking, read_tracking
@@ -46,6 +47,7 @@ class _Carried(str):
     account: Account
     left_out: pd.DataFrame
     local: bool
+    time_problem: str
     __hash__ = str.__hash__
 
     def __eq__(self, other: object) -> bool:
@@ -132,23 +134,30 @@ def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
         raise InputError(" ".join(["There are no usable fixes:", account.summary, *account.notes[:1]]))
     carried = _Carried(account.summary)
     carried.account, carried.local = account, tracking.crs.local
+    carried.time_problem = tracking.fixes.time_problem
     labels = np.array([reason.label for reason in Reason], object)
-    carried.left_out = _frame(tracking, ~used, reason=labels[tracking.reasons[~used]])
-    frame = _frame(tracking, slice(None) if used.all() else used)
+    carried.left_out = _frame(tracking, np.flatnonzero(~used), reason=labels[tracking.reasons[~used]])
+    frame = _frame(tracking, slice(None) if used.all() else np.flatnonzero(used))
     frame.attrs[ATTRIBUTE] = carried
     return frame
 
 
 def _frame(tracking: Tracking, rows: Any, **first: Any) -> gpd.GeoDataFrame:
-    fixes = tracking.fixes[rows]
-    times = np.full(len(fixes), NOT_A_TIME) if fixes.times is None else fixes.times
-    points = gpd.array.GeometryArray(_points(fixes.xy), crs=_system(tracking.crs))
-    if (missing := ~has_position(fixes.xy, degrees=False)).any():
-        points[missing] = None
+    xy, times = tracking.fixes.xy[rows], tracking.fixes.times
     names, codes = tracking.fixes.animals
-    ids = pd.Series(names).array.take(codes[rows])
-    own = pd.DataFrame({**first, "id": ids, "time": pd.DatetimeIndex(times, tz="UTC"), "geometry": points})
-    return gpd.GeoDataFrame(pd.concat([own, tracking.table.iloc[rows].reset_index(drop=True)], axis=1))
+
+    def own_columns() -> dict[str, Any]:
+        points = gpd.array.GeometryArray(_points(xy))
+        if (missing := ~has_position(xy, degrees=False)).any():
+            points[missing] = None
+        time = pd.DatetimeIndex(np.full(len(xy), NOT_A_TIME) if times is None else times[rows], tz="UTC")
+        return {**first, "id": pd.Series(names).array.take(codes[rows]), "time": time, "geometry": points}
+
+    def files_columns() -> dict[str, Any]:
+        return {name: column.array[rows] for name, column in tracking.table.items()}
+
+    own, others = spread(lambda columns: columns(), [own_columns, files_columns])
+    return gpd.GeoDataFrame(own | others, crs=_system(tracking.crs), copy=False)
 
 
 def _points(xy: Points) -> Geometries:
@@ -217,8 +226,10 @@ def usable_fixes(frame: Any, *, id: str | None = None, time: Any = None, crs: An
         marked=None if carried else marks(columns, len(ids), gps=False, fits=fits),
     )
     if times.problem or (fixes.times is not None and np.isnat(fixes.times).all()):
-        fixes = replace(fixes, times=None)
+        fixes = replace(fixes, times=None, time_problem=times.problem)
     used = reasons == Reason.USED
+    if carried and carried.time_problem and (fixes.times is None or np.isnat(fixes.times[used]).any()):
+        fixes = replace(fixes, time_problem=carried.time_problem)
     account = Account.of(fixes, reasons).noting(*notes, *positions.notes, *times.remarks)
     if not carried or account.used_by_animal != carried.account.used_by_animal:
         account = account.noting(*suspects(fixes, used, unit=unit))

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from ...core.arrays import Integers
 from ...study.account import has_position
 from ...study.cleaning import Cleaning
-from .columns.animals import animal_column
+from .columns.animals import animal_column, several_animals
 from .columns.cells import fits, texts
 from .columns.flags import id_columns, marks, text
 from .columns.names import ANIMAL_NAMES, TAG_NAMES, coordinate_pairs, lookup, matching, named, option
 from .columns.positions import Crs, Positions, find_positions
-from .tables.forms import Table
+from .tables.table import Table
 from .times.choice import Times, TimeSettings, find_times, is_time_name
+from .times.instants import NOT_A_TIME
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,8 @@ def read_part(table: Table, label: str, name: str, request: Request) -> Part:
     notes = [*table.notes, *positions.notes]
     if request.id is None and column and not matching([column], *ANIMAL_NAMES, *TAG_NAMES):
         notes.append(f"{column!r} was taken for the animal. If it is not, give {option('id')}.")
-    if column is None and request.id is None and _many_at_once(positions.xy[among], times, among):
-        notes.append(f"Many fixes share a time, as if of several animals. If so, give {option('id')}.")
+    if column is None and request.id is None and times.values is not None:
+        notes += several_animals(frame, positions.xy, np.where(among, times.values, NOT_A_TIME))
     for flag in matching(frame, "predeployment(?:data)?"):
         if count := (fits(frame[flag], "yes|true") & among).sum():
             notes.append(f"{flag!r} marks {count:,} of the fixes. They are kept; deployments leave them out.")
@@ -114,10 +115,3 @@ def _ids(frame: pd.DataFrame, among: Any, name: str, request: Request) -> tuple[
         if any(matched):
             return choices[np.argmax(matched)]
     return animal_column(frame, among) or from_name
-
-
-def _many_at_once(xy: Any, times: Times, among: Any) -> bool:
-    if times.values is None:
-        return False
-    rows = pd.DataFrame({"time": times.values[among], "x": xy[:, 0]})[:100_000].dropna().drop_duplicates()
-    return bool(rows["time"].duplicated().mean() > 0.2 and rows["time"].dt.hour.nunique() > 1)

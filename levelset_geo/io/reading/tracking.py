@@ -1,6 +1,6 @@
 """Reads tracking files into fixes and one account of their rows. Needs pandas, but no GIS library.
 
-paths -> sources -> tables -> parts (position, animal, time) -> screening -> cleaning -> Tracking
+paths -> sources -> tables -> parts (position, animal, time) -> joining -> screening -> cleaning -> Tracking
 """
 
 import tempfile
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Floats, Integers, Points
+from ...core.arrays import Integers
 from ...core.work import stage
 from ...errors import InputError
 from ...reading_options import CLEANING, DATE_ORDERS
@@ -22,19 +22,19 @@ from ...study.cleaning import Cleaning, clean
 from ...study.fixes import Fixes
 from ...study.suspects import suspects
 from .cleaning_options import cleaning_from
-from .columns.animals import dilution
 from .columns.names import listed, option
-from .columns.positions import DEGREES, Crs
+from .columns.positions import Crs
+from .joining import joined_dop, joined_positions, joined_table, joined_times, merge_overlaps
 from .parts import Part, Request, read_part, with_shared_order
-from .tables.forms import NotText, Table, read_tables
-from .tables.header import distinct
-from .tables.sources import LAYERS, TABLES, NoFixes, Source, explained, given_paths, sources
+from .tables.forms import read_tables
+from .tables.sources import LAYERS, TABLES, NoFixes, NotText, Source, explained, given_paths, sources
+from .tables.table import Table
 from .times.choice import TimeSettings, is_time_name
-from .times.instants import NOT_A_TIME, zone_named
+from .times.instants import zone_named
 
 # Reads the layers of a GIS file, or the one named.
 LayerReader = Callable[[Path, str | None], list[Table]]
-RESERVED = ("id", "time", "geometry", "geom", "fid", "reason")
+MOST_LISTED = 2000  # animals in a list of captures
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Tracking:
 
     fixes: Fixes
     reasons: Integers  # each row's `Reason`
-    table: pd.DataFrame  # the files' own columns, under names that a GIS file can hold beside id and time
+    table: pd.DataFrame  # the files' own columns
     crs: Crs
     account: Account
 
@@ -109,12 +109,13 @@ def read_tracking(
         if not parts:
             raise InputError(f"There is no file of fixes in {listed(path.name for path in given)}.")
     with stage(0.9, 1):
-        return gathered(with_shared_order(parts, request), request.cleaning, notes)
+        return _gathered(with_shared_order(parts, request), request.cleaning, notes)
 
 
 def _parts(files: list[Source], request: Request, layers: LayerReader | None, notes: list[str]) -> list[Part]:
     parts: list[Part] = []
     passed = {}
+    named = {source.label for source in files if not source.found}
     for number, source in enumerate(files):
         try:
             with stage(number / len(files), (number + 1) / len(files)), explained(source.label):
@@ -125,9 +126,24 @@ def _parts(files: list[Source], request: Request, layers: LayerReader | None, no
             passed[source.label] = error
     if passed and not parts:
         raise next(iter(passed.values()))
+    if lists := [part for part in parts if part.label not in named and _lists_animals(part, parts)]:
+        parts = [part for part in parts if not any(part is each for each in lists)]
+        notes.append(
+            f"{listed(part.label for part in lists)} seems to list the animals' captures, one row each, and "
+            "was not read. To read it, name that file or sheet."
+        )
     if passed:
         notes.append(f"No fixes were found in {listed(passed, 20)}.")
     return parts
+
+
+def _lists_animals(part: Part, parts: list[Part]) -> bool:
+    """Whether a table has one row for each animal, beside tracks of those animals in another form."""
+    if part.id_column is None or len(part.ids) > MOST_LISTED or len(ids := set(part.ids)) < len(part.ids):
+        return False
+    longer = [other for other in parts if len(other.ids) > 5 * len(ids)]
+    alike = any(list(other.frame) == list(part.frame) for other in longer)
+    return not alike and any(not ids.isdisjoint(other.ids) for other in longer)
 
 
 def _file_parts(source: Source, request: Request, layers: LayerReader | None, notes: list[str]) -> list[Part]:
@@ -166,34 +182,37 @@ def _file_parts(source: Source, request: Request, layers: LayerReader | None, no
     ]
 
 
-def gathered(parts: list[Part], cleaning: Cleaning, notes: list[str]) -> Tracking:
+def _gathered(parts: list[Part], cleaning: Cleaning, notes: list[str]) -> Tracking:
     """Join the parts, decide on every row, and count."""
-    xy, crs = _positions(parts)
+    xy, crs = joined_positions(parts)
     ids = np.concatenate([part.ids for part in parts])
-    fixes = Fixes(xy, ids, _times(parts, doubtful=True))
+    fixes = Fixes(xy, ids, joined_times(parts, doubtful=True))
     reasons = screen(fixes, degrees=crs.unit is None, marked=np.concatenate([part.marked for part in parts]))
+    overlaps = merge_overlaps(parts, fixes, reasons)
     if doubtful := [part for part in parts if part.times.problem]:
         if cleaning.needs_times:
             raise InputError(f"{doubtful[0].label}: The cleaning needs times. {doubtful[0].times.problem}")
-        fixes = replace(fixes, times=_times(parts, doubtful=False))
+        problem = f"{doubtful[0].label}: {doubtful[0].times.problem}"
+        fixes = replace(fixes, times=joined_times(parts, doubtful=False), time_problem=problem)
     notes = [
         *notes,
+        *(overlaps if cleaning.deployments is None else ()),
         *_by_file(parts, lambda part: [*part.notes, *part.times.remarks]),
         *_name_notes(parts, fixes, cleaning),
     ]
     if cleaning != Cleaning():
-        dop = _dop(parts, notes) if cleaning.max_dop else None
+        dop = joined_dop(parts, notes) if cleaning.max_dop else None
         if cleaning.max_speed and crs.to_degrees:  # a map's metres may not be true ones
             cleaned, reasons = clean(
                 replace(fixes, xy=crs.to_degrees(xy)), reasons, cleaning, unit=None, dop=dop
             )
         else:
             cleaned, reasons = clean(fixes, reasons, cleaning, unit=crs.unit, dop=dop)
-        fixes = replace(cleaned, xy=xy)
+        fixes = replace(fixes, ids=cleaned.ids)
     notes += suspects(fixes, reasons == Reason.USED, unit=crs.unit)
     choices = tuple(_by_file(parts, lambda part: [f"{part.choice}."]))
     account = replace(Account.of(fixes, reasons), sources=choices, cleaning=cleaning.steps).noting(*notes)
-    return Tracking(fixes, reasons, _table(parts), crs, account)
+    return Tracking(fixes, reasons, joined_table(parts), crs, account)
 
 
 def _by_file(parts: list[Part], lines: Callable[[Part], Sequence[str]]) -> list[str]:
@@ -206,46 +225,6 @@ def _by_file(parts: list[Part], lines: Callable[[Part], Sequence[str]]) -> list[
         f"{', '.join(files[:5])}{f' and {len(files) - 5} more' if len(files) > 5 else ''}: {line}"
         for line, files in labels.items()
     ]
-
-
-def _positions(parts: list[Part]) -> tuple[Points, Crs]:
-    """All positions in one CRS: their own if they share it, else longitude and latitude."""
-    located = [part for part in parts if np.isfinite(part.positions.xy).any()] or parts
-    crs = located[0].positions.crs
-    pieces = [part.positions.xy for part in parts]
-    if any(part.positions.crs != crs for part in located):
-        for place, part in enumerate(parts):
-            own = part.positions.crs
-            if own.to_degrees:
-                pieces[place] = own.to_degrees(pieces[place])
-            elif own.unit is not None and np.isfinite(pieces[place]).any():
-                raise InputError(f"{part.label} has another CRS than the other files. Read it on its own.")
-        crs = DEGREES
-    xy = np.concatenate(pieces)
-    if crs.unit is None:
-        xy[(xy[:, 0] > 180) & (xy[:, 0] <= 360) & (np.abs(xy[:, 1]) <= 90), 0] -= 360
-    return xy, crs
-
-
-def _times(parts: list[Part], *, doubtful: bool) -> Any:
-    pieces = [part.times.values if doubtful or not part.times.problem else None for part in parts]
-    if all(piece is None for piece in pieces):
-        return None
-    blanks = (np.full(len(part.ids), NOT_A_TIME) for part in parts)
-    return np.concatenate(
-        [blank if piece is None else piece for piece, blank in zip(pieces, blanks, strict=True)]
-    )
-
-
-def _dop(parts: list[Part], notes: list[str]) -> Floats | None:
-    found = [dilution(part.frame) for part in parts]
-    if not any(found):
-        return None
-    if lacking := [part.label for part, each in zip(parts, found, strict=True) if not each]:
-        notes.append(f"There is no DOP in {listed(lacking)}, so the maximum is not applied there.")
-    return np.concatenate(
-        [f[1] if f else np.full(len(p.ids), np.nan) for p, f in zip(parts, found, strict=True)]
-    )
 
 
 def _name_notes(parts: list[Part], fixes: Fixes, cleaning: Cleaning) -> list[str]:
@@ -270,21 +249,3 @@ def _name_notes(parts: list[Part], fixes: Fixes, cleaning: Cleaning) -> list[str
         if unlisted := [name for name in names if name not in collars]:
             notes.append(f"The deployments do not list {listed(unlisted)}, whose fixes are left out.")
     return notes
-
-
-def _table(parts: list[Part]) -> pd.DataFrame:
-    frames = []
-    for part in parts:
-        frame = part.frame.assign(source_file=part.label) if len(parts) > 1 else part.frame
-        frames.append(
-            frame.rename(columns=lambda name: f"source_{name}" if name.lower() in RESERVED else name)
-        )
-    if len(frames) == 1:
-        table = frames[0].reset_index(drop=True)
-    else:
-        table = pd.concat([frame.dropna(axis=1, how="all") for frame in frames], ignore_index=True)
-        for name in table.columns[table.dtypes == np.dtype(object)]:
-            if pd.api.types.infer_dtype(table[name]).startswith("mixed"):  # numbers here, words there
-                table[name] = table[name].astype(str).where(table[name].notna())
-    table.columns = pd.Index(distinct(list(table.columns)))
-    return table

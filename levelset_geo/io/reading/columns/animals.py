@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ....core.arrays import Floats, Mask
+from ....core.arrays import Floats, Mask, Points
 from ....errors import InputError
 from .cells import numbers, texts
 from .flags import numbers_rows
@@ -46,6 +46,23 @@ def _extends(ids: NDArray[Any], tags: NDArray[Any]) -> bool:
     """Whether most ids are the tag with something added."""
     pairs = set(zip(ids, tags, strict=True))
     return 2 * sum(len(tag) > 2 and tag in name and tag != name for name, tag in pairs) > len(pairs)
+
+
+def several_animals(frame: pd.DataFrame, xy: Points, times: NDArray[Any]) -> list[str]:
+    """A note if the fixes of a table without ids look like those of several animals."""
+    rows = np.flatnonzero(~np.isnat(times))
+    before = np.flatnonzero(np.diff(times[rows]) < np.timedelta64(0))
+    if 0 < len(before) < len(rows) / 10:  # the clock starts again: does one column change just there?
+        for name in frame:
+            changes = np.flatnonzero(np.diff(pd.factorize(frame[name])[0][rows]))
+            if np.isin(before, changes).all() and len(changes) <= 2 * len(before):
+                return [
+                    f"The times start again where {name!r} changes. If it is the animal, give {option('id')}."
+                ]
+    first = pd.DataFrame({"time": times[rows], "x": xy[rows, 0]})[:100_000].drop_duplicates()["time"]
+    if first.duplicated().mean() > 0.2 and first.dt.hour.nunique() > 1:
+        return [f"Many fixes share a time, as if of several animals. If so, give {option('id')}."]
+    return []
 
 
 def dilution(frame: pd.DataFrame) -> tuple[str, Floats] | None:

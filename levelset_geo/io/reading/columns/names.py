@@ -171,7 +171,7 @@ ANIMAL_NAMES = (
 TAG_NAMES = (
     f"(?:{_TAG})name",
     f"taglocalidentifier|(?:{_UNIT})(?:id|identifier)|id(?:{_UNIT})|ptt",
-    f"(?:gps)?(?:{_TAG})(?:serial)?{_NUMBER}|(?:{_TAG})?serial{_NUMBER}?|gpssensorscode|ctn|uuid|imei|esn",
+    f"(?:gps|argos)?(?:{_TAG})(?:info)?(?:serial|{_NUMBER}){{1,2}}|(?:{_TAG})?serial{_NUMBER}?|gpssensorscode|ctn|uuid|imei|esn",
     f"{_TAG}|trackid|gpsnumber",
 )
 # Names that may as well number the rows, so their values decide.

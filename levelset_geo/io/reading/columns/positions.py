@@ -13,8 +13,8 @@ import pandas as pd
 from ....core.arrays import Floats, Mask, Points
 from ....errors import InputError
 from ....study.account import has_position
-from ..tables.forms import Table
 from ..tables.sources import NoFixes
+from ..tables.table import Table
 from .cells import fits, numbers, texts, unreadable
 from .names import Pair, coordinate_pairs, key, listed, matching, named, option, words
 from .utm import utm_to_degrees

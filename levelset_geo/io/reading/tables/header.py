@@ -10,6 +10,7 @@ from ..columns.names import listed, option
 from .sources import NoFixes
 
 MAX_PREAMBLE = 500  # lines
+SAMPLE_ROWS = 200
 SEPARATORS = ",;\t| "
 _UNIT = re.compile(r"(?i)[\[(].*[\])]|[-=]+|.*(°|yy|hh:|deg).*|m|km|utc|gmt|dd|units?|met(er|re)s?")
 
@@ -81,7 +82,7 @@ def _layout(lines: list[str], at: int, separator: str) -> Layout:
             break
         start += 1
         units.append(row)
-    sample = [row for line in lines[start : start + 200] if any(row := cells(line, separator))]
+    sample = [row for line in lines[start : start + SAMPLE_ROWS] if any(row := cells(line, separator))]
     numbered = all(len(row) == len(names) + 1 and row[0].isdigit() for row in sample)
     if numbered and lines[at].startswith('"') and len({row[0] for row in sample if row[-1]}) > 1:
         names.insert(0, "")  # R's write.table gives its row numbers no name

@@ -19,8 +19,8 @@ from ....core.arrays import Geometries, Integers, Points
 from ....errors import InputError
 from ..columns.names import coordinate_pairs
 from ..columns.positions import LOCAL, Crs
-from .forms import Table, chosen_sheets
 from .sources import NoFixes, check_size
+from .table import Table, chosen_sheets
 
 # GDAL would follow these to other files or to servers: virtual layers, services and linked CRSs.
 _POINTERS = re.compile(rb"(?i)<OGR\w+DataSource|WFS_Capabilities|gdal_streamed_alg|<GDAL_\w+|<VRTDataset")

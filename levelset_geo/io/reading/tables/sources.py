@@ -32,6 +32,15 @@ class NoFixes(InputError):
     """A file holds something else than fixes. In a folder or an archive it is passed over."""
 
 
+class NotText(NoFixes):
+    """A file is not a table, but may be a layer."""
+
+    def __init__(
+        self, message: str = "This is not a text file in a known encoding. Save it as CSV (UTF-8)."
+    ) -> None:
+        super().__init__(message)
+
+
 @dataclass(frozen=True)
 class Source:
     """One local file."""

@@ -41,6 +41,11 @@ _PARTS = {
     "minute": "minutes?|min|mn|mins|minuto|minut",
     "second": "seconds?|sec|secs|ss|sekunde|seconde|segundo",
 }
+_PLACES = {
+    "month": ("m|mm|mn?th|m.{1,2}n[ae]d", [("day", -1), ("day", 1)]),
+    "minute": ("m|mm|mi", [("hour", 1)]),
+    "second": ("s|sek|sekund", [("minute", 1)]),
+}
 _MOST_TRIED = 24  # columns with the name of a time
 _AROUND_PART = "(?:utc|gmt|local|lmt|gps|fix)?"
 
@@ -170,7 +175,15 @@ def _may_be_clock(column: pd.Series) -> bool:
 
 
 def _part_columns(columns: Sequence[str], part: str) -> list[str]:
-    return matching(columns, f"{_AROUND_PART}(?:{_PARTS[part]}){_AROUND_PART}")
+    """The columns of one part of a time. Its place tells what a short name means, as in YYYY MM DD hh mm."""
+    found = matching(columns, f"{_AROUND_PART}(?:{_PARTS[part]}){_AROUND_PART}")
+    if found or part not in _PLACES:
+        return found
+    pattern, neighbours = _PLACES[part]
+    places = {
+        columns.index(name) + step for other, step in neighbours for name in _part_columns(columns, other)
+    }
+    return matching([name for place, name in enumerate(columns) if place in places], pattern)
 
 
 def _zone_rank(name: str) -> int:
@@ -198,7 +211,7 @@ def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[Any, ...], dict[st
         own = {p: name for p in parts for name in parts[p][::-1] if _zone_rank(name) == _zone_rank(year)}
         if {"month", "day"} <= set(own):
             dates.append({part: own[part] for part in ("year", "month", "day")})
-        elif day := own.get("yday") or own.get("day"):
+        elif day := own.get("yday") or (_is_day_of_year(sample, own.get("day")) and own["day"]):
             dates.append({"year": year, "yday": day})
     all_clocks = [name for name in names if _may_be_clock(sample[name])]
     for date in dates:
@@ -207,7 +220,11 @@ def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[Any, ...], dict[st
         clocks = [name for name in all_clocks if name != first and {_zone_rank(name), zone} != {0, 2}]
         clocks.sort(key=lambda name: (_zone_rank(name) != zone, _rest(name) != _rest(first)))
         hours = {p: n for p in ("hour", "minute", "second") for n in parts[p][::-1] if _zone_rank(n) == zone}
-        options = [{}, *([hours] if len(hours) > 1 else []), *({"clock": name} for name in clocks[:4])]
+        options = [
+            {},
+            *([hours] if {"hour", "minute"} <= set(hours) else []),
+            *({"clock": name} for name in clocks[:4]),
+        ]
         options += [{"hour": hours["hour"]}, {"clock": hours["hour"]}] if "hour" in hours else []
         found = []
         for roles in (date | clock for clock in options):
@@ -223,6 +240,17 @@ def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[Any, ...], dict[st
             rest = "timestamp" if key(first) == "timestamp" else _rest(first)
             liking = next((i for i, fit in enumerate(_PREFERRED) if re.fullmatch(fit, rest)), len(_PREFERRED))
             yield (patchy, dateless, zone, liking, len(roles), not re.search(_DATE, key(first))), roles
+
+
+def _is_day_of_year(sample: pd.DataFrame, day: str | None) -> bool:
+    """A day without a month counts through the year, unless a column beside it could be its month."""
+    if day is None:
+        return False
+    place = list(sample).index(day)
+    beside = [name for name in list(sample)[max(0, place - 1) : place + 2] if name != day]
+    known = [name for part in _PARTS for name in _part_columns(list(sample), part)]
+    months = [name for name in beside if name not in known and fits(sample[name], "0?[1-9]|1[0-2]").all()]
+    return not months or bool((numbers(sample[day]) > 31).any())
 
 
 def _stamps(frame: pd.DataFrame, roles: dict[str, str]) -> Stamps:
@@ -267,6 +295,13 @@ def _named_zone(frame: pd.DataFrame, labels: list[str]) -> tzinfo | None:
     return UTC if movebank or 0 in map(_zone_rank, labels) else None
 
 
+def _seems_local(frame: pd.DataFrame, labels: list[str]) -> bool:
+    """Whether the names say local time, or other columns are there to give the zone or the time in UTC."""
+    in_utc = [name for name in frame if is_time_name(name) and _zone_rank(name) == 0]
+    others = in_utc + matching(frame, "(?:gmt|utc)offset|timezone|tz")
+    return 2 in map(_zone_rank, labels) or any(frame[name].notna().any() for name in others)
+
+
 def _read(frame: pd.DataFrame, roles: dict[str, str], among: Mask, settings: TimeSettings) -> Times:
     columns = list(roles.values())
     source, first = " + ".join(map(repr, columns)), frame[columns[0]]
@@ -292,10 +327,9 @@ def _read(frame: pd.DataFrame, roles: dict[str, str], among: Mask, settings: Tim
     values, changes = in_utc(times, stamps, own or settings.zone)
     stated = not np.isnan(stamps.offset[~np.isnat(times)]).any()
     zone = "with their own offsets" if stated else str(own or settings.zone or "taken as UTC")
-    local = stamps.zones or 2 in map(_zone_rank, labels) or matching(frame, "(?:gmt|utc)offset|timezone|tz")
     if settings.zone and (stated or own):
         notes.append(f"The times in {source} state their zone, so {settings.zone} is not applied to them.")
-    elif local and not (stated or own or settings.zone):
+    elif not (stated or own or settings.zone) and (stamps.zones or _seems_local(frame, labels)):
         notes.append(
             f"The times in {source} seem to be local but were taken as UTC. Give {option('timezone')}."
         )

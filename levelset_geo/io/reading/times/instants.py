@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ....core.arrays import Integers, Mask
 from ....errors import InputError
 from ..columns.names import option
-from .stamps import Stamps, full_year
+from .stamps import Stamps, calendar, full_year
 
 Instants = NDArray[Any]  # datetime64[us]
 NOT_A_TIME = np.datetime64("NaT", "us")
@@ -133,14 +133,23 @@ def _continuous(readings: dict[str, Instants]) -> str | None:
 def _half_swapped(stamps: Stamps, times: Instants, among: Mask) -> str:
     """Notice a spreadsheet that turned days up to 12 into months, and left the later days as text."""
     known = among & ~np.isnat(times)
+    date = calendar(times.astype("datetime64[D]"))
     converted = known & ~stamps.open
-    if not converted.any() or stamps.date[converted, 2].max() > 12:
+    if not converted.any():  # saved as text again, so only the track can show it
+        converted = known & (date[:, 2] <= 12)
+    if not converted.any() or date[converted, 2].max() > 12:
         return ""
-    swapped = np.where(converted, _instants(stamps, stamps.date[:, [0, 2, 1]]), times)
+    swapped = np.where(converted, _instants(stamps, date[:, [0, 2, 1]]), times)
     travel = [np.abs(np.diff(each[known]) / DAY).sum() for each in (times, swapped)]
-    if travel[1] < travel[0] / 2:
+    as_text = stamps.open[known].all()
+    if travel[1] < travel[0] / 2 and (not as_text or _in_order(swapped[known]) > _in_order(times[known])):
         return "a spreadsheet seems to have swapped day and month up to the 12th. Use the original file."
     return ""
+
+
+def _in_order(times: Instants) -> int:
+    """How many more rows follow the one before in one direction of time than in the other."""
+    return abs(int(np.sign(np.diff(times).view(np.int64)).sum()))
 
 
 def zone_named(name: Any) -> tzinfo:

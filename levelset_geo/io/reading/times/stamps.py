@@ -19,7 +19,7 @@ from ..columns.flags import text
 from ..columns.names import plain
 
 _WIDEST = 64
-_NINES = bytes.maketrans(b"012345678", b"9" * 9)
+_NINES = bytes.maketrans(b"012345678()'", b"9" * 9 + b"   ")  # brackets and quotes count as spaces
 _MONTHS = (
     "jan|ene|gen", "feb|fev", "mar|mae|maa|mrz|mrt", "apr|abr|avr", "may|mai|mag|mei|maj", "jun|juin|giu",
     "jul|juil|lug", "aug|ago|aou", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|dic|des",
@@ -41,7 +41,7 @@ _ZONES |= {
 
 _YEAR = r"(?P<c>9999|99)"
 _DATES = (
-    r"(?P<a>9999)[-/. _]+(?P<b>99?)[-/. _]+(?P<c>99?)",
+    r"(?P<a>9999)[-/. _:]+(?P<b>99?)[-/. _:]+(?P<c>99?)",
     rf"(?P<a>99?)[-/. ]+(?P<b>99?)[-/. ]+{_YEAR}",
     rf"(?P<day>99?)(?:st|nd|rd|th)?[-/. ]*(?:de )?(?P<month>[a-z]{{3,10}})[-/., ]*(?:de )?{_YEAR}",
     rf"(?P<month>[a-z]{{3,10}})[-/. ]*(?P<day>99?)(?:st|nd|rd|th)?[-/., ]+{_YEAR}",
@@ -55,11 +55,12 @@ _ZONE = r"(?P<zone>z|[a-z]{2,5})? ?(?:(?P<sign>[-+])(?P<east>99?):?(?P<east_minu
 _CLOCK = (
     r"(?:(?P<hour>99?)(?:(?= ?[ap]\.? ?m)|"
     r"[:.h-](?P<minute>99?)(?:[:.m-](?P<second>99?)(?:[.,](?P<part>9+))?s?)?)"
-    rf"|(?P<packed>9{{1,6}})) ?(?:(?P<half>[ap])\.? ?m\.?)? ?{_ZONE}"
+    rf"|(?P<packed>9{{1,6}})) ?(?:(?P<half>[ap])\.? ?m\.?)? *{_ZONE}"
 )
 _STAMPS = [
     *(re.compile(rf"{_WEEKDAY}{date}\.?(?:(?:[t_:]|[ ,-]+|,? at ){_CLOCK})?") for date in _DATES),
     *(re.compile(rf"(?=99?:){_CLOCK}[ ,]+{date}") for date in _DATES[:4]),
+    re.compile(rf"{_WEEKDAY}(?P<month>[a-z]{{3}}) +(?P<day>99?) {_CLOCK} (?P<c>9999)"),
     re.compile(rf"{_DATES[5]}(?P<packed>9999|999999){_ZONE}"),
     re.compile(r"(?P<serial>9{5})(?:[.,](?P<part>9+))?"),
     re.compile(r"(?P<epoch>9{9,10})(?:[.,]?(?P<part>(?<=[.,])9+|999))?"),
