@@ -12,6 +12,7 @@ from .cells import DEPTH, TOP, Cells
 from .windows import CORNERS, Fits, Windows
 
 PENALTY = 0.13  # optimism counts 0.7 + this times log(n), since the best of many fits is taken
+EDGE_PENALTY = 1.4  # what it counts in the score of a whole blend, which judges the outline
 DOUBT = 0.6  # the larger, the more evenly two sizes are averaged
 
 _NEIGHBOURS = (np.arange(-1, 2)[:, None] * (1 << 32) + np.arange(-1, 2)).ravel()
@@ -120,8 +121,8 @@ class Blender:
             intensity[layer.cells] = np.einsum("wcs,wc->cs", weight, density) + kept * finer
             spent = np.einsum("wcs,wc->cs", weight, own[layer.window, 0])
             optimism[layer.cells] = spent + kept * finer_optimism
-        expected = area[:, None] * intensity
-        score = (counts[:, None] * np.log(intensity) - expected) / smoothings - penalty * optimism * expected
+        likelihood = counts[:, None] * np.log(intensity) - area[:, None] * intensity
+        score = likelihood / smoothings - EDGE_PENALTY * counts[:, None] * optimism
         return Blend(fits, trusts, intensity, score)
 
     def at_quarters(self, blend: Blend) -> Floats:

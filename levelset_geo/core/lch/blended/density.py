@@ -13,7 +13,7 @@ from ...work import stage
 from .blend import Blender
 from .cells import Cells, cells_over
 from .choice import best_smoothing, held_out_scores
-from .edges import hardness
+from .edges import edge_evidence, mixed
 from .outline import outline
 from .repeats import unstacked
 from .surface import Mesh
@@ -55,9 +55,8 @@ def blended_density(sample: Sample, smoothing: float | None, allowed: Geometry |
     with stage(0.85, 1):
         enclosed = _quarters_in(support, mesh.cells, counts)
         hard = blender.blend(counts, enclosed, np.array([smoothing]))
-        share = hardness(blender, (hard.score - soft.score)[:, 0], cells.count(edge.rim), counts)[:, None]
-        beyond = (1 - share) * fading
-        intensity = np.stack([beyond + share * blender.at_quarters(hard), beyond]).reshape(2, -1)
+        evidence = edge_evidence(blender, (hard.score - soft.score)[:, 0], cells.count(edge.rim), counts)
+        intensity = mixed(fading, blender.at_quarters(hard), evidence[:, None]).reshape(2, -1)
     ground = np.stack([enclosed, (usable - enclosed).clip(min=0)]).repeat(4, axis=1) / 4 * mesh.cells.area
     total = (intensity * ground).sum()
     return Density(mesh, support, np.log(intensity / total), intensity * ground / total, smoothing, scores)
