@@ -112,7 +112,8 @@ def study_options(command: Callable[..., Any]) -> Callable[..., Any]:
                 help=" ".join(f"[{name}] {method.when}" for name, method in METHODS.items())),
         _option_for(main, THRESHOLDS_SETTING),
         _option(groups, "--by", metavar="PERIOD", multiple=True,
-                help="Split by year, month, season, daynight or a column, or by several: year,season."),
+                help="Split by year, month, season, daynight or a column, or by several: year,season. "
+                     "Dates are UTC."),
         _option(groups, "--seasons", metavar="TEXT", help='Your own seasons: "wet=Nov..Apr; dry=May..Oct".'),
         _option_for(groups, MIN_FIXES_SETTING),
         _option_for(groups, MIN_DAYS_SETTING),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.arrays import Integers
 from ..core.estimate import Estimate
 from ..core.fitting import MIN_FIXES, as_sample
 from ..core.reliability.predictive import PredictiveEstimate
@@ -123,7 +124,7 @@ class Study:
     ranges: list[Range]
     rows: list[dict[str, Any]] = field(repr=False)
     skipped: list[Skipped]
-    no_period: dict[str, int]  # by animal, the fixes that are in no group
+    ungrouped: dict[str, Counter[str]]  # the fixes that are in no group, by reason and animal
     given: dict[str, Any] = field(repr=False)  # the method's parameters as the user gave them
     split: str  # the periods, in words
     min_fixes: int
@@ -147,7 +148,9 @@ class Study:
         unused: Counter[str] = Counter()
         for skipped in self.skipped:
             unused[skipped.group.id] += skipped.n_fixes
-        return account.leaving_out(self.no_period, "no period").leaving_out(unused, "group skipped")
+        for reason, rows in {**self.ungrouped, "group skipped": unused}.items():
+            account = account.leaving_out(rows, reason)
+        return account
 
 
 def params_text(params: Mapping[str, Any]) -> str:
@@ -187,7 +190,7 @@ def estimate_study(
     _require_possible(request, fixes, min_days)
 
     with working(progress, workers):
-        groups = split(fixes, periods)
+        groups, ungrouped = _grouped(fixes, periods, need_times=request.predictive)
         frames, jobs, reasons = {}, {}, {}
         for group, rows in groups.items():
             report(0)
@@ -227,9 +230,23 @@ def estimate_study(
         raise FitError(_why_nothing(skipped))
     if all(row["geometry"].is_empty for row in result_rows):
         raise FitError(_why_empty(ranges[0].estimate))
-    no_period = Counter([] if periods is None else fixes.ids[periods.codes < 0].tolist())
     described = "" if periods is None else periods.description
-    return Study(ranges, result_rows, skipped, no_period, params, described, min_fixes, min_days)
+    return Study(ranges, result_rows, skipped, ungrouped, params, described, min_fixes, min_days)
+
+
+def _grouped(
+    fixes: Fixes, periods: Periods | None, *, need_times: bool
+) -> tuple[dict[Group, Integers], dict[str, Counter[str]]]:
+    """The rows of each group, and the count of those that are in none."""
+    groups, untimed = split(fixes, periods), Counter[str]()
+    if need_times and fixes.times is not None:
+        for group, rows in groups.items():
+            timed = rows[~np.isnat(fixes.times[rows])]
+            if len(timed):  # a group with no time at all is skipped, and named
+                groups[group] = timed
+                untimed[group.id] += len(rows) - len(timed)
+    no_period = Counter([] if periods is None else fixes.ids[periods.codes < 0].tolist())
+    return groups, {"no period": no_period, "no time": +untimed}
 
 
 def _checked_params(params: Mapping[str, Any], request: Request) -> dict[str, Any]:

@@ -69,3 +69,9 @@ def test_visits_are_a_point_for_each_fix(fixes, ranges, format, tmp_path):
     assert len(gpd.read_file(tmp_path / f"visits.{format}")) == len(fixes)
     with pytest.raises(lg.InputError, match="locoh"):
         lg.home_range(fixes, method="mcp").visits(48)
+
+
+def test_a_fix_without_a_time_does_not_cost_an_animal_its_predictive_range(fixes):
+    gappy = fixes.assign(time=fixes["time"].mask(fixes.index == 3))
+    result = lg.home_range(gappy, method="mcp", predictive=True)
+    assert result.skipped.empty and result.account.left_out == {"no time": 1}
