@@ -92,6 +92,6 @@ class Plugin:
 
     def _open(self, entry: catalogue.Entry) -> None:
         if "processing" in plugins:
-            plugins["processing"].executeAlgorithm(f"levelset:{entry.name}", self.iface.mainWindow())
+            import_module("processing").execAlgorithmDialog(f"levelset:{entry.name}")
         else:
             self.iface.messageBar().pushWarning(TITLE, "Turn on Processing in the Plugin Manager first.")

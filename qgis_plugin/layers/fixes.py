@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from qgis.core import QgsProcessingFeatureSource
-from qgis.PyQt.QtCore import QDateTime, Qt
 
-from levelset_geo.io.reading.columns.flags import id_columns, mark_columns, marks, numbers_rows
-from levelset_geo.study.account import Account, Reason, screen
+from levelset_geo.core.arrays import Points
+from levelset_geo.errors import InputError
+from levelset_geo.io.reading.columns.flags import id_columns, mark_columns, marks
+from levelset_geo.study.account import Account, Reason, has_position, screen
 from levelset_geo.study.crs import Crs
 from levelset_geo.study.fixes import Fixes
 from levelset_geo.study.suspects import suspects
 
-from .. import requirements
-from .reading import as_texts, as_times, read_points
+from . import fields
+from .reading import as_texts, read_points
 
 
 @dataclass(frozen=True)
@@ -29,60 +30,43 @@ class Usable:
 
 
 def usable_fixes(
-    source: QgsProcessingFeatureSource, crs: Crs, id_field: str, time_field: str, others: Sequence[str]
+    source: QgsProcessingFeatureSource, crs: Crs, id_field: str | None, time_field: str, others: Sequence[str]
 ) -> Usable:
-    """As for a GeoDataFrame, fields called just `id` and `time` are used where none are named."""
-    fields = source.fields()
-    time_field = time_field or ("time" if "time" in fields.names() else "")
-    candidates = [id_field] if id_field else id_columns(fields.names())
-    flags = mark_columns(fields.names())
-    names = list(dict.fromkeys(filter(None, [*candidates, time_field, *flags, *others])))
+    """A field given as "" is looked for. With None for `id_field`, all fixes are one animal."""
+    layer = source.sourceName()
+    id_names = [] if id_field is None else [id_field] if id_field else id_columns(source.fields().names())
+    time_names = [time_field] if time_field else fields.time_candidates(source.fields())
+    flags = mark_columns(source.fields().names())
+    names = list(dict.fromkeys([*id_names, *time_names, *flags, *others]))
     xy, columns = read_points(source, names)
     values = dict(zip(names, columns, strict=True))
+    among = has_position(xy, degrees=crs.is_geographic)
+    if not among.any():
+        raise InputError(f"There are no usable fixes: the layer {layer} holds no points.")
+    if not crs.is_geographic and not crs.is_local and _seem_degrees(xy[among]):
+        raise InputError(
+            f"The coordinates of {layer} seem to be longitude and latitude, which its CRS is not. "
+            "Right-click the layer, choose Layer CRS, and set it to EPSG:4326."
+        )
 
-    ids = {name: as_texts(values[name]) for name in candidates}
-    if not id_field and "id" in ids and ids["id"].any() and not numbers_rows(ids["id"]):
-        id_field = "id"
-    several = [] if id_field else [name for name in ids if 1 < len(set(ids[name])) < len(xy) / 2]
-    notes = [
-        f"All fixes were taken for one animal. To part them, choose {name!r} as Animal."
-        for name in several[:1]
-    ]
-
-    times = None
-    if time_field and fields.field(time_field).isDateOrTime():
-        times = as_times(values[time_field])
-    elif time_field:
-        times = _text_times(time_field, as_texts(values[time_field]), notes)
-    if times is not None and np.isnat(times).all():
-        notes.append(f"The field {time_field!r} holds no dates, so the fixes have no times.")
-        times = None
-
-    fixes = Fixes(xy, ids[id_field] if id_field else np.full(len(xy), source.sourceName(), object), times)
+    ids = {name: as_texts(values[name]) for name in id_names}
+    id_field = id_field or fields.animal(ids, among)
+    times = fields.times({name: values[name] for name in time_names}, source.fields(), among, time_field)
+    fixes = Fixes(xy, ids[id_field] if id_field else np.full(len(xy), layer, object), times.values)
     marked = marks({name: as_texts(values[name]) for name in flags}, len(xy), gps=False)
     reasons = screen(fixes, degrees=crs.is_geographic, marked=marked)
     used = reasons == Reason.USED
-    animal = repr(id_field) if id_field else "the layer's name"
-    time = "none" if times is None else repr(time_field)
-    choice = f"{source.sourceName()}: animal from {animal}; time from {time}."
-    account = replace(Account.of(fixes, reasons), sources=(choice,))
-    account = account.noting(*notes, *suspects(fixes, used, unit=crs.metres_per_unit))
+
+    choices = (
+        f"Animals are named by the field {id_field!r}." if id_field else "All fixes are one animal.",
+        "The fixes have no times." if times.values is None else f"Times are read from {times.source}.",
+    )
+    account = replace(Account.of(fixes, reasons), sources=(f"{layer}: {' '.join(choices)}",))
+    account = account.noting(*times.notes, *suspects(fixes, used, unit=crs.metres_per_unit))
     return Usable(fixes[used], {name: as_texts(values[name])[used] for name in others}, account)
 
 
-def _text_times(name: str, texts: NDArray[Any], notes: list[str]) -> NDArray[Any] | None:
-    """Times from a field of text or numbers, with notes on any trouble."""
-    if problem := requirements.unmet(("pandas",)):
-        times = as_times(
-            [QDateTime.fromString(text.replace("/", "-"), Qt.DateFormat.ISODateWithMs) for text in texts]
-        )
-        if unread := int((np.isnat(times) & (texts != "")).sum()):
-            notes.append(
-                f"{unread:,} times in {name!r} are not like 2024-03-01 14:00 and were not read. {problem}"
-            )
-        return times
-    from levelset_geo.io.reading.times.choice import times_of
-
-    found = times_of(np.where(texts == "", np.array(None), texts), name)
-    notes += found.remarks
-    return None if found.problem else found.values
+def _seem_degrees(xy: Points) -> bool:
+    """QGIS can give a text layer the project's CRS. Degrees then form a speck beside the CRS's origin."""
+    low, middle, high = np.percentile(xy, [25, 50, 75], axis=0)
+    return bool((np.abs(middle) <= (360, 90)).all() and np.hypot(*middle) > 3 * np.max(high - low))

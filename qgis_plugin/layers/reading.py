@@ -107,8 +107,10 @@ def _milliseconds(value: Any) -> int:
 def _require(source: QgsProcessingFeatureSource, kind: Qgis.GeometryType, noun: str) -> None:
     found = QgsWkbTypes.geometryType(source.wkbType())
     if found not in (kind, Qgis.GeometryType.Unknown):
-        holds = QgsWkbTypes.geometryDisplayString(found).lower()
-        raise InputError(f"Choose a layer of {noun}; {source.sourceName()} is a {holds} layer.")
+        holds = f"a {QgsWkbTypes.geometryDisplayString(found).lower()} layer"
+        if found == Qgis.GeometryType.Null:
+            holds = "a plain table. Import tracking files turns a table of coordinates into points"
+        raise InputError(f"Choose a layer of {noun}; {source.sourceName()} is {holds}.")
 
 
 def _indices(source: QgsProcessingFeatureSource, names: Sequence[str]) -> list[int]:

@@ -14,6 +14,8 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsFillSymbol,
     QgsGraduatedSymbolRenderer,
+    QgsLayerTree,
+    QgsLayerTreeLayer,
     QgsMarkerSymbol,
     QgsProcessingContext,
     QgsProcessingLayerPostProcessorInterface,
@@ -52,6 +54,21 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
         if self.style:
             self.style(layer)
         layer.triggerRepaint()
+        if layer.project() and (node := layer.project().layerTreeRoot().findLayer(layer)):
+            _arrange(node)
+
+
+def _arrange(node: QgsLayerTreeLayer) -> None:
+    """Open the legend of ranges, and lift them above the groups of rasters, which would hide them."""
+    layer, group = node.layer(), node.parent()
+    if isinstance(layer, QgsRasterLayer):
+        node.setExpanded(len(group.children()) == 1)
+    elif isinstance(layer.renderer(), QgsRuleBasedRenderer):
+        if QgsLayerTree.isGroup(group.children()[0]):
+            below, node = node, node.clone()
+            group.insertChildNode(0, node)
+            group.removeChildNode(below)
+        node.setExpanded(True)
 
 
 _waiting: list[_Styler] = []  # QGIS drops a post-processor that no Python name holds

@@ -22,15 +22,18 @@ from qgis.PyQt import sip
 from levelset_geo.core.work import report, working
 from levelset_geo.errors import Cancelled, InputError, LevelsetError, OutputError
 from levelset_geo.io.staging import staged_file
+from levelset_geo.reading_options import CLEANING, READING
 from levelset_geo.study.account import Account
 
 from ..layers.styles import Style, when_loaded
 from ..layers.writing import Table
+from . import files
 from .listed import Listed
 
 TABLE = Qgis.ProcessingSourceType.Vector
 OPTION = re.compile(r"(\w+)= \(--[\w-]+\)")  # as the library's messages spell one
-PROVIDER_PREFIX = re.compile(r"\w{2,}:")  # as in "memory:" or "ogr:dbname=", but not "C:"
+IMPORT_LABELS = {option.name: option.label for option in (*READING, *CLEANING)}
+DECIMAL_COMMA = re.compile(r"(?<!\S)(0,\d+|\d+,\d(?:e-?\d+)?)(?!\S)")  # "97,5", but not "50,95"
 
 
 class Tool(Listed):
@@ -70,8 +73,11 @@ class Tool(Listed):
         """Name an option as the dialog does. One that this tool lacks belongs to the import tool."""
 
         def label(match: re.Match[str]) -> str:
-            own = self.parameterDefinition(match[1].upper())
-            return f"'{own.description()}' ({own.name()})" if own else "it in Import tracking files"
+            name = match[1].upper()
+            own = self.parameterDefinition(name) or self.parameterDefinition(f"{name}_FIELD")
+            if own:
+                return f"'{own.description()}' ({own.name()})"
+            return f"'{IMPORT_LABELS.get(match[1], match[1])}' in the tool Import tracking files"
 
         return OPTION.sub(label, message)
 
@@ -81,6 +87,10 @@ class Tool(Listed):
     def validateInputCrs(self, parameters: Any, context: QgsProcessingContext) -> bool:
         return True  # every layer is brought to the fixes' CRS
 
+    def prepareAlgorithm(self, parameters: Any, context: QgsProcessingContext, feedback: Any) -> bool:
+        self.inputs = list(files.inputs(self, parameters, context))
+        return True
+
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
@@ -88,6 +98,7 @@ class Tool(Listed):
         earlier = set(context.layersToLoadOnCompletion())
         try:
             with working(run.advance), run.staged:
+                run.reserve_files()
                 self.perform(run)
                 report(1)
         except LevelsetError as error:
@@ -110,7 +121,32 @@ class Run:
         self.tool, self.parameters, self.context, self.feedback = tool, parameters, context, feedback
         self.staged = ExitStack()
         self.results: dict[str, Any] = {}
+        self.scratch: dict[str, Path] = {}  # where each output that is a file is written first
         self._can_cancel = True
+
+    def reserve_files(self) -> None:
+        """Stage the outputs that are files, so that a bad name stops the run before the work."""
+        for output in self.tool.destinationParameterDefinitions():
+            name = output.name()
+            if output.type() == "fileDestination":
+                path = Path(self.get(self.tool.parameterAsFileOutput, name))
+            elif output.type() == "sink" and self.has(name) and files.is_file(self._named(name)):
+                path = self._vector_file(name)
+            else:
+                continue
+            files.require_harmless(path, self.tool.inputs, map(Path, self.results.values()))
+            self.scratch[name] = self.staged.enter_context(staged_file(path, overwrite=True))
+            self.results[name] = str(path)
+
+    def _vector_file(self, name: str) -> Path:
+        """The file of a vector output. QGIS is told to load it by the name that it really gets."""
+        asked = self.get(self.tool.parameterAsOutputLayer, name)
+        path = files.as_written(Path(asked))
+        loads = self.context.layersToLoadOnCompletion()
+        self.context.setLayersToLoadOnCompletion(
+            {str(path) if key == asked else key: loads[key] for key in loads}
+        )
+        return path
 
     def advance(self, share: float) -> None:
         if self._can_cancel and self.feedback.isCanceled():
@@ -126,6 +162,12 @@ class Run:
         if isinstance(self.parameters.get(name), list | tuple):
             return ", ".join(map(str, self.parameters[name]))
         return self.get(self.tool.parameterAsString, name).strip()
+
+    def numbers(self, name: str) -> str:
+        """Numbers typed in any way, such as "50% and 97,5%", as the library reads them."""
+        text = re.sub(r"""[][()'"%&]|\b(and|percent)\b""", " ", self.text(name))
+        text = re.sub(r",(?=\d)", ".", text) if ";" in text else text.replace(", ", " ")
+        return DECIMAL_COMMA.sub(lambda match: match[0].replace(",", "."), text).replace(";", " ")
 
     def words(self, reader: Any, name: str) -> list[str]:
         """A parameter that takes several values. QGIS reads none as one empty text."""
@@ -162,14 +204,12 @@ class Run:
         destination = self._named(name)
         if not destination:
             return
-        parameters, final = self.parameters, ""
-        if Path(destination).suffix and not PROVIDER_PREFIX.match(destination) and "|" not in destination:
-            final = self.get(self.tool.parameterAsOutputLayer, name)
-            table = table.for_format(Path(final).suffix.lower())
-            scratch = self.staged.enter_context(staged_file(Path(final), overwrite=True))
+        parameters = self.parameters
+        if scratch := self.scratch.get(name):
+            table = table.for_format(scratch.suffix.lower())
             parameters = {name: QgsProcessingOutputLayerDefinition(str(scratch))}
             parameters[name].createOptions = getattr(self.parameters[name], "createOptions", {})
-        elif not destination.startswith(("memory:", "TEMPORARY_OUTPUT")):
+        elif not files.is_temporary(destination):
             report(0)
             self._can_cancel = False  # a table in a database cannot be taken back, so it is finished
         sink, opened = self.tool.parameterAsSink(
@@ -181,8 +221,7 @@ class Run:
             table.write(sink)
         finally:
             sip.delete(sink)  # closes the file now, also if a traceback still holds the sink
-        self.results[name] = final or opened
-        when_loaded(self.context, self.results[name], style)
+        when_loaded(self.context, self.results.setdefault(name, opened), style)
 
     def _named(self, name: str) -> str:
         value = self.parameters.get(name)

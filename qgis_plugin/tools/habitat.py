@@ -34,49 +34,55 @@ class HabitatTool(StudyTool):
 
     def declare_habitat(self) -> None:
         self.add(
-            QgsProcessingParameterRasterLayer("RASTER", "Habitat raster", optional=True),
+            QgsProcessingParameterRasterLayer("HABITAT_RASTER", "Habitat raster", optional=True),
             "A raster of class codes, such as land cover. If it is styled as Paletted/Unique values, its "
             "labels name the classes.",
         )
         self.add(
-            QgsProcessingParameterBand("BAND", "Band", 1, "RASTER", optional=True),
+            QgsProcessingParameterBand("HABITAT_BAND", "Band", 1, "HABITAT_RASTER", optional=True),
             "The raster's band of class codes.",
             advanced=True,
         )
         polygons = [Qgis.ProcessingSourceType.VectorPolygon]
         self.add(
-            QgsProcessingParameterFeatureSource("POLYGONS", "Or habitat polygons", polygons, optional=True),
+            QgsProcessingParameterFeatureSource(
+                "HABITAT_POLYGONS", "Or habitat polygons", polygons, optional=True
+            ),
             "In place of a raster.",
         )
         self.add(
             QgsProcessingParameterField(
-                "CLASS_FIELD", "Class of each polygon", None, "POLYGONS", optional=True
+                "HABITAT_FIELD",
+                "Field with the class of each polygon",
+                None,
+                "HABITAT_POLYGONS",
+                optional=True,
             ),
             "The field that names the habitat.",
         )
 
     def prepareAlgorithm(self, parameters: Any, context: QgsProcessingContext, feedback: Any) -> bool:
         """A raster layer may be touched only here, on the thread that owns it."""
-        layer = self.parameterAsRasterLayer(parameters, "RASTER", context)
-        band = self.parameterAsInt(parameters, "BAND", context) or 1
+        layer = self.parameterAsRasterLayer(parameters, "HABITAT_RASTER", context)
+        band = self.parameterAsInt(parameters, "HABITAT_BAND", context) or 1
         self.raster = None if layer is None else (class_raster(layer, band), layer.crs())
-        return True
+        return super().prepareAlgorithm(parameters, context, feedback)
 
     def has_habitat(self, run: Run) -> bool:
-        if self.raster is not None and run.has("POLYGONS"):
+        if self.raster is not None and run.has("HABITAT_POLYGONS"):
             raise InputError(ONE_OF_TWO)
-        if run.has("POLYGONS") and not run.text("CLASS_FIELD"):
+        if run.has("HABITAT_POLYGONS") and not run.text("HABITAT_FIELD"):
             raise InputError("Choose the field that holds the class of each habitat polygon.")
-        return self.raster is not None or run.has("POLYGONS")
+        return self.raster is not None or run.has("HABITAT_POLYGONS")
 
     def shares(self, run: Run, found: Estimated) -> list[Row]:
         datums = run.context.transformContext()
         layer: Layer
         if self.raster is None:
-            source = run.source("POLYGONS")
+            source = run.source("HABITAT_POLYGONS")
             crs = source.sourceCrs()
             with stage(0, 0.2):
-                polygons, (classes,) = read_polygons(source, [run.text("CLASS_FIELD")], crs, datums)
+                polygons, (classes,) = read_polygons(source, [run.text("HABITAT_FIELD")], crs, datums)
             layer = ClassPolygons(polygons, as_texts(classes))
         else:
             layer, crs = self.raster

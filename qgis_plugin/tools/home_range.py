@@ -34,6 +34,10 @@ class ByMethod(StudyTool):
             "A polygon for each animal and level, with its area in km² and the percent of the fixes in it.",
         )
         rasters.declare(self)
+        if self.entry.method and self.entry.method.parameters:
+            self.declare_selection()
+
+    def declare_selection(self) -> None:
         self.add_layer(
             "SELECTION",
             "How parameters were chosen",
@@ -63,6 +67,9 @@ class OneClick(ByMethod):
     def declare_method(self) -> None:
         settings.declare(self, SUPPORT, advanced=True)
 
+    def declare_selection(self) -> None:
+        """There is nothing to tune here. The method's own tool shows what was tried."""
+
 
 class LevelSet(StudyTool):
     def declare(self) -> None:
@@ -77,7 +84,7 @@ class LevelSet(StudyTool):
         self.add_layer("OUTPUT", "Level sets", POLYGONS, "A polygon for each animal and density.")
 
     def perform(self, run: Run) -> None:
-        found = self.estimate(run, 0.95, thresholds=THRESHOLDS_SETTING.checked(run.text("THRESHOLDS")))
+        found = self.estimate(run, 0.95, thresholds=THRESHOLDS_SETTING.checked(run.numbers("THRESHOLDS")))
         for row in found.study.rows:
             if row["geometry"].is_empty:
                 group = " ".join(filter(None, [row["id"], row.get("period")]))

@@ -88,7 +88,7 @@ class Unavailable(Listed):
         pass
 
     def shortHelpString(self) -> str:
-        return escape(self.problem)
+        return escape(self.problem, quote=False)
 
     def canExecute(self) -> tuple[bool, str]:
         return False, self.problem

@@ -26,8 +26,9 @@ from .base import Run, Tool
 
 REPLACE = "Replace rasters already in the folder"
 KINDS = {
-    "density": "A folder with a GeoTIFF for each animal: its share of use per square metre.",
-    "volume": "A folder with a GeoTIFF for each animal: the level of the smallest outline around each cell.",
+    "density": "A GeoTIFF for each animal: a heat map of its share of use per square metre.",
+    "volume": "A GeoTIFF for each animal, from near 0 in its core to 100 outside. Its cells up to 95 are the "
+    "95 percent range.",
 }
 
 
@@ -39,9 +40,9 @@ def declare(tool: Tool) -> None:
         advanced=True,
     )
     for kind, help in KINDS.items():
-        name, label = kind.upper(), f"{kind.capitalize()} rasters"
+        name, label = kind.upper(), f"Folder for {kind} rasters"
         tool.add(QgsProcessingParameterFolderDestination(name, label, None, True, False), help)
-        tool.addOutput(QgsProcessingOutputMultipleLayers(f"{name}_LAYERS", f"{label} as layers"))
+        tool.addOutput(QgsProcessingOutputMultipleLayers(f"{name}_LAYERS", f"{kind.capitalize()} rasters"))
 
 
 def wanted(run: Run) -> dict[str, Path]:

@@ -1,11 +1,8 @@
 """The tool that writes the report of a study."""
 
-from pathlib import Path
-
 from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterFileDestination
 
 from levelset_geo.core.work import stage
-from levelset_geo.io.staging import staged_file
 from levelset_geo.report import report_html
 
 from .base import Run
@@ -31,12 +28,9 @@ class Report(HabitatTool):
 
     def perform(self, run: Run) -> None:
         has_habitat = self.has_habitat(run)
-        path = Path(run.get(self.parameterAsFileOutput, "OUTPUT"))
-        scratch = run.staged.enter_context(staged_file(path, overwrite=True))
         found = self.estimate(run, 0.3, levels=self.levels(run), **self.time_blocks(run))
         with stage(0.3, 0.4):
             shares = self.shares(run, found) if has_habitat else None
         with stage(0.4, 1):
             page = report_html(found.study, found.account, habitat=shares, fixes=run.flag("SHOW_FIXES"))
-        scratch.write_text(page, encoding="utf-8")
-        run.results["OUTPUT"] = str(path)
+        run.scratch["OUTPUT"].write_text(page, encoding="utf-8")

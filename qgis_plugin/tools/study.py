@@ -29,7 +29,8 @@ from ..layers.fixes import usable_fixes
 from . import settings
 from .base import Run, Tool
 
-LEVELS = Parameter("levels", "numbers", "Levels (percent)", "")
+LEVELS = Parameter("levels", "numbers", "Levels (percent of use inside each outline)", "")
+TIME = "Field with the date and time"
 LOCAL = "A layer without a CRS is in metres"
 NO_CRS = (
     "The layer has no CRS, and its coordinates are not degrees. Set its CRS under Layer CRS, "
@@ -55,21 +56,28 @@ class StudyTool(Tool):
             "Any point layer, in any CRS. Longitude and latitude are fine.",
         )
         self.add(
-            QgsProcessingParameterField("ID_FIELD", "Animal", None, "INPUT", optional=True),
-            "The field that names the animal. Each animal gets its own range. Left out, "
-            "a field called id is used if there is one; else all fixes are one animal.",
+            QgsProcessingParameterField(
+                "ID_FIELD", "Field that names the animal", None, "INPUT", optional=True
+            ),
+            "Each animal gets its own range. Left empty, a field such as animal_id or collar is found by its "
+            "name; the log says which.",
         )
         self.add(
-            QgsProcessingParameterField("TIME_FIELD", "Time", None, "INPUT", optional=True),
-            "The field with the date and time of each fix. Left out, a field called time is used. "
+            QgsProcessingParameterField("TIME_FIELD", TIME, None, "INPUT", optional=True),
+            "Left empty, it is found by its name, also where date and time are two fields. "
             "Times without a zone are read as UTC.",
+        )
+        self.add(
+            QgsProcessingParameterBoolean("POOL", "Pool all animals into one range", False),
+            "For the range of a herd or a population. Animals with more fixes weigh more.",
+            advanced=True,
         )
 
     def declare_levels(self) -> None:
         default = ", ".join(f"{level:g}" for level in DEFAULT_LEVELS)
         self.add(
             QgsProcessingParameterString("LEVELS", LEVELS.label, default),
-            "The share of use inside each outline. By custom, 50 is the core area and 95 the home range.",
+            "By custom, 50 is the core area and 95 the home range.",
         )
 
     def declare_method(self) -> None:
@@ -80,7 +88,9 @@ class StudyTool(Tool):
             return
         self.add(
             QgsProcessingParameterEnum("METHOD", "Method", list(METHODS), False, DEFAULT_METHOD, False, True),
-            " ".join(f"{name}: {method.title}." for name, method in METHODS.items()),
+            f"Keep {DEFAULT_METHOD} for the ranges that the tool Home range draws. "
+            + "; ".join(f"{name} is {method.title}" for name, method in METHODS.items())
+            + ".",
         )
         self.add(
             QgsProcessingParameterString("PARAMS", "Parameters of the method", optional=True),
@@ -93,7 +103,7 @@ class StudyTool(Tool):
         self.add(
             QgsProcessingParameterEnum("BY", "Split into periods", list(KINDS), True, None, True, True),
             "Gives each animal a range for each period. Months and seasons pool all years unless year is "
-            "ticked too. Day and night follow the sun.",
+            "ticked too. daynight parts day from night by the sun.",
         )
         self.add(
             QgsProcessingParameterString("SEASONS", "Your own seasons", optional=True),
@@ -124,9 +134,7 @@ class StudyTool(Tool):
         return {flag.name: run.flag(flag.name.upper()) for flag in ON_TIME_BLOCKS}
 
     def levels(self, run: Run) -> tuple[float, ...]:
-        text = run.text("LEVELS")
-        text = re.sub(r",(?=\d)", ".", text) if ";" in text else text  # as in "50; 97,5"
-        return LEVELS.checked(re.sub("[%;]", " ", text))
+        return LEVELS.checked(run.numbers("LEVELS"))
 
     def method(self, run: Run, crs: QgsCoordinateReferenceSystem) -> tuple[str, dict[str, Any]]:
         """The method's name and the parameters that the user gave it."""
@@ -149,13 +157,14 @@ class StudyTool(Tool):
         with stage(0, 0):
             method, params = self.method(run, layer_crs)
         by_fields = run.words(self.parameterAsStrings, "BY_FIELDS")
+        id_field = None if run.flag("POOL") else run.text("ID_FIELD")
         with stage(0, 0.1 * share):
-            usable = usable_fixes(source, crs, run.text("ID_FIELD"), run.text("TIME_FIELD"), by_fields)
+            usable = usable_fixes(source, crs, id_field, run.text("TIME_FIELD"), by_fields)
         fixes = usable.fixes
         for note in usable.account.notes:
             run.warn(note)
         if needs_times and fixes.times is None:
-            raise InputError("This tool needs the time of each fix; choose the Time field.")
+            raise InputError(f"This tool needs the time of each fix. Choose the '{TIME}'.")
         by = [*run.words(self.parameterAsEnumStrings, "BY"), *by_fields]
         if by or run.text("SEASONS"):
             options["periods"] = periods(
@@ -189,9 +198,8 @@ def _log(run: Run, estimated: Estimated) -> None:
     run.log_account(estimated.account)
     for home in estimated.study.ranges:
         estimate = home.estimate
-        run.feedback.pushInfo(
-            f"{home.group}: {len(estimate.sample):,} fixes, {estimate.method} {params_text(estimate.params)}"
-        )
+        chosen = f"{estimate.method} {params_text(estimate.params)}"
+        run.feedback.pushInfo(f"{home.group}: {len(estimate.sample):,} fixes, estimated by {chosen}")
     for doubt in estimated.study.doubts:
         run.warn(doubt)
     for skipped in estimated.study.skipped:

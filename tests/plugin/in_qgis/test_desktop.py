@@ -6,7 +6,8 @@ import pytest
 from desktop import dialog_of, launch, log_of, pause, press_run
 from helpers import PLUGIN, areas, cloud, layer_of, points, run
 from qgis.core import QgsApplication, QgsProject, QgsRuleBasedRenderer, QgsSingleBandPseudoColorRenderer
-from qgis.PyQt.QtWidgets import QProgressBar
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QApplication, QProgressBar
 
 
 def test_install_the_zip_and_run_every_tool_three_times(tmp_path, archive):
@@ -31,7 +32,7 @@ def session(folder):
     for tool in QgsApplication.processingRegistry().providerById("levelset").algorithms():
         given = {"INPUT": fixes, "ID_FIELD": "id", "TIME_FIELD": "time", "DENSITY": "TEMPORARY_OUTPUT"} | {
             "levelset": {"THRESHOLDS": "5e-8"},
-            "habitat": {"POLYGONS": example["LAND"], "CLASS_FIELD": "name"},
+            "habitat": {"HABITAT_POLYGONS": example["LAND"], "HABITAT_FIELD": "name"},
             "importfixes": {"INPUT": [str(folder / "collar.csv")]},
         }.get(tool.name(), {})
         dialog = dialog_of(tool.name(), **given)
@@ -45,6 +46,7 @@ def session(folder):
             project.removeMapLayers([layer.id() for layer in layers])
         dialog.close()
 
+    from_the_menu()
     batch(folder, fixes)
     cancel(folder)
     assert not {"pyproj", "geopandas", "rasterio"} & set(sys.modules)
@@ -54,6 +56,23 @@ def session(folder):
     assert loadPlugin(PLUGIN) and startPlugin(PLUGIN)
     assert areas(run("mcp", INPUT=fixes)["OUTPUT"])
     (folder / "finished").touch()
+
+
+def from_the_menu():
+    """Nothing is chosen in the dialog: it takes the one point layer, and finds its four animals."""
+    from qgis.utils import plugins
+
+    def work():
+        (dialog,) = [w for w in QApplication.topLevelWidgets() if hasattr(w, "runButton") and w.isVisible()]
+        assert QApplication.activeModalWidget() is None
+        added.extend(press_run(dialog)[1])
+        dialog.close()
+
+    added = []
+    QTimer.singleShot(0, work)
+    plugins[PLUGIN].actions[0].trigger()
+    assert [layer.featureCount() for layer in added] == [8]
+    assert QgsProject.instance().layerTreeRoot().findLayer(added[0]).isExpanded()
 
 
 def batch(folder, fixes):

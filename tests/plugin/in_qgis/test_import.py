@@ -101,6 +101,7 @@ def test_panther_areas_equal_the_librarys(data):
     path = str(data / "panther/panthers.shp")
     frame = f"__import__('geopandas').read_file({path!r}), dict(id='CatID')"
     assert_same_areas(path, {"ID_FIELD": "CatID"}, frame)
+    assert len({row["id"] for row in rows(run("mcp", INPUT=path)["OUTPUT"])}) == 6
 
 
 def test_buffalo_areas_equal_the_librarys(data):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import shapely
-from helpers import Log, areas, cloud, layer_of, points, rows, run
+from helpers import Log, cloud, layer_of, points, rows, run
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsDistanceArea,
@@ -113,12 +113,22 @@ def test_times_of_every_type(kind, january, july):
     assert [(row["period"], row["n_fixes"]) for row in found] == [("January", 120), ("July", 79)]
 
 
-@pytest.mark.parametrize("levels", ["50 95", "95,50", "50%; 95,0%", [50, 95]])
-def test_levels_as_users_write_them(levels):
-    assert list(areas(run("mcp", INPUT=layer_of(points(XY)), LEVELS=levels)["OUTPUT"])) == [
-        ("fixes", 50),
-        ("fixes", 95),
-    ]
+@pytest.mark.parametrize(
+    ("typed", "levels"),
+    [
+        *(
+            (typed, [50, 95])
+            for typed in ["50 95", "95,50", "50%; 95,0%", [50, 95], "[50, 95]", "50% and 95%"]
+        ),
+        *((typed, [50, 97.5]) for typed in ["50, 97,5", "97,5 50", "50,97.5", "50;97,5"]),
+        ("99,9", [99.9]),
+        ("5,50,95", [5, 50, 95]),
+    ],
+)
+def test_levels_as_users_write_them(typed, levels):
+    assert [
+        row["level"] for row in rows(run("mcp", INPUT=layer_of(points(XY)), LEVELS=typed)["OUTPUT"])
+    ] == levels
 
 
 @pytest.mark.parametrize(
@@ -129,7 +139,10 @@ def test_levels_as_users_write_them(levels):
         (["POINT (500000 5000000)"] * 20, {}, {}, "one spot"),
         (points(cloud(50, (40, 120), 0.1)), {"crs": "EPSG:4326"}, {}, "swapped"),
         (["POLYGON ((0 0, 1 0, 1 1, 0 0))"], {"kind": "Polygon"}, {}, "layer of points"),
+        ([None], {"kind": "None"}, {}, "plain table. Import tracking files"),
+        (points(cloud(50, (31, -24), 0.1)), {}, {}, "seem to be longitude and latitude"),
         (points(XY), {}, {"LEVELS": "0.95"}, "write 95"),
+        (points(XY), {}, {"LEVELS": "0,95"}, "write 95"),
         (points(XY), {}, {"LEVELS": "120"}, "up to 100"),
         (points(XY), {}, {"ID_FIELD": "tag"}, "no field 'tag'"),
         (points(XY), {}, {"K": "many"}, "k must be"),
@@ -151,9 +164,40 @@ def test_rows_that_movebank_hides_are_left_out():
     assert "1 flagged" in str(log)
 
 
-def test_with_no_field_chosen_id_parts_animals_unless_it_numbers_rows():
-    two = ["a", "b"] * 100
-    assert len(rows(run("mcp", INPUT=layer_of(points(XY), id=("string", two)))["OUTPUT"])) == 4
-    layer = layer_of(points(XY), id=("integer", range(200)), animal=("string", two))
-    assert hull(layer, log := Log())["n_fixes"] == 200
-    assert "choose 'animal' as Animal" in str(log)
+TWO = ("string", ["a", "b"] * 100)
+
+
+@pytest.mark.parametrize(
+    ("fields", "found"),
+    [
+        ({"id": TWO, "animal_id": ("string", ["c"] * 200)}, "id"),
+        ({"id": ("integer", range(200)), "Animal": TWO}, "Animal"),
+        ({"id": ("integer", [0] * 200), "CatID": TWO}, "CatID"),
+        ({"collar": ("integer", [1] * 50 + [2] * 150), "individual-local-identifier": TWO}, "individual-"),
+    ],
+)
+def test_animals_are_not_pooled_unless_asked(fields, found):
+    layer, log = layer_of(points(XY), **fields), Log()
+    assert {row["id"] for row in rows(run("mcp", log, INPUT=layer)["OUTPUT"])} == {"a", "b"}
+    assert f"named by the field '{found}" in str(log)
+    assert hull(layer, POOL=True)["n_fixes"] == 200
+
+
+def test_two_fields_that_could_name_the_animal():
+    layer = layer_of(points(XY), animal_id=TWO, bird_id=("string", ["c"] * 100 + ["d"] * 100))
+    with pytest.raises(QgsProcessingException, match=r"'animal_id', 'bird_id'.*\(ID_FIELD\)"):
+        hull(layer)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"Timestamp": ("datetime", [QDateTime(2024, 3, 20, 11, 0), QDateTime(2024, 3, 20, 23, 0)])},
+        {"date": ("date", [QDate(2024, 3, 20)] * 2), "time": ("time", [QTime(11, 0), QTime(23, 0)])},
+        {"GMT Date": ("string", ["20/03/2024"] * 2), "GMT Time": ("string", ["11:00", "23:00"])},
+    ],
+)
+def test_the_time_is_found(fields):
+    layer = layer_of(points(XY), **{name: (kind, pair * 100) for name, (kind, pair) in fields.items()})
+    found = rows(run("mcp", INPUT=layer, BY=["daynight"], LEVELS="95")["OUTPUT"])
+    assert [(row["period"], row["n_fixes"]) for row in found] == [("day", 100), ("night", 100)]

@@ -10,6 +10,7 @@ from qgis.core import (
     QgsMapRendererSequentialJob,
     QgsMapSettings,
     QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
     QgsProject,
     QgsRasterLayer,
     QgsRectangle,
@@ -61,6 +62,33 @@ def test_a_table_is_added_to_a_geopackage(tmp_path, pair):
     assert {rows(f"{path}|layername={name}")[0]["method"] for name in ("study", "kde")} == {"mcp", "kde"}
 
 
+def test_an_output_never_takes_the_input_or_other_layers_with_it(tmp_path, pair):
+    fixes = run("examplestudy", OUTPUT=tmp_path / "fixes.shp")["OUTPUT"]
+    study = run("mcp", INPUT=pair, OUTPUT=tmp_path / "study.gpkg")["OUTPUT"]
+    run("mcp", INPUT=pair, OUTPUT=f"ogr:dbname='{study}' table=\"more\" (geom)")
+    (collar := tmp_path / "collar.csv").write_text("lon,lat\n15,60\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for tool, given, message in [
+        ("mcp", {"INPUT": fixes, "OUTPUT": fixes}, "this tool's input"),
+        ("mcp", {"INPUT": QgsProcessingFeatureSourceDefinition(fixes), "OUTPUT": fixes}, "this tool's input"),
+        ("importfixes", {"INPUT": [str(collar)], "OUTPUT": collar}, "this tool's input"),
+        ("importfixes", {"FOLDER": tmp_path, "ACCOUNT": collar}, "this tool's input"),
+        ("mcp", {"INPUT": pair, "OUTPUT": study}, "several layers"),
+        ("mcp", {"INPUT": pair, "OUTPUT": f"{study}|layername=third"}, "Save to GeoPackage"),
+        ("examplestudy", {"OUTPUT": tmp_path / "new.gpkg", "LAND": tmp_path / "new"}, "Two outputs"),
+    ]:
+        with pytest.raises(QgsProcessingException, match=message):
+            run(tool, **given)
+        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(("asked", "real"), [("a", "a.gpkg"), ("k 1.5", "k 1.5.gpkg"), ("a.SHP", "a.shp")])
+def test_the_result_is_the_file_that_was_written(tmp_path, pair, asked, real):
+    assert run("mcp", load=True, INPUT=pair, OUTPUT=tmp_path / asked)["OUTPUT"] == str(tmp_path / real)
+    (layer,) = QgsProject.instance().mapLayers().values()
+    assert len(layer.renderer().legendSymbolItems()) == layer.featureCount() == 4
+
+
 def test_a_name_is_no_formula_in_a_spreadsheet(tmp_path):
     run("mcp", INPUT=layer_of(points(cloud()), name="=1+1"), OUTPUT=tmp_path / "ranges.csv")
     assert (tmp_path / "ranges.csv").read_text().splitlines()[1].startswith("'=1+1,")
@@ -94,9 +122,9 @@ def test_a_raster_in_metres_lies_on_fixes_in_other_units(tmp_path, crs, centre, 
 def test_rasters_are_replaced_only_when_asked(tmp_path, pair):
     (old := tmp_path / "fixes.tif").write_text("mine")
     with pytest.raises(QgsProcessingException, match="exists already"):
-        run("mcp", INPUT=pair, DENSITY=tmp_path, OUTPUT=tmp_path / "ranges.shp")
+        run("mcp", INPUT=pair, POOL=True, DENSITY=tmp_path, OUTPUT=tmp_path / "ranges.shp")
     assert (list(tmp_path.iterdir()), old.read_text()) == ([old], "mine")
-    run("mcp", INPUT=pair, DENSITY=tmp_path, OVERWRITE=True)
+    run("mcp", INPUT=pair, POOL=True, DENSITY=tmp_path, OVERWRITE=True)
     assert QgsRasterLayer(str(old)).isValid()
 
 
@@ -153,13 +181,14 @@ def test_results_arrive_styled(tmp_path, pair, name):
     assert colour_at(rasters[0], corner.xMinimum() + 9, corner.yMinimum() + 9).name() == "#ffffff"
     assert colour_at(rasters[0], 500_000, 5_000_000).lightness() < 150
     assert opened(ranges).featureCount() == 4
+    assert QgsProject.instance().layerTreeRoot().findLayers()[0].layer() is ranges
 
 
 @pytest.mark.parametrize("name", ["ranges.gpkg", "ranges.shp"])
 def test_a_result_that_is_open_shows_the_run_that_replaced_it(tmp_path, pair, name):
     for levels, cell in (("50", 100), ("90, 95", 50)):
         files = {"OUTPUT": tmp_path / name, "DENSITY": tmp_path / "d", "OVERWRITE": True}
-        run("mcp", load=True, INPUT=pair, LEVELS=levels, CELL_SIZE=cell, **files)
+        run("mcp", load=True, INPUT=pair, POOL=True, LEVELS=levels, CELL_SIZE=cell, **files)
     layers = QgsProject.instance().mapLayers().values()
     raster, ranges = sorted(layers, key=lambda layer: not isinstance(layer, QgsRasterLayer))
     assert [row["level"] for row in rows(ranges)] == [90, 95]

@@ -17,8 +17,30 @@ from qgis.core import (
     QgsVectorFileWriter,
 )
 
-OTHERS = ["homerange", "examplestudy", "importfixes", "levelset"]
-OTHERS += ["diagnostics", "overlap", "habitat", "visits", "report"]
+# Users' models and scripts store these names. Add to them; never change or remove one.
+STUDY = "INPUT ID_FIELD TIME_FIELD POOL BY SEASONS BY_FIELDS MIN_FIXES MIN_DAYS LOCAL OUTPUT"
+BLOCKS = "VALIDATE PREDICTIVE INTERVALS"
+RANGES = f"{STUDY} {BLOCKS} LEVELS SUPPORT CELL_SIZE OVERWRITE DENSITY VOLUME DENSITY_LAYERS VOLUME_LAYERS"
+ANY_METHOD = f"{STUDY} METHOD PARAMS SUPPORT"
+HABITAT = "HABITAT_RASTER HABITAT_BAND HABITAT_POLYGONS HABITAT_FIELD"
+NAMES = {
+    "homerange": RANGES,
+    "examplestudy": "OUTPUT LAND",
+    "importfixes": "INPUT FOLDER CRS LOCAL ID X Y TIME TIMEZONE DATE_ORDER SHEET DEPLOYMENTS DROP_DAYS START "
+    "END MAX_DOP MAX_SPEED THIN OUTPUT ACCOUNT LEFT_OUT",
+    "lch": f"{RANGES} SELECTION RADIUS K SMOOTHING SUPPORT_K CUT HULLS MIN_FILL",
+    "locoh": f"{RANGES} SELECTION K RADIUS A S",
+    "histogram": f"{RANGES} SELECTION RESOLUTION OUTER_RESOLUTION PENALTY ALPHA JUMPS TUNE_LEVELS "
+    "TUNE_THRESHOLDS S_N",
+    "kde": f"{RANGES} SELECTION BANDWIDTH",
+    "mcp": RANGES,
+    "levelset": f"{ANY_METHOD} THRESHOLDS",
+    "diagnostics": f"{ANY_METHOD} LEVELS VARIOGRAM AREA_CURVE",
+    "overlap": f"{ANY_METHOD} LEVELS PREDICTIVE CONDITIONAL ALL_PAIRS SHARED",
+    "habitat": f"{ANY_METHOD} {HABITAT} LEVELS PREDICTIVE",
+    "visits": f"{STUDY} VISIT_GAP K RADIUS A S",
+    "report": f"{ANY_METHOD} {BLOCKS} {HABITAT} LEVELS SHOW_FIXES",
+}
 
 
 def qgis_process(*arguments, first_on_path=None):
@@ -33,9 +55,16 @@ def enabled():
     assert qgis_process("plugins", "enable", PLUGIN).returncode == 0
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_names_that_models_store_stay(name):
+    tool = QgsApplication.processingRegistry().algorithmById(f"levelset:{name}")
+    found = {each.name() for each in [*tool.parameterDefinitions(), *tool.outputDefinitions()]}
+    assert found >= set(NAMES[name].split())
+
+
 def test_every_tool_has_an_icon_and_help():
     tools = QgsApplication.processingRegistry().providerById("levelset").algorithms()
-    assert {tool.name() for tool in tools} == {*METHODS, *OTHERS}
+    assert {tool.name() for tool in tools} >= {*METHODS, *NAMES}
     assert len({tool.svgIconPath() for tool in tools}) == len(tools)
     for tool in tools:
         assert not tool.icon().pixmap(24).isNull()
@@ -141,7 +170,8 @@ def test_without_a_package_the_plugin_loads_and_says_what_to_do(enabled, tmp_pat
 def test_without_pandas_only_importing_is_refused(enabled, tmp_path):
     for absent in ("pandas", "matplotlib", "jinja2", "pyproj"):
         (tmp_path / f"{absent}.py").write_text("raise ModuleNotFoundError")
-    layer = layer_of(points(cloud()), time=("string", ["2024-01-31 23:59:00", "2024/07/01 00:01"] * 100))
+    times = ("string", ["2024-01-31 23:59:00", "2024/07/01 00:01"] * 100)
+    layer = layer_of(points(cloud()), Timestamp=times, collar=("integer", [7] * 100 + [8] * 100))
     QgsVectorFileWriter.writeAsVectorFormatV3(
         layer, str(tmp_path / "a.gpkg"), layer.transformContext(), QgsVectorFileWriter.SaveVectorOptions()
     )
@@ -151,6 +181,7 @@ def test_without_pandas_only_importing_is_refused(enabled, tmp_path):
     finished = qgis_process("run", "levelset:homerange", "--", *files, "BY=month", first_on_path=tmp_path)
     assert finished.returncode == 0, finished.stderr
     assert {row["period"] for row in rows(tmp_path / "out.gpkg")} == {"January", "July"}
+    assert {row["id"] for row in rows(tmp_path / "out.gpkg")} == {"7", "8"}
     page = f"OUTPUT={tmp_path / 'report.html'}"
     finished = qgis_process("run", "levelset:report", "--", files[0], page, first_on_path=tmp_path)
     assert finished.returncode == 0, finished.stderr

@@ -62,7 +62,7 @@ def test_the_table_of_how_a_parameter_was_chosen():
     results = run("histogram", INPUT=layer_of(points(cloud(500))), SELECTION=TEMPORARY)
     (chosen,) = {row["candidate"] for row in rows(results["SELECTION"]) if row["chosen"]}
     assert f'"resolution": {chosen:g}' in rows(results["OUTPUT"])[0]["params"]
-    assert not rows(run("mcp", INPUT=layer_of(points(cloud())), SELECTION=TEMPORARY)["SELECTION"])
+    assert not rows(run("locoh", INPUT=layer_of(points(cloud())), K=9, SELECTION=TEMPORARY)["SELECTION"])
 
 
 def test_a_migrant_is_told_from_a_resident():
@@ -117,17 +117,17 @@ def test_habitat_from_a_raster_in_another_crs_with_its_labels(tmp_path):
         file.SetProjection("EPSG:4326")
         file.WriteArray(np.tile(np.repeat(np.uint8([3, 9]), 1000), (2000, 1)))
         file.GetRasterBand(1).SetNoDataValue(9)
-    assert shares(RASTER=tmp_path / "cover.tif") == {"3": (50, 50), "no data": (50, 50)}
+    assert shares(HABITAT_RASTER=tmp_path / "cover.tif") == {"3": (50, 50), "no data": (50, 50)}
     layer = QgsRasterLayer(str(tmp_path / "cover.tif"))
     classes = [QgsPalettedRasterRenderer.Class(3, QColor("green"), "forest")]
     layer.setRenderer(QgsPalettedRasterRenderer(layer.dataProvider(), 1, classes))
-    assert shares(RASTER=layer)["forest"] == (50, 50)
+    assert shares(HABITAT_RASTER=layer)["forest"] == (50, 50)
 
 
 def test_habitat_from_polygons_in_another_crs():
     boxes = [f"POLYGON (({x} 44, {x + 1} 44, {x + 1} 46, {x} 46, {x} 44))" for x in (14, 15)]
     layer = layer_of(boxes, "Polygon", "EPSG:4326", cover=("string", ["forest", "marsh"]))
-    assert shares(POLYGONS=layer, CLASS_FIELD="cover") == {"forest": (50, 50), "marsh": (50, 50)}
+    assert shares(HABITAT_POLYGONS=layer, HABITAT_FIELD="cover") == {"forest": (50, 50), "marsh": (50, 50)}
     with pytest.raises(QgsProcessingException, match="raster or as polygons"):
         shares()
 
@@ -137,7 +137,13 @@ def test_the_report_holds_the_study_and_names_stay_text(tmp_path):
     wood = layer_of(
         ["POLYGON ((14 44, 16 44, 16 46, 14 46, 14 44))"], "Polygon", "EPSG:4326", cover=("string", ["beech"])
     )
-    given = {"POLYGONS": wood, "CLASS_FIELD": "cover", "METHOD": "locoh", "PARAMS": "k=17", "VALIDATE": True}
+    given = {
+        "HABITAT_POLYGONS": wood,
+        "HABITAT_FIELD": "cover",
+        "METHOD": "locoh",
+        "PARAMS": "k=17",
+        "VALIDATE": True,
+    }
     run("report", INPUT=layer, OUTPUT=tmp_path / "report.html", **given)
     (path,) = tmp_path.iterdir()
     page = path.read_text(encoding="utf-8")
