@@ -31,6 +31,7 @@ CASES = {
     "irregular": Resident(),
     "fence given": FENCED,
     "fence not given": FENCED,
+    "lake not given": Resident(lake=(600, 0, 500)),
 }
 
 
@@ -46,14 +47,14 @@ def head(*names):
 def fits(options, method, case, length):
     """The same tracks for every method, with a generator for further draws."""
     for seed in range(options.tracks):
-        rng = np.random.default_rng([seed, list(CASES).index(case)])
+        rng = np.random.default_rng([options.seed, seed, list(CASES).index(case)])
         times = schedule(rng, options.fixes, length, irregular=case == "irregular")
         yield lg.fit(CASES[case].track(rng, times), method, times=times), rng
 
 
 def predictive_ranges(options):
     """Percent of true use inside the ranges, and their area over the true area."""
-    head("Method", "Length", "Case", "Plain 50", "Plain 95", "Use 50", "Use 95", "Area 50", "Area 95")
+    head("Method", "Length", "Case", "Observed 50", "Observed 95", "Use 50", "Use 95", "Area 50", "Area 95")
     for method, length, case in itertools.product(options.methods, options.lengths, options.cases):
         animal, measured = CASES[case], []
         areas = [animal.area(level) for level in LEVELS]
@@ -88,7 +89,7 @@ def verdicts(options):
     head("Track", RESIDENT, BRIEF, MOVING, "Crossings")
     for name, length, walk in walkers:
         times = schedule(None, options.fixes, length)
-        tracks = (walk(np.random.default_rng(seed), times) for seed in range(options.tracks))
+        tracks = (walk(np.random.default_rng([options.seed, seed]), times) for seed in range(options.tracks))
         found = [residency(as_sample(xy, times)) for xy in tracks]
         counts = Counter(each.verdict for each in found)
         shares = [round(100 * counts[verdict] / len(found)) for verdict in (RESIDENT, BRIEF, MOVING)]
@@ -98,7 +99,7 @@ def verdicts(options):
 def real(options):
     """Mean percent of held-out fixes inside the ranges, and of the last fifth in ranges made before it."""
     columns = [
-        f"{name} {level:g}" for name in ("Held out", "Last, plain", "Last, predictive") for level in LEVELS
+        f"{name} {level:g}" for name in ("Held out", "Last, observed", "Last, predictive") for level in LEVELS
     ]
     head("File", "Method", "Animals", *columns)
     for path, method in itertools.product(options.files, options.methods):
@@ -126,7 +127,8 @@ if __name__ == "__main__":
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
     parser.add_argument("--lengths", nargs="+", type=int, default=[20, 100], help="autocorrelation times")
     parser.add_argument("--tracks", type=int, default=100)
-    parser.add_argument("--fixes", type=int, default=500)
+    parser.add_argument("--fixes", type=int, default=1500)
+    parser.add_argument("--seed", type=int, default=7, help="the methods' constants were set on other tracks")
     arguments = parser.parse_args()
     with working(workers=1):  # fits this small gain nothing from threads
         studies[arguments.study](arguments)

@@ -10,39 +10,44 @@ TAU = 86_400.0  # the autocorrelation time of every resident
 
 @dataclass(frozen=True)
 class Resident:
-    """An Ornstein-Uhlenbeck walker. Its use is a Gaussian, cut to the fence if there is one."""
+    """An Ornstein-Uhlenbeck walker. Its use is a Gaussian, cut to any fence and lake."""
 
     spread: tuple[float, float] = (1000.0, 1000.0)
     fence: tuple[float, float, float, float] = (-np.inf, -np.inf, np.inf, np.inf)
+    lake: tuple[float, float, float] = (0.0, 0.0, 0.0)  # centre and radius
 
     @property
     def support(self):
-        return shapely.box(*np.clip(self.fence, -1e5, 1e5)) if np.isfinite(self.fence).any() else None
+        return shapely.box(*np.clip(self.fence, -1e5, 1e5)) - shapely.Point(self.lake[:2]).buffer(
+            self.lake[2]
+        )
+
+    def allows(self, x, y):
+        west, south, east, north = self.fence
+        dry = (x - self.lake[0]) ** 2 + (y - self.lake[1]) ** 2 >= self.lake[2] ** 2
+        return dry & (west <= x) & (x <= east) & (south <= y) & (y <= north)
 
     def use(self, rng, count):
         """Independent positions from the true use."""
         xy = rng.normal(size=(5 * count + 50, 2)) * self.spread
-        return xy[((xy >= self.fence[:2]) & (xy <= self.fence[2:])).all(axis=1)][:count]
+        return xy[self.allows(*xy.T)][:count]
 
     def track(self, rng, times):
-        """Steps through the fence are refused, which leaves the cut Gaussian exactly stationary."""
+        """Steps past the fence or into the lake are refused, which keeps the cut Gaussian stationary."""
         memory = np.exp(-np.diff(times) / TAU)
         kicks = np.sqrt(1 - memory**2)[:, None] * rng.normal(size=(len(memory), 2)) * self.spread
-        columns = []
-        for axis, start in enumerate(self.use(rng, 1)[0]):
-            low, high, path = self.fence[axis], self.fence[axis + 2], [float(start)]
-            for kept, kick in zip(memory.tolist(), kicks[:, axis].tolist(), strict=True):
-                step = kept * path[-1] + kick
-                path.append(step if low <= step <= high else path[-1])
-            columns.append(path)
-        return np.column_stack(columns)
+        path = [self.use(rng, 1)[0].tolist()]
+        for kept, (east, north) in zip(memory.tolist(), kicks.tolist(), strict=True):
+            step = [kept * path[-1][0] + east, kept * path[-1][1] + north]
+            path.append(step if self.allows(*step) else path[-1])
+        return np.array(path)
 
     def area(self, level):
-        """The area of the true isopleth: an ellipse, cut to the fence."""
+        """The area of the true isopleth: an ellipse, cut to the support."""
         radii = np.hypot(*(self.use(np.random.default_rng(0), 200_000) / self.spread).T)
         disc = shapely.Point(0, 0).buffer(np.percentile(radii, level), 64)
         ellipse = shapely.transform(disc, lambda xy: xy * self.spread)
-        return (ellipse if self.support is None else ellipse & self.support).area
+        return (ellipse & self.support).area
 
 
 def schedule(rng, count, length, *, irregular=False):

@@ -157,6 +157,11 @@ def test_intervals_hold_the_true_area_and_narrow_with_time():
     assert np.log(widths[1]) < 0.7 * np.log(widths[0]) < 1
 
 
+def test_locoh_intervals_allow_for_hulls_that_hug_a_short_track():
+    high = [area_intervals(fitted("locoh", seed, length=20), [50])[50][1] for seed in range(20)]
+    assert np.mean(np.array(high) > Resident().area(50) / 1e6) >= 0.9
+
+
 @pytest.mark.parametrize("analysis", [heldout_coverage, predictive, area_curve, area_intervals])
 def test_times_and_ten_fixes_are_required(analysis):
     with pytest.raises(lg.FitError, match="time of every fix"):

@@ -70,6 +70,16 @@ def test_bad_seasons_are_explained(seasons, message):
         parse_seasons(seasons)
 
 
+@pytest.mark.parametrize("winter", [[12, 1, 2], ["Dec", "Jan", "Feb"], "1 Dec-28 Feb", ("12-01", "02-28")])
+def test_ways_to_write_a_winter_that_keeps_its_leap_day(winter):
+    assert str(*parse_seasons({"winter": winter})) == "winter: 1 December to 29 February"
+
+
+def test_a_list_of_months_may_not_skip_one():
+    with pytest.raises(InputError, match="follow one another"):
+        parse_seasons({"wet": [3, 4, 10, 11]})
+
+
 @pytest.mark.parametrize(
     ("place", "sunrise", "sunset"),
     [

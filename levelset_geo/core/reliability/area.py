@@ -50,8 +50,11 @@ def area_intervals(estimate: Estimate, levels: Iterable[float]) -> dict[float, t
     percents = checked_levels(levels)
     blocks = time_blocks(estimate.sample, BOOTSTRAP_BLOCKS)
     halves = hadamard(BOOTSTRAP_BLOCKS)[1:, blocks] > 0
+    # LoCoH's k goes as the root of the number of fixes. Kept whole, it would hide how the area grows.
+    k = estimate.params.get("k") if estimate.method == "locoh" else None
+    halved = {"k": max(3, round(k / np.sqrt(2)))} if k else {}
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(_areas(observed(estimate), [blocks >= 0, *halves, *~halves], percents))
+        logs = np.log(_areas(observed(estimate), [blocks >= 0, *halves, *~halves], percents, **halved))
         whole, (one, other) = logs[0], np.split(logs[1:], 2)
         error = np.sqrt(np.mean((one - other) ** 2, axis=0)) / 2
         # An area that still grows with the track falls short; the shortfall is taken to go as 1 / sqrt(time).
@@ -62,13 +65,13 @@ def area_intervals(estimate: Estimate, levels: Iterable[float]) -> dict[float, t
     return {level: (float(low[at]), float(high[at])) for at, level in enumerate(percents)}
 
 
-def _areas(estimate: Estimate, subsets: Sequence[Mask], levels: Sequence[float]) -> Floats:
+def _areas(estimate: Estimate, subsets: Sequence[Mask], levels: Sequence[float], **changed: int) -> Floats:
     """Square kilometres for each subset of the fixes (rows) and level (columns)."""
 
     def measure(rows: Mask) -> list[float]:
         try:
             with stage(0, 0.7):
-                part = estimate if rows.all() else refit(estimate, rows)
+                part = estimate if rows.all() else refit(estimate, rows, **changed)
             with stage(0.7, 1):
                 return [part.isopleth(level).area / 1e6 for level in levels]
         except FitError:

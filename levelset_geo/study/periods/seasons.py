@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class Season:
 
 
 def parse_seasons(seasons: str | Mapping[str, Any]) -> tuple[Season, ...]:
-    """Read text, or a mapping from each name to "first..last" or (first, last).
+    """Read text, or a mapping from each name to "first..last", (first, last) or a list of months.
 
     >>> parse_seasons("wet=Nov..Apr; calving=15 May..06-30")
     (Season(name='wet', first=1101, last=430), Season(name='calving', first=515, last=630))
@@ -63,17 +63,28 @@ def parse_seasons(seasons: str | Mapping[str, Any]) -> tuple[Season, ...]:
         raise InputError(
             f"The seasons {names} share {day % 100} {MONTHS[day // 100 - 1]}; a season includes its last day."
         )
-    return parsed
+    return _with_leap_day(parsed)
+
+
+def _with_leap_day(seasons: tuple[Season, ...]) -> tuple[Season, ...]:
+    """A season that ends on 28 February takes the 29th too, unless another has it."""
+    if any(season.first == 229 for season in seasons):
+        return seasons
+    return tuple(replace(season, last=229) if season.last == 228 else season for season in seasons)
 
 
 def _season(name: str, span: Any) -> Season:
     if isinstance(span, str):
-        ends = re.split(r"\.\.+|:|\sto\s|\s-\s|(?<=[A-Za-z])-(?=[A-Za-z])", span)
+        ends = re.split(r"\.\.+|:|\sto\s|\s-\s|(?<=[A-Za-z])-(?=[\d\s]*[A-Za-z])", span)
     else:
-        ends = list(span) if isinstance(span, tuple | list) else [span]
-    if not name or len(ends) not in (1, 2):
+        ends = list(span) if isinstance(span, tuple | list | range) else [span]
+    if not name or not ends or ends == [""]:
         raise InputError(f"The season {name!r} needs a name, a first day and a last day. {_EXAMPLE}")
-    return Season(name, _days(ends[0], name)[0], _days(ends[-1], name)[1])
+    days = [_days(end, name) for end in ends]
+    months = np.array(days)[:, 0] // 100
+    if len(days) > 2 and (np.diff(months) % 12 != 1).any():
+        raise InputError(f"The months of the season {name!r} must follow one another. {_EXAMPLE}")
+    return Season(name, days[0][0], days[-1][1])
 
 
 def _days(date: Any, season: str) -> tuple[int, int]:
