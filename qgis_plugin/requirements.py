@@ -11,7 +11,6 @@ FLOORS = {
     "scipy": "1.11",
     "shapely": "2.0",
     "pandas": "2.2",
-    "openpyxl": "3.1",
     "charset_normalizer": "2.0",
 }
 ALWAYS = ("numpy", "scipy", "shapely")

@@ -4,14 +4,12 @@ from pathlib import Path
 
 from osgeo import gdal
 
-from levelset_geo.core.work import chunks, report
-from levelset_geo.study.rasters import Raster
+from levelset_geo.study.rasters import DetailedRaster
 
-TILE = 256
 OPTIONS = ["COMPRESS=DEFLATE", "ZLEVEL=1", "TILED=YES"]
 
 
-def write_geotiff(raster: Raster, path: Path) -> None:
+def write_geotiff(raster: DetailedRaster, path: Path) -> None:
     """GDAL raises or returns an error code, as other plugins have set it. Both become an OSError."""
     rows, columns = raster.grid.shape
     dataset = band = None
@@ -19,15 +17,13 @@ def write_geotiff(raster: Raster, path: Path) -> None:
         dataset = gdal.GetDriverByName("GTiff").Create(str(path), columns, rows, 1, gdal.GDT_Float32, OPTIONS)
         _check(dataset is None)
         dataset.SetGeoTransform(raster.geotransform)
-        dataset.SetProjection(raster.wkt or "")
-        dataset.SetMetadata(raster.tags)
+        dataset.SetProjection(raster.coarse.wkt or "")
+        dataset.SetMetadata(raster.coarse.tags)
         band = dataset.GetRasterBand(1)
-        band.SetDescription(raster.tags["kind"])
-        band.SetUnitType(raster.tags["units"])
-        for strip in chunks(rows, TILE):
-            report(strip.start / rows)
-            values = raster.values[strip]
-            _check(band.WriteRaster(0, strip.start, columns, len(values), values.tobytes()))
+        band.SetDescription(raster.coarse.tags["kind"])
+        band.SetUnitType(raster.coarse.tags["units"])
+        for row, values in raster.strips():
+            _check(band.WriteRaster(0, row, columns, len(values), values.tobytes()))
             _check(band.FlushCache())
         _check(dataset.FlushCache())
     except RuntimeError as error:

@@ -12,7 +12,6 @@ from levelset_geo.errors import InputError
 from levelset_geo.io.reading.columns import positions
 from levelset_geo.io.reading.tracking import Tracking, read_tracking
 
-from .. import requirements
 from .crs import described
 
 
@@ -30,10 +29,12 @@ def read(
         given = positions.Crs(crs, facts.metres_per_unit, "+south" in crs.toProj(), facts.lonlat)
     try:
         return read_tracking(paths, crs=given, **options)
-    except ModuleNotFoundError as error:
-        if error.name != "openpyxl":
+    except InputError as error:
+        if getattr(error.__cause__, "name", None) != "openpyxl":
             raise
-        raise InputError(requirements.unmet((error.name,))) from None
+        raise InputError(
+            "This QGIS lacks the Python package openpyxl. In Excel, save the sheet as CSV."
+        ) from None
 
 
 def columns_of(frame: pandas.DataFrame) -> dict[str, NDArray[Any]]:

@@ -14,9 +14,10 @@ from qgis.core import (
 from levelset_geo.core.work import spread, stage
 from levelset_geo.errors import InputError, OutputError
 from levelset_geo.io.staging import staging
+from levelset_geo.study.grids import grid_for
 from levelset_geo.study.groups import file_names
 from levelset_geo.study.ranges import Range, Study
-from levelset_geo.study.rasters import grid_for, rasterize
+from levelset_geo.study.rasters import detailed_raster
 from levelset_geo.study.settings import CELL_SIZE
 
 from ..layers import styles
@@ -84,10 +85,10 @@ def write(run: Run, study: Study, folders: dict[str, Path]) -> None:
 def _write_one(kind: str, cell_size: float | None, job: tuple[Range, Path]) -> float:
     """Return the value at the dark end of the raster's colours."""
     with stage(0, 0.9):
-        raster = rasterize(job[0], kind, cell_size)
+        raster = detailed_raster(job[0], kind, cell_size)
     with stage(0.9, 1):
         write_geotiff(raster, job[1])
-    return styles.darkest(raster.values)
+    return styles.darkest(raster.coarse.values)
 
 
 def _load(run: Run, path: str, name: str, group: str) -> None:

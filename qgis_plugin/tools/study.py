@@ -103,7 +103,7 @@ class StudyTool(Tool):
         self.add(
             QgsProcessingParameterEnum("BY", "Split into periods", list(KINDS), True, None, True, True),
             "Gives each animal a range for each period. Months and seasons pool all years unless year is "
-            "ticked too. daynight parts day from night by the sun.",
+            "ticked too. daynight parts day from night by the sun. Dates are UTC.",
         )
         self.add(
             QgsProcessingParameterString("SEASONS", "Your own seasons", optional=True),

@@ -1,5 +1,7 @@
 """Importing tracking files, and real files from layer to areas beside the library."""
 
+import sys
+
 import pytest
 from helpers import METHODS, Log, areas, in_library, opened, rows, run
 from qgis.core import QgsProcessingException
@@ -61,6 +63,15 @@ def test_eastings_need_a_crs_and_the_message_names_the_box(tmp_path):
     assert "--crs" not in str(caught.value)
     assert run("importfixes", FOLDER=tmp_path, CRS="EPSG:32633")["OUTPUT"].crs().authid() == "EPSG:32633"
     assert not run("importfixes", FOLDER=tmp_path, LOCAL=True)["OUTPUT"].crs().isValid()
+
+
+def test_a_workbook_without_openpyxl(tmp_path, monkeypatch):
+    from openpyxl import Workbook
+
+    Workbook().save(tmp_path / "fixes.xlsx")
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(QgsProcessingException, match="save the sheet as CSV"):
+        run("importfixes", FOLDER=tmp_path)
 
 
 def test_the_roe_deer_within_their_deployments(data):

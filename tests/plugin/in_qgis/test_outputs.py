@@ -119,6 +119,18 @@ def test_a_raster_in_metres_lies_on_fixes_in_other_units(tmp_path, crs, centre, 
     assert 0 < gdal.Warp("", path, format="MEM", dstSRS=crs, outputBounds=window).ReadAsArray().mean() < 30
 
 
+def test_a_raster_resolves_a_tiny_core_in_a_vast_range(tmp_path):
+    xy = np.vstack([cloud(600, spread=100), cloud(400, spread=30_000, seed=1)])
+    results = run("locoh", INPUT=layer_of(points(xy)), DENSITY=tmp_path / "d", VOLUME=tmp_path / "v")
+    with gdal.Open(results["VOLUME_LAYERS"][0]) as file:
+        core = (file.ReadAsArray() <= 50).sum() * file.GetGeoTransform()[1] ** 2 / 1e6
+    assert core == pytest.approx(areas(results["OUTPUT"])["fixes", 50], rel=0.1)
+    with gdal.Open(results["DENSITY_LAYERS"][0]) as file:
+        assert file.ReadAsArray().sum(dtype=float) * file.GetGeoTransform()[1] ** 2 == pytest.approx(
+            1, abs=1e-3
+        )
+
+
 def test_rasters_are_replaced_only_when_asked(tmp_path, pair):
     (old := tmp_path / "fixes.tif").write_text("mine")
     with pytest.raises(QgsProcessingException, match="exists already"):
