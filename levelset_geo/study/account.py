@@ -71,7 +71,8 @@ def has_position(xy: Points, *, degrees: bool) -> Mask:
         return finite
     given = finite & ((x != 0) | (y != 0))
     inside = given & (x >= -180) & (x <= 360) & (np.abs(y) <= 90)
-    outside = xy[given & ~inside & (np.abs(x) != np.abs(y))]
+    outside = xy[np.flatnonzero(given & ~inside)]
+    outside = outside[np.abs(outside[:, 0]) != np.abs(outside[:, 1])]
     swapped = outside[(np.abs(outside[:, 0]) <= 90) & (outside[:, 1] >= -180) & (outside[:, 1] <= 360)]
     if len(swapped) > inside.sum() / 10 and (not inside.any() or np.ptp(swapped, axis=0).any()):
         raise InputError(

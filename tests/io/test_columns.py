@@ -187,3 +187,20 @@ def test_local_metres_keep_their_origin_and_degrees_ignore_a_grid_crs(tmp_path):
 @pytest.mark.parametrize("name", ["Platform ID No.", "device_info_serial"])
 def test_tags_as_argos_and_uva_bits_name_them(tmp_path, name):
     assert list(read(tmp_path, f"{name},lon,lat\n7,11.5,46.2\n9,11.6,46.3\n").fixes.ids) == ["7", "9"]
+
+
+@pytest.mark.parametrize("names", ["X (lon),Y (lat)", "Long_X,Lat_Y", "coords.x1,coords.x2"])
+def test_coordinates_named_for_their_axes(tmp_path, names):
+    assert read(tmp_path, f"{names}\n11.5,46.2\n").fixes.xy.tolist() == [[11.5, 46.2]]
+
+
+def test_degrees_under_easting_are_not_taken_for_metres(tmp_path):
+    rows = "".join(f"-81.7{n},33.1{n}\n" for n in range(9))
+    tracking = read(tmp_path, "Easting,Northing\n" + rows, crs=32617)
+    assert tracking.crs.unit is None
+    assert "not used" in " ".join(tracking.account.notes)
+
+
+def test_an_argos_class_does_not_judge_movebanks_gps_rows(tmp_path):
+    rows = "location-long,location-lat,argos:lc,sensor-type\n1.5,2.5,Z,gps\n1.5,2.6,Z,argos-doppler-shift\n"
+    assert read(tmp_path, rows).reasons.tolist() == [0, 2]

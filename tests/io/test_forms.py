@@ -219,3 +219,30 @@ def test_windows_text_whose_first_accent_comes_late(tmp_path):
 
 def test_a_text_file_that_excel_kept_in_one_column(tmp_path):
     assert used(read(tmp_path, workbook(a=[[line] for line in CLEAN.splitlines()]), "a.xlsx")) == FIXES
+
+
+def test_aligned_columns_whose_cells_have_spaces(tmp_path):
+    assert (
+        used(
+            read(
+                tmp_path,
+                CLEAN.replace(",", "   ").replace("animal", "Animal ID").replace("time", "Date & Time"),
+            )
+        )
+        == FIXES
+    )
+    with pytest.raises(InputError, match="do not match the header"):
+        read(tmp_path, CLEAN.replace(",", " "))
+
+
+def test_two_tables_in_one_file_are_never_mixed_up_or_lost(tmp_path):
+    with pytest.raises(InputError, match="second header"):
+        read(tmp_path, HEADER + ROWS * 2 + "animal,time,lat,lon\n" + ROWS)
+    assert "4 rows under an earlier header" in notes(
+        read(tmp_path, "animal,time,lat,lon\n" + ROWS * 2 + HEADER + ROWS * 3)
+    )
+
+
+def test_rows_without_a_fix_may_be_short_where_spaces_part_the_columns(tmp_path):
+    content = "Index Status Latitude Longitude\n1 NotEnoughSats\n2 NotEnoughSats\n3 Valid 46.2 11.5\n"
+    assert read(tmp_path, content).account.left_out == {"no position": 2}

@@ -205,3 +205,11 @@ def test_days_and_months_that_were_swapped_and_saved_as_text_are_refused():
 def test_a_clock_in_utc_beside_the_one_read_suggests_local_time(tmp_path):
     tracking = read(tmp_path, "Date,Time,Time_GMT,lon,lat\n2021-03-13,23:05,06:05,11.5,46.2\n")
     assert "seem to be local" in notes(tracking)
+
+
+def test_minutes_and_seconds_alone_are_no_clock_time(tmp_path):
+    tracking = read(
+        tmp_path, "Date,Time,lon,lat\n2021-03-13,05:07.0,11.5,46.2\n2021-03-14,06:09.5,11.5,46.2\n"
+    )
+    assert used(tracking)[0][1] == "2021-03-13T00:00:00"
+    assert "cannot be read as clock times" in notes(tracking)

@@ -145,19 +145,21 @@ def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
 def _frame(tracking: Tracking, rows: Any, **first: Any) -> gpd.GeoDataFrame:
     xy, times = tracking.fixes.xy[rows], tracking.fixes.times
     names, codes = tracking.fixes.animals
+    system = _system(tracking.crs)
 
     def own_columns() -> dict[str, Any]:
-        points = gpd.array.GeometryArray(_points(xy))
-        if (missing := ~has_position(xy, degrees=False)).any():
-            points[missing] = None
+        points = gpd.array.GeometryArray(_points(xy), crs=system)
+        if not np.isfinite(xy).all():
+            points[~has_position(xy, degrees=False)] = None
         time = pd.DatetimeIndex(np.full(len(xy), NOT_A_TIME) if times is None else times[rows], tz="UTC")
-        return {**first, "id": pd.Series(names).array.take(codes[rows]), "time": time, "geometry": points}
+        ids = pd.Series(names).array.take(codes[rows])
+        return {**first, "id": ids, "time": time, "geometry": points}
 
     def files_columns() -> dict[str, Any]:
         return {name: column.array[rows] for name, column in tracking.table.items()}
 
     own, others = spread(lambda columns: columns(), [own_columns, files_columns])
-    return gpd.GeoDataFrame(own | others, crs=_system(tracking.crs), copy=False)
+    return gpd.GeoDataFrame(own | others, copy=False)
 
 
 def _points(xy: Points) -> Geometries:

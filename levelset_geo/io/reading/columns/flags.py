@@ -21,6 +21,7 @@ _FAILED = r".*(fail|time.?out|timed.out|no.?fix|no.?sat|not.?enough|invalid|no.?
 _SUCCEEDED = r"valid.*|ok|good|succeeded|success|.*[23]-?d.*|.*fix.*|.*sats?"
 _STATUS = "(?:gps)?(?:fix(?:status|attempt|type|result|quality|mode)?|nav|navigation)|gpsstatus|2d3d"
 _ARGOS_CLASS = "(?:argos)?(?:lc|(?:loc|location)?(?:class|quality))"
+_SENSOR = "sensortype"
 _OUTLIER, _VALID = "(?:[a-z]+marked|is)?outlier", "manuallymarkedvalid"
 
 
@@ -59,7 +60,7 @@ def numbers_rows(ids: NDArray[Any]) -> bool:
 
 def mark_columns(names: Iterable[str]) -> list[str]:
     """The columns that `marks` looks at."""
-    return matching(names, "visible", _OUTLIER, _VALID, "status", _STATUS, _ARGOS_CLASS)
+    return matching(names, "visible", _OUTLIER, _VALID, "status", _STATUS, _ARGOS_CLASS, _SENSOR)
 
 
 def marks(columns: Any, count: int, *, gps: bool, fits: Callable[[Any, str], Mask] = _fits) -> Integers:
@@ -83,6 +84,6 @@ def marks(columns: Any, count: int, *, gps: bool, fits: Callable[[Any, str], Mas
     for name in matching(columns, status):
         if fits(columns[name], "valid").any():  # a source that calls some fixes valid disowns the rest
             marked[fits(columns[name], "(?!valid).+")] = Reason.FAILED_FIX
-    if not gps:
-        marked[any_fit(_ARGOS_CLASS, r"z\.?|-9")] = Reason.FAILED_FIX
+    if not gps and (rejected := any_fit(_ARGOS_CLASS, r"z\.?|-9")).any():
+        marked[rejected & ~any_fit(_SENSOR, "gps")] = Reason.FAILED_FIX
     return marked

@@ -135,6 +135,8 @@ def _axis(name: str) -> tuple[int, int, str] | None:
     whole, parts = key(name), words(name)
     if len(whole) > 60 or (whole[:1].isdigit() and len(parts) > 3):
         return None
+    if whole in ("coordsx1", "coordsx2"):  # as R's sp and move write them
+        return 2, int(whole[-1]) - 1, "coords"
     for kind, patterns in enumerate(_AXES):
         for which, pattern in enumerate(patterns):
             around = "(?:utm|coord)?" if kind == 3 else f"(?:{_SECOND_BEST})?{_HARMLESS}"
@@ -146,6 +148,8 @@ def _axis(name: str) -> tuple[int, int, str] | None:
                 continue
             if re.search(_NOT_A_FIX, rest) or (kind and rest == "d"):
                 return None
+            if kind < 2:  # Long_X goes with Lat_Y
+                rest = "" if rest == "xy"[which] else rest
             return kind, which, "" if kind == 0 and re.fullmatch(_HARMLESS, rest) else rest
     return None
 

@@ -85,8 +85,8 @@ def _best_pair(frame: pd.DataFrame) -> tuple[Pair, Points]:
         filled = [(pair, xy) for pair, xy in filled if not _is_acceleration(frame, pair, xy)]
         if filled:
             pair, xy = max(filled, key=lambda each: _given(each[1]).sum())
-            close = 1e-3 if _in_degrees(xy) else 1
-            if any((np.abs(other - xy) > close).any() for _, other in filled if other is not xy):
+            gaps = [np.abs(other - xy) for _, other in filled if other is not xy]
+            if any((gap > (1e-3 if _in_degrees(xy) else 1)).any() for gap in gaps):
                 rivals = "; ".join(f"{each.x!r} and {each.y!r}" for each, _ in filled)
                 raise InputError(
                     f"Several pairs of columns could hold the position: {rivals}. "
@@ -178,7 +178,7 @@ def _unused(given: Crs | None, own: Crs) -> tuple[str, ...]:
 def _located(frame: pd.DataFrame, pair: Pair, xy: Points, crs: Crs | None) -> Positions:
     source = f"{pair.x!r} and {pair.y!r}"
     in_degrees = _in_degrees(xy)
-    if pair.degrees and in_degrees:
+    if in_degrees and (pair.degrees or _too_small_for(crs, xy)):
         own = crs if crs and crs.unit is None else DEGREES
         return Positions(xy, own, source, _unused(crs, own))
     if pair.degrees and crs is None and (unpacked := _from_nmea(xy)) is not None:
@@ -197,6 +197,13 @@ def _located(frame: pd.DataFrame, pair: Pair, xy: Points, crs: Crs | None) -> Po
     own = checked_crs(xy, crs, f" in {source}")
     guess = f"{source} were taken for longitude and latitude. If they are metres, give {option('crs')}."
     return Positions(xy, own, source, (guess,) if crs is None else ())
+
+
+def _too_small_for(crs: Crs | None, xy: Points) -> bool:
+    """Whether the fixes would lie within a metre of each other in a projected CRS, and so are degrees."""
+    if crs is None or crs.unit is None or crs.local or len(given := xy[_given(xy)]) < 5:
+        return False
+    return bool(0 < np.ptp(np.quantile(given, [0.25, 0.75], axis=0), axis=0).max() < 1)
 
 
 def _from_nmea(xy: Points) -> Points | None:

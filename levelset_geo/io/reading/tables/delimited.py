@@ -28,6 +28,11 @@ _OVERFLOW = "\n"  # names the column that catches cells beyond the header's
 def read_delimited(text: str, wanted: Wanted, is_text: Callable[[str], bool], sheet: str = "") -> Table:
     """The table below the `wanted` header. Columns whose name `is_text` stay text."""
     layout, start = _layout(text, wanted)
+    if layout.separator == " " and not layout.matched:  # names or cells have spaces of their own
+        text = re.sub(r"(?<=\S) {2,}(?=\S)", "\t", text)
+        layout, start = _layout(text, wanted)
+        if not layout.matched:
+            raise InputError("Spaces part the columns, but the rows do not match the header. Save it as CSV.")
     pieces = _pieces(text, start)
     with stage(0, 0.1):
         rows = sum(spread(lambda piece: _line_count(text[piece]), pieces))
@@ -43,6 +48,8 @@ def read_delimited(text: str, wanted: Wanted, is_text: Callable[[str], bool], sh
     if len(frame) < rows and '"' in text:
         _check_quotes(frame, layout)
     notes = []
+    if layout.above > 2:
+        notes.append(f"The {layout.above} rows under an earlier header with other columns were not read.")
     if len(long := frame.index[frame.pop(_OVERFLOW).notna()]):
         notes.append(
             f"{len(long):,} of the rows have more cells than the header, so their values may be in the wrong "
@@ -114,6 +121,9 @@ def _check_quotes(frame: pd.DataFrame, layout: Layout) -> None:
 def _parsed(text: str, pieces: list[slice], layout: Layout, is_text: Callable[[str], bool]) -> pd.DataFrame:
     names = [*layout.names, _OVERFLOW]
     padded = {i for row in layout.sample for i, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)}
+    # pandas is slower at text that it is told of, and it takes no clock time for a number.
+    clocks = {i for i, cell in enumerate(layout.sample[0]) if re.search(r"\d:\d\d", cell)}
+    as_text = [name for i, name in enumerate(names) if (is_text(name) or i in padded) and i not in clocks]
     joined = "\n".join(cell for row in layout.sample for cell in row)
     commas, points = (len(re.findall(rf"(?m)^-?\d+{mark}\d+$", joined)) for mark in (",", r"\."))
     header = layout.separator.join(map(str, range(len(names)))) + "\n"  # so that no row is the longest
@@ -129,7 +139,7 @@ def _parsed(text: str, pieces: list[slice], layout: Layout, is_text: Callable[[s
             names=names,
             usecols=range(len(names)),
             index_col=False,
-            dtype={name: str for i, name in enumerate(names) if is_text(name) or i in padded},
+            dtype=dict.fromkeys(as_text, str),
             decimal="," if commas > points and layout.separator != "," else ".",
             skipinitialspace=True,
             keep_default_na=False,
@@ -160,6 +170,11 @@ def _data_rows(frame: pd.DataFrame, needed: str) -> pd.DataFrame:
     if len(totals := labels.index[labels.str.fullmatch(_TOTAL, na=False) & ~labels.duplicated(keep=False)]):
         frame = frame.drop(index=totals)
     column = frame[needed]
+    if column.dtype.kind == "O" and (others := column.isin(frame.columns.drop(needed))).any():
+        raise InputError(
+            f"Data row {others.idxmax() + 1} is a second header, with the columns in another order. "
+            "Save the two tables as two files."
+        )
     doubtful = frame[column.isna() if column.dtype.kind in "fi" else column.isna() | (column == needed)]
     if doubtful.empty:
         return frame

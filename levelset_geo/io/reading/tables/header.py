@@ -27,6 +27,8 @@ class Layout:
     units: dict[str, str]  # from the rows between the header and the data
     start: int  # the number of lines before the data
     sample: list[list[str]]  # the first rows of data
+    matched: bool  # whether some row has just as many cells as the header
+    above: int  # rows of data under an earlier header, which are not read
 
 
 def cells(line: str, separator: str) -> list[str]:
@@ -43,7 +45,8 @@ def find_layout(lines: list[str], wanted: Wanted) -> Layout:
         ]
         if found:
             _, at, separator = max(found, key=lambda header: header[0])
-            return _layout(lines, at, separator)
+            above = sum(rows for rows, line, each in found if line < at and each == separator)
+            return _layout(lines, at, separator, above)
     widest = max((cells(line, each) for line in lines[:30] for each in SEPARATORS[:-1]), key=len, default=[])
     raise NoFixes(
         f"No header with columns of coordinates was found in the first {MAX_PREAMBLE} lines. The table "
@@ -73,7 +76,7 @@ def _is_figure(cell: str) -> bool:
     return bool(re.match(r"[-+(\u2212]?\d", cell))
 
 
-def _layout(lines: list[str], at: int, separator: str) -> Layout:
+def _layout(lines: list[str], at: int, separator: str, above: int) -> Layout:
     names = cells(lines[at].lstrip("# ") if separator == " " else lines[at], separator)
     start, units = at + 1, []
     for row in (cells(line, separator) for line in lines[start : start + 5]):
@@ -87,9 +90,10 @@ def _layout(lines: list[str], at: int, separator: str) -> Layout:
     if numbered and lines[at].startswith('"') and len({row[0] for row in sample if row[-1]}) > 1:
         names.insert(0, "")  # R's write.table gives its row numbers no name
     usual = Counter(map(len, sample)).most_common(1)[0][0] if sample else 0
+    matched = len(names) in map(len, sample)
     names = distinct(names + [""] * (usual - len(names)))
     hints = {name: " ".join(row[i] for row in units if i < len(row)) for i, name in enumerate(names)}
-    return Layout(separator, names, hints, start, sample)
+    return Layout(separator, names, hints, start, sample, matched, above)
 
 
 def distinct(names: list[str]) -> list[str]:

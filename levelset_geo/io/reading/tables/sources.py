@@ -1,6 +1,7 @@
 """From the paths that the user gives to local files and their bytes: folders, archives and limits."""
 
 import gzip
+import io
 import os
 import re
 import tempfile
@@ -58,17 +59,15 @@ class Source:
         """The file's bytes, unpacked if it is gzipped."""
         size = self.path.stat().st_size
         check_size(size, size)
-        with self.path.open("rb") as file:
-            packed = file.read(2) == b"\x1f\x8b"
-            file.seek(0)
-            if not packed:
-                return file.read()
-            pieces: list[bytes] = []
-            with gzip.open(file) as stream:
-                while piece := stream.read(2**24):
-                    pieces.append(piece)
-                    check_size(sum(map(len, pieces)), size)
-                    report(0)
+        raw = self.path.read_bytes()
+        if not raw.startswith(b"\x1f\x8b"):
+            return raw
+        pieces: list[bytes] = []
+        with gzip.open(io.BytesIO(raw)) as stream:
+            while piece := stream.read(2**24):
+                pieces.append(piece)
+                check_size(sum(map(len, pieces)), size)
+                report(0)
         return b"".join(pieces)
 
 

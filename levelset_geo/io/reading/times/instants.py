@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import timedelta, timezone, tzinfo
+from datetime import UTC, timedelta, timezone, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -170,7 +170,7 @@ def in_utc(times: Instants, stamps: Stamps, zone: tzinfo | None) -> tuple[Instan
     """Apply each time's own offset, else the zone. Also return notes on the hours when clocks change."""
     stated = ~np.isnan(stamps.offset)
     result = times - np.nan_to_num(stamps.offset).astype("timedelta64[s]") if stated.any() else times.copy()
-    if zone is None or stated.all():
+    if zone in (None, UTC) or stated.all():
         return result, []
     local = pd.DatetimeIndex(times[~stated])
 

@@ -65,7 +65,8 @@ _STAMPS = [
     re.compile(r"(?P<serial>9{5})(?:[.,](?P<part>9+))?"),
     re.compile(r"(?P<epoch>9{9,10})(?:[.,]?(?P<part>(?<=[.,])9+|999))?"),
 ]
-_CLOCKS = [re.compile(rf"(?:9+[-/.]9+[-/.]9+[t ])?{_CLOCK}")]  # a spreadsheet may add a day zero
+# A spreadsheet may add a day zero, or keep only the minutes and seconds, as in 05:07.0.
+_CLOCKS = [re.compile(rf"(?!99:99[.,]9$)(?:9+[-/.]9+[-/.]9+[t ])?{_CLOCK}")]
 
 
 @dataclass
@@ -138,10 +139,10 @@ def _decimal_clock(column: pd.Series) -> Floats:
 
 def _shapes(column: pd.Series) -> Iterator[tuple[str, Integers, Integers]]:
     """Each shape in each block of cells, its rows, and their characters less the code of "0"."""
-    cells = (column.map(text) if pd.api.types.is_numeric_dtype(column) else column).to_numpy(object)
+    cells = (column.map(text) if pd.api.types.is_numeric_dtype(column) else column).array
     for block in chunks(len(cells), 2**15):
         report(0)
-        letters = _as_bytes(cells[block])
+        letters = _as_bytes(np.asarray(cells[block], object))
         shapes = np.frombuffer(letters.tobytes().translate(_NINES), letters.dtype)
         digits = letters.view(np.uint8).reshape(len(letters), -1) - np.uint8(ord("0"))
         if shapes.tobytes() == shapes[:1].tobytes() * len(shapes):
