@@ -97,3 +97,12 @@ def test_too_many_neighbours_are_refused_with_a_setting_that_passes(name, size):
     with pytest.raises(FitError, match=rf"Use {name}=\d+ or less") as refusal:
         require_feasible(xy, name, size)
     require_feasible(xy, name, float(str(refusal.value).split("=")[2].split()[0]))
+
+
+def test_a_long_straight_run_of_fixes_is_united_into_one_strip():
+    run = np.column_stack([np.random.default_rng(0).uniform(0, 5000, 1500), np.zeros(1500)]) + ORIGIN
+    xy = as_sample(np.vstack([run, ORIGIN + 9000])).xy
+    hulls = built(xy, xy[:-1], k=80).hulls
+    (strip,) = unite(with_footprints(hulls, hulls.flat), np.arange(1500)).geoms
+    assert same_ground(strip, strip.envelope)
+    assert shapely.contains_xy(strip, *run.T).all()

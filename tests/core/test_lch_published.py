@@ -124,3 +124,11 @@ def test_rasters_agree_with_the_density_and_the_isopleths(rule):
 def test_settings_that_cannot_work_are_explained(params, message):
     with pytest.raises(lg.InputError, match=message):
         lg.fit(fixes("cloud", 30), **params)
+
+
+def test_fixes_with_the_same_neighbours_are_kept_together():
+    xy = fixes("cloud", 300) - ORIGIN
+    xy[:100] = 5000 + xy[:100] / 20  # each of these has all of them, and no others, within the radius
+    estimate = lg.fit(xy, radius=150)
+    assert len(set(estimate.density(xy[:100]))) == 1
+    assert same_ground(estimate.isopleth(10), shapely.multipoints(xy[:100]).convex_hull)

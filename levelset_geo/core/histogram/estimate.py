@@ -107,7 +107,7 @@ class Histogram(Estimate):
         # Of equally dense cells, those among fuller neighbours come first.
         order = np.lexsort((-around, -densities))
         self._densities, self._held = densities[order], np.cumsum(counts[order])
-        self._layers, ranks = [], np.argsort(order)
+        self._layers, ranks = [], np.argsort(order)  # hand the ranks back to the layers, in turn
         for j, cells, present, divided in pyramid:
             own = np.full(present.sum(), -1)
             own[~divided[present]], ranks = np.split(ranks, [(present & ~divided).sum()])

@@ -1,6 +1,6 @@
 """From fixes and a rule for neighbours to hulls, in bounded pieces on threads."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +11,8 @@ from .chains import outer_members, tighten, unpack
 from .neighbours import BLOCK_PAIRS, BLOCK_ROOTS, Block, Rule, Search
 from .shapes import Chains, Hulls, Sites
 
-TASK_ROOTS = 4096
-BATCH_MEMBERS = 30_000
+TASK_ROOTS = 4096  # for a thread at a time
+BATCH_MEMBERS = 30_000  # of blocks that are wrapped together
 
 
 @dataclass(frozen=True)
@@ -33,27 +33,26 @@ def local_hulls(fixes: Floats, roots: Floats, rule: Rule) -> Neighbourhoods:
     search = Search(np.ascontiguousarray(fixes), np.ascontiguousarray(roots), rule)
     reach, count = np.zeros(len(roots)), np.zeros(len(roots), dtype=np.intp)
 
-    def batches(task: Block) -> Iterator[list[tuple[Integers, Integers, Integers]]]:
-        batch, size, done = [], 0, 0
+    def build(task: Block) -> list[tuple[Integers, Hulls]]:
+        """The hulls of some roots. Blocks are wrapped many at a time, since each call has a fixed cost."""
+        built, batch, size, done = [], [], 0, 0
         for block in search.divide(task, BLOCK_ROOTS, BLOCK_PAIRS):
             bits, reach[block.roots], count[block.roots] = search.members(block)
             used = np.flatnonzero(bits)
-            batch.append((block.roots, block.fixes[used], bits[used]))
+            batch.append((block.roots, site_of.take(block.fixes[used]), bits[used]))
             size, done = size + len(used), done + len(block.roots)
             if size >= BATCH_MEMBERS or done == len(task.roots):
                 report(done / len(task.roots))
-                yield batch
+                built.append(wrap_batch(*zip(*batch, strict=True)))
                 batch, size = [], 0
-
-    def build(task: Block) -> list[tuple[Integers, Hulls]]:
-        built = []
-        for batch in batches(task):
-            own, members, bits = zip(*batch, strict=True)
-            block = np.repeat(np.arange(len(batch)), list(map(len, bits)))
-            which, site = np.concatenate(own), site_of.take(np.concatenate(members))
-            sizes = np.array(list(map(len, own)))
-            built.append((which, wrap(sites, roots[which, :2], sizes, block, site, np.concatenate(bits))))
         return built
+
+    def wrap_batch(
+        own: Sequence[Integers], members: Sequence[Integers], bits: Sequence[Integers]
+    ) -> tuple[Integers, Hulls]:
+        which, sizes = np.concatenate(own), np.array(list(map(len, own)))
+        block = np.repeat(np.arange(len(own)), list(map(len, members)))
+        return which, wrap(sites, roots[which, :2], sizes, block, *map(np.concatenate, (members, bits)))
 
     tasks = list(search.divide(search.everything(), TASK_ROOTS))
     which, parts = zip(*(piece for pieces in spread(build, tasks) for piece in pieces), strict=True)
@@ -69,19 +68,20 @@ def wrap(
 
     The members are listed in order of block and site, with a bit for each root that has them.
     """
-    area, extent, clearance = np.zeros(len(roots)), np.zeros(len(roots)), np.full(len(roots), np.inf)
     if not len(site):
         empty = Chains(site.astype(np.int32), *np.zeros((2, len(roots)), dtype=np.intp))
-        return Hulls(sites, empty, empty, roots, area, extent, area)
+        return Hulls(sites, empty, empty, roots, *np.zeros((3, len(roots))))
+    # The fixes of a block on one site become one member.
     distinct = np.flatnonzero(np.r_[True, (site[1:] != site[:-1]) | (block[1:] != block[:-1])])
     block, site, bits = block[distinct], site[distinct], np.bitwise_or.reduceat(bits, distinct)
-    first_root, x_of, y_of = np.cumsum(sizes) - sizes, sites.x.take(site), sites.y.take(site)
+    first_root, x, y = np.cumsum(sizes) - sizes, sites.x.take(site), sites.y.take(site)
 
     chains = []
+    area, extent, clearance = np.zeros(len(roots)), np.zeros(len(roots)), np.full(len(roots), np.inf)
     for outer, inward in zip(outer_members(block, sites.height[site], bits), (1, -1), strict=True):
         bit, member = unpack(outer)
-        chain = bit * len(sizes) + block.take(member)
-        tight = tighten(chain, x_of.take(member), (inward * y_of).take(member))
+        chain = bit * len(sizes) + block.take(member)  # a number for each root
+        tight = tighten(chain, x.take(member), (inward * y).take(member))  # the upper chain upside down
         chain, member = chain.take(tight), member.take(tight)
 
         first = np.flatnonzero(np.r_[True, chain[1:] != chain[:-1]])
@@ -90,15 +90,29 @@ def wrap(
         start[root], length[root] = first, np.diff(first, append=len(chain))
         chains.append(Chains(site.take(member).astype(np.int32), start, length))
 
-        # Measure the fan of triangles from each root to its edges.
-        x = x_of.take(member) - np.repeat(roots[root, 0], length[root])
-        y = y_of.take(member) - np.repeat(roots[root, 1], length[root])
-        dx, dy = np.diff(x, append=0), np.diff(y, append=0)
-        fan, last = inward * (x * dy - y * dx), first + length[root] - 1
-        fan[last], dx[last] = 0, 1
-        distance = fan / np.sqrt(dx * dx + dy * dy)
-        distance[last] = np.inf
-        area[root] += np.add.reduceat(fan, first) / 2
-        extent[root] = np.maximum(extent[root], np.maximum.reduceat(x * x + y * y, first))
-        clearance[root] = np.minimum(clearance[root], np.minimum.reduceat(distance, first))
+        bulge, farthest, nearest = _measures(
+            x.take(member), inward * y.take(member), roots[root] * [1, inward], first, length[root]
+        )
+        area[root] += bulge
+        extent[root] = np.maximum(extent[root], farthest)
+        clearance[root] = np.minimum(clearance[root], nearest)
     return Hulls(sites, chains[0], chains[1], roots, area, extent, clearance)
+
+
+def _measures(
+    x: Floats, y: Floats, roots: Points, first: Integers, length: Integers
+) -> tuple[Floats, Floats, Floats]:
+    """For lower chains laid end to end: the area up to each one's chord, and its extent and clearance."""
+    dx, dy, last = np.diff(x, append=0), np.diff(y, append=0), first + length - 1
+    dx[last] = 1  # no edge leads from a chain's last vertex
+
+    # Triangles from the first vertex, not the root, so that equal hulls get exactly equal areas.
+    fan = (x - np.repeat(x[first], length)) * dy - (y - np.repeat(y[first], length)) * dx
+    x, y = x - np.repeat(roots[:, 0], length), y - np.repeat(roots[:, 1], length)
+    distance = (x * dy - y * dx) / np.sqrt(dx * dx + dy * dy)
+    fan[last], distance[last] = 0, np.inf
+    return (
+        np.add.reduceat(fan, first) / 2,
+        np.maximum.reduceat(x * x + y * y, first),
+        np.minimum.reduceat(distance, first),
+    )

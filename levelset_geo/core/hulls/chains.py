@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Integers, Mask
 
 STRAIGHT = 1e-8  # radians; a fix on an edge stays a vertex even if rounding has moved it inward
-PLAIN_ROUNDS = 6
+PLAIN_ROUNDS = 6  # of `tighten`, before it looks past a point's next neighbours
 
 BIT_VALUES = (1 << np.arange(8, dtype=np.uint8))[:, None]
 
@@ -30,18 +30,20 @@ def outer_members(block: Integers, height: Integers, bits: Integers) -> tuple[In
     """
     sizes = np.bincount(block)
     side = int(1.5 * np.sqrt(len(block) / len(sizes))) + 1
+    # A member's column follows its place by x within its block, and its row its place by y.
     column = (np.arange(len(block)) - (np.cumsum(sizes) - sizes)[block]) * side // sizes[block]
-    row = np.empty_like(column)
-    span = len(block)
-    row[np.sort((block * (height.max() + 1) + height) * span + np.arange(span)) % span] = column
+    row, span = np.empty_like(column), len(block)
+    by_height = np.sort((block * (height.max() + 1) + height) * span + np.arange(span)) % span  # an argsort
+    row[by_height] = column
     table = np.zeros((side + 2, side + 2, len(sizes)), dtype=np.uint64)
     cell = ((row + 1) * (side + 2) + column + 1) * len(sizes) + block
     np.bitwise_or.at(table.reshape(-1), cell, bits)
     outer = []
     for step in (1, -1):
-        beyond = table.copy()
-        _gather(beyond[::step])
-        left, right = beyond, beyond.copy()
+        # Each cell gathers the hulls with a member below it (then above it) and to its left, or its right.
+        left = table.copy()
+        _gather(left[::step])
+        right = left.copy()
         _gather(left.swapaxes(0, 1))
         _gather(right.swapaxes(0, 1)[::-1])
         next_row = cell - step * (side + 2) * len(sizes)
@@ -50,6 +52,7 @@ def outer_members(block: Integers, height: Integers, bits: Integers) -> tuple[In
 
 
 def _gather(table: Integers) -> None:
+    """Add to each row, in place, the bits of the rows before it."""
     np.bitwise_or.accumulate(table, axis=0, out=table)
 
 
@@ -65,7 +68,10 @@ def unpack(bits: Integers) -> tuple[Integers, Integers]:
 
 
 def tighten(chain: Integers, x: Floats, y: Floats) -> Integers:
-    """The positions of the distinct points that remain when each chain is pulled tight from below."""
+    """The positions of the distinct points that remain when each chain is pulled tight from below.
+
+    Each round drops every *dent*: a point above the line between the points before and after it.
+    """
     position, kept = np.arange(len(chain)), np.ones(len(chain), dtype=bool)
     gaps, rounds = position[:0], 0
     while len(chain) > 2:

@@ -11,8 +11,8 @@ from ..work import report, spread
 from .neighbours import SLACK, Parts, halvings_toward, tree_order
 from .shapes import Hulls
 
-TASK_POINTS = 16384
-BLOCK_POINTS = 256
+TASK_POINTS = 16384  # for a thread at a time
+BLOCK_POINTS = 256  # these share one list of discs
 DISCS_AT_A_TIME = 384
 FIRST_PAIRS = 8192  # of a point and a disc, in the first round of a search
 SURELY = 1e-8  # metres; a point less deep, unless a vertex, may be rounded out of a union
@@ -56,7 +56,7 @@ def first_holding(hulls: Hulls, order: Integers, xy: Points, least_depth: float 
     first = np.full(len(xy), none)
     if not len(xy):
         return first
-    site, guessed = hulls.sites.last_before(xy), np.zeros(len(xy), dtype=bool)
+    site, in_a_disc = hulls.sites.last_before(xy), np.zeros(len(xy), dtype=bool)
 
     def try_pairs(point: Integers, rank: Integers) -> None:
         held = hulls.depth(order.take(rank), xy[point, 0], xy[point, 1], site.take(point)) >= least_depth
@@ -67,9 +67,10 @@ def first_holding(hulls: Hulls, order: Integers, xy: Points, least_depth: float 
         # The first disc that holds a point is often the answer, so try those all at once.
         point, rank = np.concatenate([_first_discs(xy, *block) for block in blocks], axis=1)
         try_pairs(point, rank)
-        guessed[point] = True
+        in_a_disc[point] = True
+        # Where it was not, go through the discs in order, in ever larger rounds.
         for done, (which, discs) in enumerate(blocks):
-            which = which[guessed[which] & (first[which] == none)]
+            which = which[in_a_disc[which] & (first[which] == none)]
             start, size = 0, FIRST_PAIRS // (len(which) + 1)
             while start < len(discs) and len(which := which[first[which] == none]):
                 row, column = np.nonzero(discs.holding(xy[which], slice(start, start + size)))
@@ -79,7 +80,8 @@ def first_holding(hulls: Hulls, order: Integers, xy: Points, least_depth: float 
                 report(done / len(blocks))
 
     most = max(TASK_POINTS, len(xy) // 8)  # each task holds its own discs
-    spread(settle, list(Discs.around(hulls, order).near(xy, tree_order(xy), most)))
+    points = tree_order(xy) if len(xy) > BLOCK_POINTS else np.arange(len(xy))
+    spread(settle, list(Discs.around(hulls, order).near(xy, points, most)))
     return first
 
 

@@ -30,8 +30,8 @@ def with_footprints(hulls: Hulls, which: Mask) -> Hulls:
     for piece in pieces:
         needed[_vertices(hulls, piece)[1]] = True
 
-    # Complex numbers sort by x and then y, as sites do.
-    old = hulls.sites.x + 1j * hulls.sites.y
+    # The corners of the squares become sites too, so all sites are numbered anew.
+    old = hulls.sites.keys
     corners = old[needed, None] + CORNERS * max(grain(hulls.sites.xy), SMALLEST_SIDE)
     new, renumbered = np.unique(np.concatenate([old, corners.ravel()]), return_inverse=True)
     sites = Sites(new.real.copy(), new.imag.copy())

@@ -32,6 +32,7 @@ def require_feasible(fixes: Floats, name: str, size: float) -> None:
 
     if neighbours(size) <= most:
         return
+    # Advise the largest round value, of 5, 2, 1, 0.5 and so on times a power of ten, that works.
     smaller = (
         digit * 10.0**power for power in range(min(15, int(math.log10(size))), -4, -1) for digit in (5, 2, 1)
     )

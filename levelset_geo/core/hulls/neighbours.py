@@ -21,7 +21,7 @@ from .chains import BIT_VALUES, surrounded
 BLOCK_ROOTS = 64  # one bit each
 BLOCK_PAIRS = 400_000  # distances held at a time
 SLACK = 1 + 1e-9  # bounds that prune allow for rounding
-WORTH_HIDING = 500  # fixes
+WORTH_HIDING = 500  # fixes within every ball of a part, before the inner ones are merely counted
 FARTHEST = 1e100  # metres; its square is still a number
 
 
@@ -128,6 +128,7 @@ class Summing:
 
     def reach(self, squared: Floats, block: Block) -> Floats:
         ascending = np.sort(squared, axis=1)
+        # Sum no further than the root with the most neighbours could need.
         most = np.searchsorted(np.sqrt(ascending.min(axis=0)).cumsum(), self.a, side="right")
         count = (np.sqrt(ascending[:, :most]).cumsum(axis=1) <= self.a).sum(axis=1)
         return ascending[np.arange(len(ascending)), count - 1]
@@ -169,10 +170,12 @@ class Search:
         inside = np.zeros((BLOCK_ROOTS, len(block.fixes)), dtype=np.uint8)
         np.less_equal(squared, reach[:, None], out=inside[: len(reach)].view(bool))
         count = inside[: len(reach)].sum(axis=1, dtype=np.uint32) + block.hidden
+        # Pack each column of 64 flags into one word.
         octets = (inside.reshape(8, 8, -1) * BIT_VALUES).sum(axis=1, dtype=np.uint8)
         return octets.T.copy().view("<u8")[:, 0], reach, count
 
     def _parts(self, block: Block) -> list[Block]:
+        """Up to eight parts, each with the fixes that some ball may hold, less the inner ones all hold."""
         halvings = halvings_toward(len(block.roots), BLOCK_ROOTS)
         parts = Parts.of(self.roots.take(block.roots, axis=0), halvings)
         fixes = self.fixes.take(block.fixes, axis=0)

@@ -10,7 +10,7 @@ from ..work import chunks, report, spread
 from .chains import runs
 from .shapes import Hulls
 
-BAND_CELLS = 125_000
+BAND_CELLS = 125_000  # for a thread at a time
 STROKES = 100_000  # at a time
 
 
@@ -42,6 +42,7 @@ def paint_first(hulls: Hulls, order: Integers, grid: Grid) -> Integers:
             np.minimum.at(tables.reshape(-1), entry, rank)
             np.minimum.at(tables.reshape(-1), entry + cells - (1 << power), rank)
             report(done / len(pieces))
+        # Hand each run down to its two halves, until the runs are single cells.
         for power in range(len(tables) - 1, 0, -1):
             longer, shorter, half = tables[power], tables[power - 1], 1 << (power - 1)
             np.minimum(shorter, longer, out=shorter)

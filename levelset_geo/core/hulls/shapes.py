@@ -36,9 +36,14 @@ class Sites:
         """The place of each site among the distinct values of y."""
         return np.unique(self.y, return_inverse=True)[1]
 
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """Each site as a complex number, since those sort by x and then y too."""
+        return self.x + 1j * self.y
+
     def last_before(self, xy: Points) -> Integers:
         """For each point, the last site that does not come after it, or -1."""
-        return np.searchsorted(self.x + 1j * self.y, xy[:, 0] + 1j * xy[:, 1], side="right") - 1
+        return np.searchsorted(self.keys, xy[:, 0] + 1j * xy[:, 1], side="right") - 1
 
 
 @dataclass(frozen=True)
@@ -64,17 +69,20 @@ class Chains:
 
     def edges(self, which: Integers) -> tuple[Integers, Integers]:
         """The sites at the left and right end of the edges of some hulls, hull by hull."""
-        position = runs(self.start[which], self.length[which] - 1)
+        return self.ends(runs(self.start[which], self.length[which] - 1))
+
+    def ends(self, position: Integers) -> tuple[Integers, Integers]:
+        """The sites at the left and right end of the edges that start at some places in `vertices`."""
         return self.vertices.take(position), self.vertices.take(position + 1)
 
-    def edge_at(self, which: Integers, site: Integers) -> tuple[Integers, Integers]:
-        """The ends of the edge of each hull that passes a site, or of the nearest edge; by bisection."""
+    def edge_at(self, which: Integers, site: Integers) -> Integers:
+        """Where in `vertices` each hull's edge that passes a site starts, or its nearest; by bisection."""
         position = self.start.take(which)
         last = position + self.length.take(which) - 2
         for power in reversed(range(int((last - position).max(initial=0)).bit_length())):
             ahead = np.minimum(position + (1 << power), last)
             position += (ahead - position) * (self.vertices.take(ahead) <= site)
-        return self.vertices.take(position), self.vertices.take(position + 1)
+        return position
 
 
 @dataclass(frozen=True)
@@ -120,7 +128,7 @@ class Hulls:
         """
         depth, vertex = np.full(len(which), np.inf), np.zeros(len(which), dtype=bool)
         for chains, inward in ((self.lower, 1), (self.upper, -1)):
-            left, right = chains.edge_at(which, site)
+            left, right = chains.ends(chains.edge_at(which, site))
             x0, y0 = self.sites.x.take(left), self.sites.y.take(left)
             x1, y1 = self.sites.x.take(right), self.sites.y.take(right)
             dx, dy = x1 - x0, y1 - y0

@@ -10,19 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 from scipy.spatial import cKDTree
-from shapely import MultiPolygon
+from shapely import Geometry, MultiPolygon
 
 from ..arrays import Floats, Integers, Mask
 from ..polygons import as_multipolygon, holds
 from ..work import chunks, report, spread, stage
+from .chains import runs
 from .cover import first_holding
-from .shapes import Hulls
+from .shapes import Hulls, Sites
 
 DEEP = 1e-6  # metres inside a hull; far above any rounding
-WORTH_TRIMMING = 100  # edges
+WORTH_TRIMMING = 140  # edges; GEOS is quick with fewer
 MOST_HOLDERS = 10  # hulls by which one edge is trimmed
 NOTCHES = 256  # where an edge may be cut; a power of 2, so that cuts on a lattice stay exactly in line
-PATCH = 1e-4  # metres
+PATCH = 1e-4  # metres around a corner that GEOS left out
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def unite(hulls: Hulls, which: Integers) -> MultiPolygon:
         bare = np.flatnonzero(~_within_nearest(hulls, which, edges))
     with stage(0.4, 0.6):
         ends = _trimmed(hulls, edges[bare], owner[bare])
-    noded = shapely.union_all(shapely.multilinestrings(shapely.linestrings(ends)))
+    noded = shapely.union_all(shapely.linestrings(ends))
     report(0.7)
     faces = shapely.get_parts(shapely.polygonize([noded]))
     with stage(0.8, 0.9):
@@ -67,12 +68,20 @@ def unite(hulls: Hulls, which: Integers) -> MultiPolygon:
         union = shapely.coverage_union_all(faces)
     except shapely.GEOSException:  # GEOS 3.11 and older refuse some valid faces
         union = shapely.union_all(faces)
+    return as_multipolygon(_patched(union, hulls.sites, edges.sites[:, bare]))
 
-    # Where edges nearly coincide GEOS may move a vertex by microns, and so leave a fix outside.
-    corners = np.column_stack([edges.x[:, bare].ravel(), edges.y[:, bare].ravel()])
-    if len(missed := corners[~holds(union, corners)]):
-        union = shapely.union_all([union, *shapely.box(*(missed - PATCH).T, *(missed + PATCH).T)])
-    return as_multipolygon(union)
+
+def _patched(union: Geometry, sites: Sites, corners: Integers) -> Geometry:
+    """Where edges nearly coincide GEOS may move a vertex by microns. Put back the corners so left out."""
+    vertices = shapely.get_coordinates(union)
+    site = sites.last_before(vertices)
+    doubtful = np.zeros(len(sites), dtype=bool)
+    doubtful[corners] = True
+    doubtful[site[(sites.x[site] == vertices[:, 0]) & (sites.y[site] == vertices[:, 1])]] = False
+    xy = np.column_stack([sites.x[doubtful], sites.y[doubtful]])
+    if not len(missed := xy[~holds(union, xy)]):
+        return union
+    return shapely.union_all([union, *shapely.box(*(missed - PATCH).T, *(missed + PATCH).T)])
 
 
 def _beyond_clearance(hulls: Hulls, which: Integers) -> tuple[Edges, Integers]:
@@ -87,6 +96,7 @@ def _beyond_clearance(hulls: Hulls, which: Integers) -> tuple[Edges, Integers]:
             dx, dy = x.take(right) - x.take(left), y.take(right) - y.take(left)
             bare = np.flatnonzero(dx * dx + dy * dy >= np.square(clear.take(left) + clear.take(right)))
             owner = np.repeat(which[rows], chains.length[which[rows]] - 1)
+            # One number names an edge: its two sites, then the side that its hull is on.
             found.append([left[bare] << 32 | right[bare] << 1 | side, owner[bare]])
         return _distinct(np.concatenate(found, axis=1))
 
@@ -128,6 +138,7 @@ def _trimmed(hulls: Hulls, edges: Edges, owner: Integers) -> Floats:
     def parts(rows: slice) -> Floats:
         edge, other = tree.query(lines[rows])
         these, those = edges[edge + rows.start], edges[other]
+        # Two edges meet if the ends of each are on either side of the other.
         crossing = (these.beside(those).prod(axis=0) <= 0) & (those.beside(these).prod(axis=0) <= 0)
         crossing &= edge + rows.start != other
         edge, holder = edge[crossing] + rows.start, owner[other[crossing]]
@@ -135,28 +146,38 @@ def _trimmed(hulls: Hulls, edges: Edges, owner: Integers) -> Floats:
         largest = order[np.arange(len(edge)) - np.searchsorted(edge[order], edge[order]) < MOST_HOLDERS]
         edge = edge[largest]
         enters, leaves = _stretch_inside(hulls, holder[largest], edges[edge])
-        # Lay the edges along one axis, each from 2i to 2i + 1, with the stretches between them covered.
-        between = 2.0 * np.arange(rows.start, rows.stop + 1)
-        enters, leaves = np.ceil(enters * NOTCHES) / NOTCHES, np.floor(leaves * NOTCHES) / NOTCHES
-        real = enters < leaves
-        enters = np.concatenate([(2 * edge + enters)[real], between - 1])
-        leaves = np.concatenate([(2 * edge + leaves)[real], between])
-        order = np.argsort(enters)
-        gaps = np.column_stack([np.maximum.accumulate(leaves[order])[:-1], enters[order][1:]])
-        gaps = gaps[gaps[:, 0] < gaps[:, 1]]
-        edge = (gaps[:, 0] // 2).astype(np.intp)
-        along, left, right = (gaps - 2 * edge[:, None])[:, :, None], ends[edge, :1], ends[edge, 1:]
+        edge, shares = _gaps(rows, edge, enters, leaves)
+        along, left, right = shares[:, :, None], ends[edge, :1], ends[edge, 1:]
         return np.where(along == 1, right, left + along * (right - left))
 
     return np.concatenate(spread(parts, chunks(len(ends), 1024)))
+
+
+def _gaps(rows: slice, edge: Integers, enters: Floats, leaves: Floats) -> tuple[Integers, Floats]:
+    """The stretches of the edges in `rows` that no given stretch covers: their edge, and from and to."""
+    enters, leaves = np.ceil(enters * NOTCHES) / NOTCHES, np.floor(leaves * NOTCHES) / NOTCHES
+    real = enters < leaves
+    # Lay the edges along one axis, each from 2i to 2i + 1, with the stretches between them covered.
+    between = 2.0 * np.arange(rows.start, rows.stop + 1)
+    enters = np.concatenate([(2 * edge + enters)[real], between - 1])
+    leaves = np.concatenate([(2 * edge + leaves)[real], between])
+    order = np.argsort(enters)
+    gaps = np.column_stack([np.maximum.accumulate(leaves[order])[:-1], enters[order][1:]])
+    gaps = gaps[gaps[:, 0] < gaps[:, 1]]
+    edge = (gaps[:, 0] // 2).astype(np.intp)
+    return edge, gaps - 2 * edge[:, None]
 
 
 def _stretch_inside(hulls: Hulls, holder: Integers, edges: Edges) -> tuple[Floats, Floats]:
     """From and to what share of its length each edge is deep in its holder (Cyrus-Beck clipping)."""
     enters, leaves = np.zeros(len(holder)), np.ones(len(holder))
     for chains, inward in ((hulls.lower, 1), (hulls.upper, -1)):
-        pair = np.repeat(np.arange(len(holder)), chains.length[holder] - 1)
-        walls, clipped = Edges.between(hulls, np.stack(chains.edges(holder))), edges[pair]
+        # Of the holder's own edges, only those above or below an edge can cut it.
+        first, last = chains.edge_at(np.tile(holder, 2), edges.sites.ravel()).reshape(2, -1)
+        pair = np.repeat(np.arange(len(holder)), last + 1 - first)
+        walls = Edges.between(hulls, np.stack(chains.ends(runs(first, last + 1 - first))))
+        clipped = edges[pair]
+        # How deep each end is behind each wall, times the wall's length.
         margin = DEEP * (walls.x[1] - walls.x[0] + np.abs(walls.y[1] - walls.y[0]))
         corner = (clipped.sites == walls.sites[0]) | (clipped.sites == walls.sites[1])
         start, end = np.where(corner, 0, inward * walls.beside(clipped) - margin)

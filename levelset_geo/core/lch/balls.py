@@ -43,6 +43,7 @@ class Balls:
         """N_o / ((n - N_b) area) where the hull fills enough of its ball and N_b <= n / 2; else 0."""
         hulls, n, weight = found.hulls, len(self.fixes), self._sites[1]
         solid = np.flatnonzero(~hulls.flat & (hulls.area >= min_fill * np.pi * found.reach))
+        # The boundary fixes are those on the two chains, which share their ends.
         start, length = hulls.lower.start[solid], hulls.lower.length[solid]
         shared = weight[hulls.lower.vertices[start]] + weight[hulls.lower.vertices[start + length - 1]]
         boundary = (hulls.lower.total(weight) + hulls.upper.total(weight))[solid] - shared

@@ -45,6 +45,7 @@ def sampled(
         low, high = reduce(np.minimum, _corners(values)), reduce(np.maximum, _corners(values), peak)
         # The geometric mean of the relative and the absolute change heeds both outskirts and cores.
         change = np.where(needed, (high - low) / np.sqrt(np.maximum(high, 1e-300)), 0)
+        # Each level gets an equal share of the budget, and a square takes about three new nodes.
         rank = max(0, change.size - budget // (6 * top) - 1)
         rows, columns = np.nonzero(change > np.partition(change, rank, axis=None)[rank])
         values = _doubled(_doubled(values).T).T

@@ -40,25 +40,26 @@ class LevelSets:
         """The highest threshold whose level set holds `needed` fixes, or as many as any does."""
         unsure = self._holdable.copy()
         needed = min(needed, self.weight[unsure].sum())
-        thresholds, step = np.unique(-self.density, return_inverse=True)
-        kept = np.cumsum(np.bincount(step, self.weight))
+        negated, step = np.unique(-self.density, return_inverse=True)
+        thresholds, kept = np.abs(negated), np.cumsum(np.bincount(step, self.weight))  # from the highest
 
         # Narrow a bracket. Only the fixes held at its one end and not at the other are tested again.
         low, high, held_low, held_high = -1, len(thresholds) - 1, 0, self.weight[unsure].sum()
         done = 0.0
         while high - low > 1:
+            # Guess by interpolation, taking the fixes held to grow as those kept do.
             share = (needed - 0.5 - held_low) / (held_high - held_low)
             kept_low = kept[low] if low >= 0 else 0
             guess = np.searchsorted(kept, kept_low + np.clip(share, 0.05, 0.95) * (kept[high] - kept_low))
             middle = int(np.clip(guess, low + 1, high - 1))
             with stage(done, done := done + (1 - done) / 3):
-                held = self._held(-thresholds[middle], unsure)
+                held = self._held(thresholds[middle], unsure)
             total = held_low + self.weight[held].sum()
             if total >= needed:
                 high, held_high, unsure = middle, total, held
             else:
                 low, held_low, unsure = middle, total, unsure & ~held
-        return float(-thresholds[high]) + 0.0
+        return float(thresholds[high])
 
     @cached_property
     def _holdable(self) -> Mask:
