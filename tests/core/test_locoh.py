@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import levelset_geo as lg
 from levelset_geo.core.grid import Grid
+from levelset_geo.core.locoh.time import in_space_time, top_speed
 
 RULES = [{"k": 15}, {"radius": 400}, {"a": 4000}]
 
@@ -170,3 +171,19 @@ def test_visits_are_runs_of_the_fixes_in_a_hull(s):
     np.testing.assert_allclose(found.fixes_per_visit, inside.sum(axis=1) / expected)
     with pytest.raises(lg.InputError, match="seconds above 0"):
         estimate.visits(0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("rule", [{"k": 25, "s": 0.02}, {"k": 25}, {"radius": 150}])
+def test_visits_count_the_fixes_in_hulls_of_any_shape_and_number(kind, rule):
+    times = np.cumsum(np.random.default_rng(0).choice([0, 600, 3600], 1500)).astype(float)
+    estimate = lg.fit(fixes(kind, 1500), "locoh", times=times, **rule)
+    xy, times, found = estimate.sample.xy, estimate.sample.times, estimate.visits(7200)
+    stretched = in_space_time(estimate.sample, rule.get("s", 0) * top_speed(estimate.sample))
+    members = neighbours(stretched, stretched[::27], k=rule.get("k"), radius=rule.get("radius"))
+    assert (found.visits >= 1).all()
+    for row, hull in zip(range(0, len(xy), 27), hulls_of(xy, members), strict=True):
+        if hull.area > 10:
+            held = np.sort(times[shapely.distance(hull, shapely.points(xy)) < 1e-8])
+            assert found.visits[row] == 1 + (np.diff(held) > 7200).sum()
+            assert found.visits[row] * found.fixes_per_visit[row] == pytest.approx(len(held))

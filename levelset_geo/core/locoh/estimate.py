@@ -1,11 +1,13 @@
 """Local convex hulls (Getz and Wilmers 2004), united from the densest on."""
 
+import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from shapely import MultiPolygon
 
-from ...errors import FitError
+from ...errors import FitError, InputError
 from ..arrays import Floats, Integers, Points
 from ..estimate import Estimate, Sample, Selection
 from ..grid import Grid
@@ -18,7 +20,8 @@ from ..hulls.painting import paint_first
 from ..hulls.shapes import Sites
 from ..hulls.union import unite
 from ..work import stage
-from .time import Visits, count_visits, in_space_time
+from .time import in_space_time, times_of
+from .visits import Visits, count_visits
 
 
 class LocohEstimate(Estimate):
@@ -38,13 +41,13 @@ class LocohEstimate(Estimate):
     ) -> None:
         """`params` has a number for k, radius or a. Time counts as distance at `speed` metres a second."""
         super().__init__(sample, params)
-        self._selections, self._timed = selections, speed > 0
+        self._selections = selections
         name = next(name for name in ("k", "radius", "a") if name in params)
         size, n = params[name], len(sample)
 
         fixes = in_space_time(sample, speed)
         require_feasible(fixes, name, size)
-        if self._timed:
+        if speed:
             roots, self._hull_of = fixes, np.arange(n)
         else:  # the fixes on one spot root one hull
             sites, self._hull_of = Sites.of(fixes)
@@ -54,25 +57,28 @@ class LocohEstimate(Estimate):
         usable = np.flatnonzero(found.count >= 3)  # a stray fix or pair encloses nothing
         if not len(usable):
             raise FitError(f"{name}={size:g} leaves every hull with under 3 fixes. Use a larger {name}.")
-        self._flat = found.hulls.flat & (found.count >= 3)
+        flat = found.hulls.flat & (found.count >= 3)
         with stage(0.85, 0.9):
-            self._hulls = with_footprints(found.hulls, self._flat)
+            self._hulls = with_footprints(found.hulls, flat)
 
         # Fixes as near as the k-th add no weight to a hull, unless they are all that it has.
-        weight = np.where(self._flat, found.count, size) if name == "k" else found.count
+        weight = np.where(flat, found.count, size) if name == "k" else found.count
         count, area = found.count[usable], self._hulls.area[usable]
         self._height = np.zeros(len(roots))
         self._height[usable] = height = weight[usable] / (n * area)
         self._densest = usable[np.lexsort((-count, -height))]
         self._order = self._densest if name == "k" else usable[np.lexsort((area, -count))]
-        with stage(0.9, 1):
+        with stage(0.9, 1):  # `_entries`: ascending, the place in that order at which each fix is first held
             self._entries = np.sort(first_holding(self._hulls, self._order, sample.xy, SURELY))
 
     def visits(self, gap: float) -> Visits:
         """How often the animal came to each fix's hull, where `gap` seconds away end a visit."""
-        visits, fixes = count_visits(
-            self.sample, self._hulls, self._flat | (self._timed & (self._height > 0)), gap
-        )
+        if isinstance(gap, bool) or not isinstance(gap, Real) or not 0 < float(gap) < math.inf:
+            raise InputError(f"The gap between visits is a number of seconds above 0; got {gap!r}.")
+        with stage(0, 0.1):
+            hulls = with_footprints(self._hulls, self._height == 0)  # strays have no area yet
+        with stage(0.1, 1):
+            visits, fixes = count_visits(hulls, self.sample.xy, times_of(self.sample), gap)
         return Visits(self.sample.xy, visits[self._hull_of], (fixes / visits)[self._hull_of])
 
     def selections(self) -> tuple[Selection, ...]:
