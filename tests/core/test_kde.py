@@ -88,3 +88,8 @@ def test_a_bandwidth_that_cannot_fit_is_refused_with_one_that_can(monkeypatch):
         lg.fit(xy, "kde", bandwidth=0.01)
     advice = re.search(r"at least (\S+) m", str(refusal.value))[1]
     assert lg.fit(xy, "kde", bandwidth=advice).isopleth(95).area > 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_threshold_beyond_single_precision_gives_an_empty_set():
+    assert lg.fit(np.random.default_rng(0).normal(size=(50, 2)), "kde").level_set(1e300).is_empty

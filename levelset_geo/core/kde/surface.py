@@ -43,9 +43,8 @@ class Surface:
 
     def above(self, threshold: float) -> MultiPolygon:
         """The polygon where the value is at least a positive threshold."""
-        # Interpolation overshoots the nodes by less than this.
-        lowest, highest = self.tiles.min(axis=(1, 2)), self.tiles.max(axis=(1, 2))
-        slack = (highest - lowest) / 3
+        lowest, highest = self.tiles.min(axis=(1, 2)).astype(float), self.tiles.max(axis=(1, 2)).astype(float)
+        slack = (highest - lowest) / 3  # interpolation overshoots the nodes by less than this
         crossed = np.flatnonzero((lowest - slack <= threshold) & (threshold <= highest + slack))
         vertices, ring = contour(self._fine_tiles(crossed), threshold)
         return polygons_of(self.origin + vertices * (self.spacing / 2), ring)
