@@ -36,11 +36,6 @@ class Raster:
     wkt: str | None  # None for local coordinates
     tags: dict[str, str]
 
-    @property
-    def geotransform(self) -> tuple[float, float, float, float, float, float]:
-        """In GDAL's order."""
-        return self.grid.west, self.grid.cell, 0.0, self.grid.north, 0.0, -self.grid.cell
-
 
 @dataclass(frozen=True)
 class DetailedRaster:
@@ -57,7 +52,7 @@ class DetailedRaster:
     @property
     def geotransform(self) -> tuple[float, float, float, float, float, float]:
         """In GDAL's order."""
-        return replace(self.coarse, grid=self.grid).geotransform
+        return self.grid.west, self.grid.cell, 0.0, self.grid.north, 0.0, -self.grid.cell
 
     def strips(self) -> Iterator[tuple[int, Floats]]:
         """The first row and the values of each strip of `grid`, from the north."""
