@@ -43,6 +43,10 @@ def several_centres(rng):
     )
 
 
+def small_patches(rng):
+    return sum(bell(rng, rng.uniform(200, 400), wander=3700) for _ in range(rng.integers(4, 12)))
+
+
 def elongated(rng):
     return bell(rng, 1400, stretch=rng.uniform(4, 8))
 
@@ -106,7 +110,16 @@ def step(rng):
 KINDS = {
     kind.__name__.replace("_", " "): kind
     for kind in (
-        *(one_centre, several_centres, elongated, crescent, heavy_tails, patchy_habitat, soft_ring),
+        *(
+            one_centre,
+            several_centres,
+            small_patches,
+            elongated,
+            crescent,
+            heavy_tails,
+            patchy_habitat,
+            soft_ring,
+        ),
         *(island, lakes, fence, shore, valleys, woodlots, dens, step),
     )
 }
