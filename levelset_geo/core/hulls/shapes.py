@@ -10,6 +10,11 @@ from ..arrays import Floats, Integers, Mask, Points
 from .chains import runs
 
 
+def flat_area(extent: Floats) -> Floats:
+    """The most area of a mere line: a centimetre wide, and a hair's breadth of its length."""
+    return np.minimum(0.01 * np.sqrt(extent), 1e-5 * extent)
+
+
 @dataclass(frozen=True)
 class Sites:
     """Distinct positions, in order of x and then y."""
@@ -118,8 +123,8 @@ class Hulls:
 
     @property
     def flat(self) -> Mask:
-        """Which hulls are a spot or a line, to within a centimetre and a hair's breadth of their length."""
-        return self.area <= np.minimum(0.01 * np.sqrt(self.extent), 1e-5 * self.extent)
+        """Which hulls are a spot or a line."""
+        return self.area <= flat_area(self.extent)
 
     def depth(self, which: Integers, x: Floats, y: Floats, site: Integers) -> Floats:
         """How far each point is inside the edges above and below it in its hull; negative outside.

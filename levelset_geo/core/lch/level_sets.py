@@ -11,7 +11,7 @@ from ..arrays import Floats, Integers, Mask, Points
 from ..hulls.building import local_hulls
 from ..hulls.cover import SURELY, first_holding
 from ..hulls.neighbours import SLACK, Within
-from ..hulls.shapes import Hulls
+from ..hulls.shapes import Hulls, flat_area
 from ..hulls.union import unite
 from ..work import stage
 
@@ -71,14 +71,23 @@ class LevelSets:
 
     def _held(self, threshold: float, among: Mask) -> Mask:
         """Which of some positions a level set holds, from the hulls near them alone."""
-        roots, points = np.flatnonzero(self.density >= threshold), self.xy[among]
-        if len(points) < len(roots) / 4:
-            nearest = cKDTree(points).query(self.xy[roots])[0]
-            roots = roots[np.square(nearest) <= self.reach[roots] * SLACK]
-        hulls, which = self._hulls(threshold, roots)
-        held = among.copy()
-        held[among] = first_holding(hulls, which, points, SURELY) < len(which)
+        roots, held = np.flatnonzero(self.density >= threshold), np.zeros_like(among)
+        held[self._with_area(roots, roots[among[roots]])] = True  # a root is in its own hull
+        rest = np.flatnonzero(among & ~held)
+        tree = cKDTree(self.xy[rest], balanced_tree=False)
+        nearest = tree.query(self.xy[roots], distance_upper_bound=np.sqrt(self.reach.max()) * SLACK)[0]
+        hulls, which = self._hulls(threshold, roots[np.square(nearest) <= self.reach[roots] * SLACK])
+        held[rest] = first_holding(hulls, which, self.xy[rest], SURELY) < len(which)
         return held
+
+    def _with_area(self, kept: Integers, roots: Integers) -> Integers:
+        """The roots whose hull surely has area, since a triangle to two of the nearest kept positions has."""
+        tree = cKDTree(self.xy[kept], balanced_tree=False)
+        distances, nearest = tree.query(self.xy[roots], [2, 4, 6, 8])
+        within = np.square(distances) * SLACK <= self.reach[roots, None]
+        x, y = (self.xy[kept.take(nearest, mode="clip")] - self.xy[roots, None]).T * within.T
+        largest = (x * y[:, None] - y * x[:, None]).max(axis=(0, 1)) / 2
+        return roots[largest > flat_area(self.reach[roots]) * SLACK]
 
     def _hulls(self, threshold: float, roots: Integers) -> tuple[Hulls, Integers]:
         """Some hulls, and which of them are those with area that belong to the roots."""
