@@ -7,8 +7,10 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import label
 from scipy.optimize import minimize
 from scipy.signal import lfilter
+from scipy.spatial import cKDTree
 from scipy.stats import chi2
 
 import levelset_geo as lg
@@ -134,10 +136,14 @@ def test_level_sets_density_and_volume_agree():
     density = estimate.density_on(grid)
     np.testing.assert_allclose(density.ravel(), estimate.density(grid.centres()))
     assert density.sum() * grid.cell**2 == pytest.approx(1, abs=0.02)
+    near_a_fix = cKDTree(estimate.sample.xy).query(grid.centres())[0].reshape(grid.shape) < grid.cell
     for level in (10, 50, 95):
         inside = shapely.contains_xy(estimate.isopleth(level), *grid.centres().T).reshape(grid.shape)
-        assert (inside != (density >= estimate.threshold(level))).sum() <= 2
-        assert (inside != (estimate.percent_on(grid) <= level)).sum() <= 2
+        dense = density >= estimate.threshold(level)
+        np.testing.assert_array_equal(dense, estimate.percent_on(grid) <= level)
+        parts = label(dense, np.ones((3, 3)))[0]
+        visited = np.isin(parts, parts[near_a_fix & dense])  # a part without a fix is left out
+        assert (inside != visited).sum() <= 2
     assert estimate.level_set(2 * density.max()).is_empty
     assert estimate.density([[1e8, 1e8]]) == 0
 
