@@ -11,7 +11,12 @@ from reading_helpers import notes, read, used
 
 from levelset_geo import InputError
 from levelset_geo.io.reading.frames import read_files
-from levelset_geo.io.reading.times.choice import times_of
+from levelset_geo.io.reading.times.choice import TimeSettings, find_times
+
+
+def times_of(values, name):
+    return find_times(pd.DataFrame({name: list(values)}), np.ones(len(values), bool), name, TimeSettings())
+
 
 SPELLINGS = [
     *("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y.%m.%d %H:%M:%S", "%Y%m%d%H%M%S", "%Y%m%dT%H%M%SZ"),

@@ -51,7 +51,7 @@ def _extends(ids: NDArray[Any], tags: NDArray[Any]) -> bool:
 def several_animals(frame: pd.DataFrame, xy: Points, times: NDArray[Any]) -> list[str]:
     """A note if the fixes of a table without ids look like those of several animals."""
     rows = np.flatnonzero(~np.isnat(times))
-    before = np.flatnonzero(np.diff(times[rows]) < np.timedelta64(0))
+    before = np.flatnonzero(np.diff(times[rows]) < np.timedelta64(0, "s"))
     if 0 < len(before) < len(rows) / 10:  # the clock starts again: does one column change just there?
         for name in frame:
             changes = np.flatnonzero(np.diff(pd.factorize(frame[name])[0][rows]))

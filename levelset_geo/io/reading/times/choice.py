@@ -139,12 +139,6 @@ def _with_unread_clock(times: Times, sample: pd.DataFrame) -> Times:
     )
 
 
-def times_of(values: Any, name: str) -> Times:
-    """Read one column of times, given as text or numbers."""
-    frame = pd.DataFrame({name: values}).reset_index(drop=True)
-    return _read(frame, {"date": name}, np.ones(len(frame), bool), TimeSettings())
-
-
 def _roles(names: list[str]) -> dict[str, str]:
     """What each of the columns that the user named holds: by their names, else by their number."""
     parts = {part: name for part in _PARTS for name in _part_columns(names, part)}
