@@ -143,7 +143,7 @@ def test_level_sets_density_and_volume_agree():
         np.testing.assert_array_equal(dense, estimate.percent_on(grid) <= level)
         parts = label(dense, np.ones((3, 3)))[0]
         visited = np.isin(parts, parts[near_a_fix & dense])  # a part without a fix is left out
-        assert (inside != visited).sum() <= 2
+        assert inside[visited].all() and dense[inside].all()
     assert estimate.level_set(2 * density.max()).is_empty
     assert estimate.density([[1e8, 1e8]]) == 0
 
