@@ -1,5 +1,7 @@
 """The tool that reads collar files as they come."""
 
+import re
+
 import numpy as np
 from qgis.core import (
     Qgis,
@@ -73,6 +75,7 @@ class ImportFixes(Tool):
         from ..layers.tracking import columns_of, read
 
         paths = [*run.words(self.parameterAsFileList, "INPUT"), *filter(None, [run.text("FOLDER")])]
+        paths = [re.sub(r"^/vsig?zip/", "", path) for path in paths]  # as QGIS's History gives them back
         options = {name: run.text(name.upper()) or None for name in OPTIONS if name != "crs"}
         given = run.get(self.parameterAsCrs, "CRS")
         with stage(0, 0.3):

@@ -1,5 +1,6 @@
 """Importing tracking files, and real files from layer to areas beside the library."""
 
+import gzip
 import sys
 
 import pytest
@@ -63,6 +64,11 @@ def test_eastings_need_a_crs_and_the_message_names_the_box(tmp_path):
     assert "--crs" not in str(caught.value)
     assert run("importfixes", FOLDER=tmp_path, CRS="EPSG:32633")["OUTPUT"].crs().authid() == "EPSG:32633"
     assert not run("importfixes", FOLDER=tmp_path, LOCAL=True)["OUTPUT"].crs().isValid()
+
+
+def test_an_archive_as_the_history_names_it(tmp_path):
+    (path := tmp_path / "collar.csv.gz").write_bytes(gzip.compress(COLLAR.encode()))
+    assert len(rows(run("importfixes", INPUT=[f"/vsigzip/{path}"])["OUTPUT"])) == 6
 
 
 def test_a_workbook_without_openpyxl(tmp_path, monkeypatch):
