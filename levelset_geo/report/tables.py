@@ -46,7 +46,7 @@ def areas(study: Study) -> Markup:
     ]
     head = ["Animal", "Verdict", "Fixes", "Days", "Level", "Area (km²)", *["95% interval"] * intervals]
     head += ["Fixes inside (%)", *["Held-out fixes inside (%)"] * heldout]
-    guide = "Days run from the first fix to the last, less any breaks of over a month."
+    guide = "Days run from the first fix to the last, less any breaks of over two months."
     if intervals:
         guide += " The interval is for the area of the animal's long-run range."
     if heldout:

@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 
 import levelset_geo as lg
 from benchmarks.walks import Resident, schedule
+from levelset_geo.core.fitting import as_sample
 from levelset_geo.core.grid import Grid
 from levelset_geo.core.polygons import holds
 from levelset_geo.core.reliability.area import area_curve, area_intervals
 from levelset_geo.core.reliability.heldout import heldout_coverage, predictive
 from levelset_geo.core.reliability.offsets import offset, signed_distance, voids
+from levelset_geo.core.reliability.refitting import time_blocks
 from levelset_geo.core.work import working
 from levelset_geo.methods import METHODS
 
@@ -54,6 +56,17 @@ def test_an_offset_is_the_points_within_a_signed_distance(seed, distance):
     assert (holds(offset(polygon, distance), points) == (truth <= distance))[clear].all()
 
 
+def test_a_ragged_outline_grows_as_far_and_can_be_cancelled():
+    rng = np.random.default_rng(0)
+    polygon = shapely.union_all(shapely.buffer(shapely.points(rng.normal(0, 1000, (500, 2))), 15))
+    points, calls = rng.normal(0, 2000, (1000, 2)), []
+    with working(calls.append):
+        grown = offset(polygon, 300)
+    truth = signed_distance(polygon, points)
+    assert (holds(grown, points) == (truth <= 300))[np.abs(truth - 300) > 12].all()
+    assert len(calls) >= 5
+
+
 @pytest.mark.parametrize(
     "animal", [Resident(), Resident((2000, 500)), FENCED], ids=["round", "long", "fence"]
 )
@@ -91,11 +104,12 @@ def test_a_lake_stays_a_hole_without_a_support(method):
 @pytest.mark.parametrize("change", ["none", "den", "rounded"])
 def test_chance_gaps_are_not_taken_for_lakes(change):
     for seed in range(10):
-        xy, _ = track(seed, count=1500, length=20 + 20 * seed)
+        xy, times = track(seed, count=1500, length=20 + 20 * seed)
         if change == "den":
             xy[::2] = 0
         xy = np.round(xy / 300) * 300 if change == "rounded" else xy
-        assert voids(shapely.Point(0, 0).buffer(2400), xy, np.arange(1500) // 150).is_empty
+        sample = as_sample(xy, times)
+        assert voids(shapely.Point(0, 0).buffer(2400), sample.xy, time_blocks(sample, 10)).is_empty
 
 
 def test_a_range_that_holds_too_much_shrinks():

@@ -95,9 +95,9 @@ def test_nights_alone_count_as_the_whole_track_does():
     assert (nights.days, nights.crossings) == pytest.approx((whole.days, whole.crossings), rel=0.15)
 
 
-def test_monthly_fixes_are_one_spell():
-    times = np.arange(40) * 35 * TAU
-    assert residency(as_sample(Resident().track(np.random.default_rng(0), times), times)).days == 39 * 35
+def test_fixes_months_apart_are_one_spell():
+    times = np.arange(40) * 70 * TAU
+    assert residency(as_sample(Resident().track(np.random.default_rng(0), times), times)).days == 39 * 70
 
 
 @pytest.mark.filterwarnings("error")

@@ -61,8 +61,8 @@ def test_own_seasons_leave_other_dates_out(seasons):
         ("a=30 Feb..May", "not a month or a day"),
         ("a=Ju..Sep", "not a month or a day"),
         ("a=Jan; a=Feb", "same name"),
-        ("winter", "not a month or a day"),
-        ({"a": [12, 1, 2]}, "a first day and a last day"),
+        ("winter", "a first day and a last day"),
+        ({"wet": [3, 4, 10, 11]}, "follow one another"),
     ],
 )
 def test_bad_seasons_are_explained(seasons, message):
@@ -73,11 +73,6 @@ def test_bad_seasons_are_explained(seasons, message):
 @pytest.mark.parametrize("winter", [[12, 1, 2], ["Dec", "Jan", "Feb"], "1 Dec-28 Feb", ("12-01", "02-28")])
 def test_ways_to_write_a_winter_that_keeps_its_leap_day(winter):
     assert str(*parse_seasons({"winter": winter})) == "winter: 1 December to 29 February"
-
-
-def test_a_list_of_months_may_not_skip_one():
-    with pytest.raises(InputError, match="follow one another"):
-        parse_seasons({"wet": [3, 4, 10, 11]})
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Honest coverage: how much of the use in other blocks of time a range holds, and ranges calibrated on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -60,11 +60,11 @@ def predictive(
     held = [stretch.forward(block[:: -(-len(block) // MAX_MEASURED)]) for block in held]
     blocks = time_blocks(estimate.sample, REACH_BLOCKS)
     crossings = residency(estimate.sample).crossings
-    avoided = voids(estimate.isopleth(OUTER_LEVEL), xy, blocks)
+    with stage(0.8, 0.8):
+        avoided = voids(estimate.isopleth(OUTER_LEVEL), xy, blocks)
 
     def finished(polygon: Geometry) -> MultiPolygon:
-        report(0)
-        polygon = as_multipolygon(shapely.make_valid(shapely.transform(polygon, stretch.back)))
+        polygon = _mapped(polygon, stretch.back)
         if not polygon.is_empty:
             polygon = as_multipolygon(within_reach(polygon, xy, blocks) - avoided)
         return polygon if support is None else as_multipolygon(shapely.intersection(polygon, support))
@@ -73,8 +73,9 @@ def predictive(
     outer: list[Any] = []
     with stage(0.8, 1):
         for level in wanted:
-            starts = shapely.transform([*isopleths[level], estimate.isopleth(level)], stretch.forward)
-            starts = list(map(as_multipolygon, shapely.make_valid(starts)))
+            starts = [
+                _mapped(each, stretch.forward) for each in [*isopleths[level], estimate.isopleth(level)]
+            ]
             candidates = []
             for start in [starts, outer] if outer else [starts]:
                 distances = _distances(start[:-1], held)
@@ -112,6 +113,11 @@ def _left_out_in_turn(
     fitted = spread(without, range(FOLDS))
     held = [estimate.sample.xy[blocks == block] for block in range(FOLDS)]
     return held, {level: [row[column] for row in fitted] for column, level in enumerate(levels)}
+
+
+def _mapped(polygon: Geometry, move: Callable[[Points], Points]) -> MultiPolygon:
+    report(0)
+    return as_multipolygon(shapely.make_valid(shapely.transform(polygon, move)))
 
 
 def _distances(polygons: Sequence[Geometry], held: list[Points]) -> list[Floats]:

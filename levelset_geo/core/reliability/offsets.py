@@ -11,10 +11,14 @@ from shapely import Geometry, MultiPolygon
 from ..arrays import Floats, Integers, Points
 from ..polygons import as_multipolygon, holds
 from ..scatter import edges_of, over_polygon
+from ..spacing import grain
+from ..work import chunks, report
 
 CHANCE_ELONGATION = 1.4  # what a short track in a round range shows; it is discounted
 MAX_ELONGATION = 4.0
 DETAIL = 0.01  # of an offset: finer wiggles of an outline vanish in it, and only slow it down
+RAGGED = 10_000  # corners
+PARTS_AT_ONCE = 200
 VOID_LATTICE = 2500  # centres at which an empty circle is tried
 SHORE_FIXES = 5000
 SHORE = 1.25  # a circle's shore reaches to this many radii, and a step of the lattice
@@ -55,6 +59,13 @@ def signed_distance(polygon: Geometry, xy: Points) -> Floats:
 
 def offset(polygon: Geometry, distance: float) -> MultiPolygon:
     """The points whose signed distance is at most `distance`."""
+    # GEOS is very slow to move a ragged outline far. A short move first smooths it.
+    for share in (1 / 16, 3 / 16, 3 / 4) if shapely.get_num_coordinates(polygon) > RAGGED else (1,):
+        polygon = _moved(polygon, share * distance, DETAIL * abs(distance))
+    return polygon
+
+
+def _moved(polygon: Geometry, distance: float, detail: float) -> MultiPolygon:
     parts = shapely.get_parts(polygon)
     # Parts that must vanish, or holes that must close, are the costly ones to buffer.
     least = np.pi * distance**2
@@ -62,8 +73,13 @@ def offset(polygon: Geometry, distance: float) -> MultiPolygon:
         parts = parts[shapely.area(parts) > least]
     else:
         parts = np.array([_without_holes(part, least) for part in parts], dtype=object)
-    simple = shapely.simplify(parts, DETAIL * abs(distance))
-    return as_multipolygon(shapely.union_all(shapely.buffer(simple, distance)))
+    parts, grown = parts[np.argsort(-shapely.area(parts), kind="stable")], MultiPolygon()
+    for rows in chunks(len(parts), PARTS_AT_ONCE):
+        report(0)
+        pieces = shapely.buffer(shapely.simplify(parts[rows], detail), distance)
+        shapely.prepare(grown)
+        grown = shapely.union_all([grown, *pieces[~shapely.covers(grown, pieces)]])
+    return as_multipolygon(grown)
 
 
 def _without_holes(part: Geometry, least: float) -> Geometry:
@@ -82,7 +98,7 @@ def voids(around: Geometry, xy: Points, blocks: Integers) -> Geometry:
     searched = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(grown)))
     centres, step = over_polygon(searched, VOID_LATTICE), np.sqrt(searched.area / VOID_LATTICE)
     radii = cKDTree(xy, balanced_tree=False).query(centres)[0]
-    wide = radii > 2 * step
+    wide = radii > 2 * max(step, grain(xy))  # rounded coordinates leave gaps of their own
     centres, radii = centres[wide], radii[wide]
     xy, blocks = (values[:: -(-len(xy) // SHORE_FIXES)] for values in (xy, blocks))
     shores = cKDTree(xy).query_ball_point(centres, SHORE * radii + step)

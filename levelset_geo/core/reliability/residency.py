@@ -19,7 +19,7 @@ MAX_STARTS = 2000  # fixes that begin a pair at each lag
 LAGS = 40
 WINDOWS = 12
 LONGEST_WINDOW = 30 * DAY
-BREAK = 30 * DAY  # a longer gap, if it is also ten usual steps, is not tracking time
+BREAK = 60 * DAY  # a longer gap, if it is also ten usual steps, is not tracking time
 CROSSINGS_BIAS = 4  # what measuring spread about a track's own mean adds (Kendall's bias of a correlation)
 
 
@@ -58,7 +58,7 @@ def residency(sample: Sample) -> Residency:
     xy, times, days = sample.xy[order][near], clock[near], float(clock[-1]) / DAY
     span = f"{days:,.1f} days" + f" of tracking ({spells[-1] + 1} spells)" * bool(spells[-1])
     curve = _variogram(xy, times)
-    crossing_days, crossings = _crossings(curve, np.diff(times) / DAY)
+    crossing_days, crossings = _crossings(curve, np.diff(dates[near]) / DAY, days)
     if shift := _shift(xy, times, spells[near], crossings):
         verdict = MOVING
         metres, rows = shift
@@ -124,14 +124,14 @@ def _variogram(xy: Points, times: Floats) -> Variogram:
     return Variogram(lag / DAY, mean / 4e6, pairs[kept], float(xy.var(axis=0).mean()) / 1e6)
 
 
-def _crossings(curve: Variogram, steps: Floats) -> tuple[float, float]:
+def _crossings(curve: Variogram, steps: Floats, days: float) -> tuple[float, float]:
     """The days that one crossing takes, and how many were seen. A gap counts as one at most.
 
     A crossing is the autocorrelation time: the lag at which the variogram reaches 1 - 1/e of the variance.
     """
     target = (1 - 1 / math.e) * curve.variance_km2
     rising = np.maximum.accumulate(np.append(0, curve.semivariance_km2))
-    time = float(np.interp(target, rising, np.append(0, curve.lag_days), right=steps.sum()))
+    time = float(np.interp(target, rising, np.append(0, curve.lag_days), right=days))
     if time == 0:
         return math.nan, 1.0
     counted = float(np.minimum(steps / time, 1).sum())
