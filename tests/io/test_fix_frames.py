@@ -92,6 +92,17 @@ def test_any_kind_of_point_is_a_fix():
         usable_fixes(frame.set_geometry(frame.buffer(1)))
 
 
+def test_a_frame_shows_its_animals_and_times_as_a_file_does():
+    stamps = [f"2020-03-{day} 12:00" for day in range(20, 26)]
+    columns = {"CatID": ["a", "a", "a", "b", "b", "b"], "timestamp": stamps}
+    frame = gpd.GeoDataFrame(columns, geometry=shapely.points(np.arange(6) + 5e5, 4e6), crs=32617)
+    found = usable_fixes(frame).fixes
+    assert list(found.ids) == columns["CatID"]
+    assert found.times[0] == np.datetime64("2020-03-20T12:00")
+    plain = usable_fixes(frame, id="none", time="none").fixes
+    assert set(plain.ids) == {"all"} and plain.times is None
+
+
 def test_metres_need_a_crs_and_local_metres_are_remembered(tmp_path):
     with pytest.raises(lg.InputError, match="no CRS"):
         usable_fixes([[5e5, 4e6]])

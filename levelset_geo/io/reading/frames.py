@@ -12,14 +12,15 @@ import pandas as pd
 import pyproj
 import shapely
 
-from ...core.arrays import Geometries, Integers, Points
+from ...core.arrays import Geometries, Integers, Mask, Points
 from ...core.work import spread
 from ...errors import InputError
 from ...study.account import Account, Reason, has_position, screen
 from ...study.fixes import Fixes
 from ...study.suspects import OPENINGS, suspects
+from .columns.animals import animal_column
 from .columns.cells import fits, texts
-from .columns.flags import id_columns, marks, numbers_rows
+from .columns.flags import marks, numbers_rows
 from .columns.names import listed, named
 from .columns.positions import LOCAL, Crs, find_positions
 from .tables.layers import described, read_layers, table_of
@@ -210,17 +211,17 @@ class Usable:
 def usable_fixes(frame: Any, *, id: str | None = None, time: Any = None, crs: Any = None) -> Usable:
     """Screen a GeoDataFrame of points, a DataFrame with coordinates, or an (n, 2) array.
 
-    Without `id` and `time`, columns of just those names are used.
+    Without `id` and `time`, columns of those names are used, else those that a file would give.
     """
     carried = _carried(frame)
     table, rows = _as_table(frame)
     given = LOCAL if crs is None and carried and carried.local and table.crs is None else described(crs)
     positions = find_positions(table, crs=given, x=None, y=None)
     columns, unit = table.frame, positions.crs.unit
-    ids, notes = _ids(columns, "id" if id is None and carried and "id" in columns else id)
     time = "time" if time is None and "time" in columns else time
     among = has_position(positions.xy, degrees=unit is None)
-    times = find_times(columns, among, time or "none", TimeSettings())
+    ids, notes = _ids(columns, "id" if id is None and carried and "id" in columns else id, among)
+    times = find_times(columns, among, time, TimeSettings())
     fixes = Fixes(positions.xy, ids, times.values)
     reasons = screen(
         fixes,
@@ -261,11 +262,13 @@ def _as_table(frame: Any) -> tuple[Table, Integers]:
     return Table(pd.DataFrame(index=range(len(xy))), xy=xy), np.arange(len(xy))
 
 
-def _ids(columns: pd.DataFrame, id: str | None) -> tuple[Any, list[str]]:
+def _ids(columns: pd.DataFrame, id: str | None, among: Mask) -> tuple[Any, list[str]]:
+    pooled = np.full(len(columns), ONE_ANIMAL, object)
     if id is not None:
-        return texts(columns[named(columns, str(id), "id")]), []
-    if "id" in columns and (ids := texts(columns["id"])).any() and not numbers_rows(ids):
+        unnamed = str(id).lower() == "none" and id not in columns
+        return pooled if unnamed else texts(columns[named(columns, str(id), "id")]), []
+    if "id" in columns and set(ids := texts(columns["id"])) - {"", "0"} and not numbers_rows(ids):
         return ids, []
-    several = [name for name in id_columns(columns) if 1 < columns[name].nunique() < len(columns) / 2]
-    notes = [f"All fixes were taken for one animal. To part them, give id={name!r}." for name in several[:1]]
-    return np.full(len(columns), ONE_ANIMAL, object), notes
+    if found := animal_column(columns, among):
+        return found[1], [f"{found[0]!r} was taken for the animal. To pool all fixes, give id='none'."]
+    return pooled, []
