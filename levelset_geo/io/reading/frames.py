@@ -137,8 +137,8 @@ def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
     carried.account, carried.local = account, tracking.crs.local
     carried.time_problem = tracking.fixes.time_problem
     labels = np.array([reason.label for reason in Reason], object)
-    carried.left_out = _frame(tracking, np.flatnonzero(~used), reason=labels[tracking.reasons[~used]])
-    frame = _frame(tracking, slice(None) if used.all() else np.flatnonzero(used))
+    carried.left_out = _frame(tracking, ~used, reason=labels[tracking.reasons[~used]])
+    frame = _frame(tracking, slice(None) if used.all() else used)  # a mask is faster than indices
     frame.attrs[ATTRIBUTE] = carried
     return frame
 
