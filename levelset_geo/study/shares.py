@@ -43,7 +43,9 @@ def shares_on(estimate: Estimate, grid: Grid) -> Floats:
         shares = in_strips(estimate.density_on, grid)
     xy = estimate.sample.xy
     xy = xy[((xy >= grid.bounds[:2]) & (xy <= grid.bounds[2:])).all(axis=1)]
-    to_share = grid.cell**2 * len(estimate.sample) / max(1, len(xy))
+    if not len(xy):
+        return shares / (shares.sum() or 1)
+    to_share = grid.cell**2 * len(estimate.sample) / len(xy)
     shares *= to_share
     cells = cells_of(xy, grid)
     counts = np.bincount(cells, minlength=shares.size).reshape(grid.shape)
@@ -51,7 +53,7 @@ def shares_on(estimate: Estimate, grid: Grid) -> Floats:
         peaks = _narrow_peaks(estimate, grid, to_share, shares, xy, cells, counts)
     shares[peaks] = 0
     if not shares.any():
-        return counts / max(1, len(xy))
+        return counts / len(xy)
     if not peaks.any():
         return shares / shares.sum()
 

@@ -1,4 +1,4 @@
-"""The promises, on a resident herd, a migrant, and birds on both sides of 180 degrees."""
+"""The promises, on a resident herd, a migrant, birds on both sides of 180 degrees, and 117 jaguars."""
 
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
         ("movebank/buffalo.zip", "lch", 6),
         ("movebank/vulture.csv.gz", "histogram", 1),
         ("tables/albatross-0-360.csv.gz", "locoh", 47),
+        ("tables/jaguar.csv.gz", "lch", 117),
     ],
 )
 def test_ranges_are_valid_nested_and_true(data, file, method, animals, tmp_path):

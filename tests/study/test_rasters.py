@@ -7,12 +7,14 @@ import shapely
 from scipy.special import ndtr
 
 from levelset_geo import InputError
+from levelset_geo.core.grid import Grid
 from levelset_geo.methods import METHODS
 from levelset_geo.study.crs import LOCAL
 from levelset_geo.study.fixes import Fixes
 from levelset_geo.study.grids import grid_for
 from levelset_geo.study.ranges import estimate_study
 from levelset_geo.study.rasters import rasterize
+from levelset_geo.study.shares import shares_on
 
 CLOUD = np.random.default_rng(0).normal(0, 1000, (400, 2))
 DEN = np.array([333.0, -777.0])
@@ -111,3 +113,10 @@ def test_an_impossible_cell_size_is_refused_with_one_that_works():
     with pytest.raises(InputError, match="cell size of") as refusal:
         rasterize(home, cell_size=0.01)
     assert grid_for(home, float(re.search(r"size of ([\d.]+) m", str(refusal.value))[1])).cell < 2
+
+
+def test_a_patch_of_ground_without_fixes_gets_its_shares_from_the_density():
+    estimate = range_of(CLOUD, "kde", bandwidth=2000).estimate
+    grid = Grid(CLOUD[:, 0].max() + 100, 500, 250, 4, 4)
+    density = estimate.density(grid.centres()).reshape(grid.shape)
+    np.testing.assert_allclose(shares_on(estimate, grid), density / density.sum(), rtol=1e-3)
