@@ -16,7 +16,7 @@ TRUST = 4.0  # how sharply the weights of the candidates follow their scores
 
 
 def held_out_scores(blender: Blender, sample: Sample, usable: Integers) -> dict[float, float]:
-    """The excess mass of each candidate smoothing: 1, 2, 4 and so on, while 8 independent fixes remain."""
+    """The excess mass of each candidate smoothing: 1, 2, 4 and so on, up to an eighth of the fixes."""
     smoothings = 2.0 ** np.arange(np.clip(int(np.log2(len(sample) / 4)), 2, 12))
     fold = folds(sample, BLOCKS) % FOLDS
     area = blender.cells.area * usable / 4 * blender.home

@@ -16,9 +16,9 @@ from ...work import report
 REACH = 1.4  # a triangle is kept if a square on its longest side expects under this many n^(1/3) fixes
 GAP = 1.5  # dropped triangles that together expect under this many log(n) fixes are put back
 MARGIN = 0.3  # the outline is widened by this share of the local distance between fixes
-MISSED = 1.2  # but by no more than the ground that holds this many fixes along each side
-MAX_TRIANGULATED = 30_000  # more fixes are sampled,
-SAMPLED_IN_REACH = 15  # but thickly enough that few triangles become too long
+MISSED = 1.2  # expected fixes that the widening adds along one side, at most
+MAX_TRIANGULATED = 30_000  # more fixes than this are sampled
+SAMPLED_IN_REACH = 15  # the sample keeps this many fixes to a square on the longest side allowed
 
 _ANGLES = np.arange(12) * np.pi / 6
 _DISC = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])

@@ -21,7 +21,8 @@ class Mesh:
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
         x, y = (cells.corner[:, None] + cells.side[:, None, None] * QUADRANTS).T
-        keys = np.unique(x << 32 | y)
+        keys = np.sort(x << 32 | y, axis=None)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
         corners = np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
         self.nodes = cells.metres(np.concatenate([cells.centre, corners]))
         self._outer = ((corners == 0) | (corners == 2**DEPTH)).any(axis=1)

@@ -20,7 +20,7 @@ LEEWAY = 0.7  # about two standard errors of the root of a count in the middle o
 NEWTON_STEPS = 6
 CONVERGED = 0.05  # twice the rise in log-likelihood for which no further step is taken
 CORNERS = np.array([0, 1 << 32, 1, 1 << 32 | 1])  # from the key of a block to those of its four windows
-_CHUNK = 1500
+_CHUNK = 4000
 
 _OFFSETS = np.arange(-5, 5)
 _ACROSS, _UP = np.meshgrid(_OFFSETS + 0.5, _OFFSETS + 0.5, indexing="ij")
@@ -34,7 +34,7 @@ def _terms(x: Floats, y: Floats) -> Floats:
     return np.column_stack([np.ones_like(x), x, y, x * x, np.sqrt(2) * x * y, y * y])
 
 
-_TERMS = _terms(_X / 4, _Y / 4)
+_TERMS = np.asfortranarray(_terms(_X / 4, _Y / 4))
 _PRODUCTS = (_TERMS[:, :, None] * _TERMS[:, None]).reshape(-1, 36)
 
 
@@ -90,9 +90,8 @@ class Windows:
         to_metres = 2 * np.log(self.side[:, 0])
         coefficients[:, 0] -= to_metres
         floor = FLOOR_FIXES / len(_X) / self.side[:, 0] ** 2
-        return Fits(
-            (coefficients * _terms(*np.full((2, 1), 0.5))).T.copy(), ceiling - to_metres, floor, optimism
-        )
+        per_spacing = coefficients * _terms(*np.full((2, 1), 0.5))  # the fit's unit is two spacings
+        return Fits(per_spacing.T.copy(), ceiling - to_metres, floor, optimism)
 
     def _gather(self, values: Integers) -> Floats:
         total = np.concatenate([[0], np.cumsum(values)])  # integers: areas differ too much for floats
@@ -109,18 +108,22 @@ def _fit(fixes: Floats, ground: Floats) -> tuple[Floats, Floats, Floats]:
     rows = np.arange(len(total))  # the windows still moving
     for left in range(NEWTON_STEPS, -1, -1):
         trial = coefficients[rows] + step[rows]
-        log = trial @ _TERMS.T
-        peak = log.max(axis=1)
-        mass = np.exp(np.maximum(log - peak[:, None], -200)) * weight[rows]
-        scale = total[rows] / mass.sum(axis=1)
+        mass = trial @ _TERMS.T  # worked on in place: this is where the time goes
+        peak = mass.max(axis=1)
+        mass -= peak[:, None]
+        np.exp(np.maximum(mass, -200, out=mass), out=mass)
+        mass *= weight.take(rows, axis=0)
+        scale = total[rows] / (mass @ _TERMS[:, 0])
+        mass *= scale[:, None]
         trial[:, 0] += np.log(scale) - peak
         likelihood = (trial * (observed[rows] - RIDGE / 2 * trial)).sum(axis=1)
         better = likelihood >= best[rows]
-        rows, worse, trial, mass = rows[better], rows[~better], trial[better], (mass * scale[:, None])[better]
+        rows, worse, trial, mass = rows[better], rows[~better], trial[better], mass.compress(better, axis=0)
         coefficients[rows], best[rows], expected[rows] = trial, likelihood[better], mass
         if left:
-            slope = observed[rows] - mass @ _TERMS - RIDGE * trial
-            newton = np.linalg.solve(_information(mass), slope[:, :, None])[:, :, 0]
+            information = _information(mass)
+            slope = observed[rows] - information[:, 0] - RIDGE * trial
+            newton = np.linalg.solve(information, slope[:, :, None])[:, :, 0]
             promise = abs((newton * slope).sum(axis=1))
             step[rows] = newton / np.maximum(1, np.sqrt(promise / total[rows]))[:, None]
             step[worse] /= 4
