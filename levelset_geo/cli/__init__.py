@@ -58,7 +58,6 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def _tune_process() -> None:
     """Settings of the whole process, which a library must leave alone but a command may choose."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the cores that ours need
-    sys.setswitchinterval(0.0005)  # a thread back from NumPy soon gets Python's lock from one that draws
     gc.set_threshold(100_000)  # the libraries and the map make many lasting objects, and little garbage
     atexit.register(gc.freeze)  # or Python goes through them all once more as it exits
     atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)  # a late Ctrl-C would print a traceback
