@@ -21,6 +21,7 @@ NEWTON_STEPS = 6
 CONVERGED = 0.05  # twice the rise in log-likelihood for which no further step is taken
 CORNERS = np.array([0, 1 << 32, 1, 1 << 32 | 1])  # from the key of a block to those of its four windows
 _CHUNK = 4000
+_PIECE = 64
 
 _OFFSETS = np.arange(-5, 5)
 _ACROSS, _UP = np.meshgrid(_OFFSETS + 0.5, _OFFSETS + 0.5, indexing="ij")
@@ -34,7 +35,7 @@ def _terms(x: Floats, y: Floats) -> Floats:
     return np.column_stack([np.ones_like(x), x, y, x * x, np.sqrt(2) * x * y, y * y])
 
 
-_TERMS = np.asfortranarray(_terms(_X / 4, _Y / 4))
+_TERMS = _terms(_X / 4, _Y / 4)
 _PRODUCTS = (_TERMS[:, :, None] * _TERMS[:, None]).reshape(-1, 36)
 
 
@@ -101,19 +102,19 @@ class Windows:
 def _fit(fixes: Floats, ground: Floats) -> tuple[Floats, Floats, Floats]:
     """Maximise the kernel-weighted Poisson likelihood by Newton's method, backing off where it overshoots."""
     weight = np.maximum(ground, 1e-6) * _KERNEL
-    observed = (fixes * _KERNEL + PRIOR_FIXES / _KERNEL.sum() * weight) @ _TERMS
+    observed = _times(fixes * _KERNEL + PRIOR_FIXES / _KERNEL.sum() * weight, _TERMS)
     total = observed[:, 0]
     coefficients, step = np.zeros_like(observed), np.zeros_like(observed)
     expected, best = np.empty_like(weight), np.full(len(total), -np.inf)
     rows = np.arange(len(total))  # the windows still moving
     for left in range(NEWTON_STEPS, -1, -1):
         trial = coefficients[rows] + step[rows]
-        mass = trial @ _TERMS.T  # worked on in place: this is where the time goes
+        mass = _times(trial, _TERMS.T)  # worked on in place: this is where the time goes
         peak = mass.max(axis=1)
         mass -= peak[:, None]
         np.exp(np.maximum(mass, -200, out=mass), out=mass)
         mass *= weight.take(rows, axis=0)
-        scale = total[rows] / (mass @ _TERMS[:, 0])
+        scale = total[rows] / mass.sum(axis=1)
         mass *= scale[:, None]
         trial[:, 0] += np.log(scale) - peak
         likelihood = (trial * (observed[rows] - RIDGE / 2 * trial)).sum(axis=1)
@@ -130,14 +131,17 @@ def _fit(fixes: Floats, ground: Floats) -> tuple[Floats, Floats, Floats]:
             rows = np.concatenate([rows[promise > CONVERGED], worse])
 
     central = expected * _HAT
-    leverage = (np.linalg.inv(_information(expected)).reshape(-1, 36) * (central @ _PRODUCTS)).sum(axis=1)
+    middle = (central / _KERNEL).sum(axis=1)  # the fixes expected there
+    leverage = (np.linalg.inv(_information(expected)).reshape(-1, 36) * _times(central, _PRODUCTS)).sum(
+        axis=1
+    )
     # Fixes near a window's rim must not fill its middle, if too few were seen there.
-    seen = fixes @ _HAT
+    seen = (fixes * _HAT).sum(axis=1)
     plausible = (np.sqrt(seen) + LEEWAY) ** 2
-    coefficients[:, 0] += np.minimum(0, np.log(plausible / (central @ (1 / _KERNEL))))
-    log = coefficients @ _TERMS.T
+    coefficients[:, 0] += np.minimum(0, np.log(plausible / middle))
+    log = _times(coefficients, _TERMS.T)
     ceiling = np.where(ground > 0, log, log.min(axis=1, keepdims=True)).max(axis=1) + 0.5
-    return coefficients, ceiling, leverage / (central @ (1 / _KERNEL))
+    return coefficients, ceiling, leverage / middle
 
 
 def _unblurred(coefficients: Floats) -> Floats:
@@ -158,4 +162,13 @@ def _unblurred(coefficients: Floats) -> Floats:
 
 
 def _information(expected: Floats) -> Floats:
-    return (expected @ _PRODUCTS).reshape(-1, 6, 6) + np.diag(RIDGE)
+    return _times(expected, _PRODUCTS).reshape(-1, 6, 6) + np.diag(RIDGE)
+
+
+def _times(rows: Floats, matrix: Floats) -> Floats:
+    """A matrix product, in pieces too small for BLAS to thread: its threads would change the last digits."""
+    product, whole = np.empty((len(rows), matrix.shape[1])), len(rows) - len(rows) % _PIECE
+    pieces = rows[:whole].reshape(-1, _PIECE, rows.shape[1])
+    np.matmul(pieces, matrix, out=product[:whole].reshape(-1, _PIECE, matrix.shape[1]))
+    product[whole:] = rows[whole:] @ matrix
+    return product
