@@ -1,7 +1,8 @@
-"""Names for the kinds of array that pass between modules."""
+"""Names for the kinds of array that pass between modules, and two searches in sorted ones."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[Any]
@@ -9,3 +10,16 @@ Integers = NDArray[Any]
 Mask = NDArray[Any]
 Geometries = NDArray[Any]
 Points = NDArray[Any]  # shape (n, 2)
+
+
+def find(ascending: Integers, keys: Integers) -> tuple[Integers, Mask]:
+    """Where each key is in a sorted array, and whether it is there at all."""
+    row = np.searchsorted(ascending, keys).clip(max=len(ascending) - 1)
+    return row, ascending[row] == keys
+
+
+def first_at_position(xy: Points) -> Mask:
+    """Which of some sorted points do not repeat the one before."""
+    new = np.ones(len(xy), dtype=bool)
+    new[1:] = (xy[1:, 0] != xy[:-1, 0]) | (xy[1:, 1] != xy[:-1, 1])
+    return new

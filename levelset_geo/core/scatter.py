@@ -9,7 +9,7 @@ from .grid import Grid
 
 # No raster or field boundary runs along a lattice turned by this angle, so none is counted with a bias.
 _TURN = np.array([[np.cos(0.5536), -np.sin(0.5536)], [np.sin(0.5536), np.cos(0.5536)]])
-_IRRATIONAL_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # fill a square evenly
+IRRATIONAL_STEPS = np.array([0.7548776662466927, 0.5698402909980532])  # fill a square evenly
 
 
 def edges_of(polygon: Geometry) -> Floats:
@@ -47,7 +47,7 @@ def over_density(density: Floats, grid: Grid, fixes: Points, count: int) -> Poin
     """
     total = np.cumsum(density, dtype=float)
     cells = np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])
-    within = (0.5 + np.arange(count)[:, None] * _IRRATIONAL_STEPS) % 1
+    within = (0.5 + np.arange(count)[:, None] * IRRATIONAL_STEPS) % 1
     steps = np.column_stack([cells % grid.columns, cells // grid.columns]) + within
     points = np.array([grid.west, grid.north]) + steps * [grid.cell, -grid.cell]
     cell_of_fix = cells_at(grid, fixes)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .arrays import Floats, Mask, Points
+from .arrays import Floats, Mask, Points, first_at_position
 
 PROBES = 2000  # fixes at which a distance is measured
 MAX_FIXES = 20_000  # that are searched for neighbours
@@ -50,7 +50,7 @@ def outer_spacing(radii: Floats) -> float:
 
 def grain(xy: Points) -> float:
     """How close distinct positions come: the step, where coordinates were rounded. `xy` is sorted."""
-    distinct = xy[np.append(True, (xy[1:] != xy[:-1]).any(axis=1))]
+    distinct = xy[first_at_position(xy)]
     tree = cKDTree(distinct, balanced_tree=False, compact_nodes=False)
     return float(np.quantile(tree.query(_thinned(distinct, PROBES), [2])[0], 0.25))
 

@@ -109,7 +109,7 @@ def _map(ranges: Sequence[Range], fixes: bool) -> Markup:
 def _diagnostics(ranges: Sequence[Range], growth: Sequence[Row], convex: bool, fixes: bool) -> Markup:
     curves = defaultdict(list)
     for row in growth:
-        curves[Group(row["id"], row.get("period"))].append(row)
+        curves[Group.of_row(row)].append(row)
     dots = min(DOTS, ALL_DOTS // len(ranges)) if fixes else 0
     cards = []
     for done, home in enumerate(ranges):

@@ -65,7 +65,7 @@ def overlap(rows: Sequence[Row]) -> Markup:
     """Each pair that shares ground, once, with the most alike first."""
     both_ways: dict[tuple[Group, Group], list[Row]] = {}
     for row in rows:
-        pair = Group(row["id"], row.get("period")), Group(row["other_id"], row.get("other_per"))
+        pair = Group.of_row(row), Group(row["other_id"], row.get("other_per"))
         both_ways.setdefault(pair, []).append(row)
     order = {pair: at for at, pair in enumerate(both_ways)}
     pairs = [(a, b) for a, b in order if order[a, b] < order[b, a]]
@@ -104,7 +104,7 @@ def habitat(rows: Sequence[Row]) -> Markup:
         shares = fixed(row["area_pct"]), fixed(row["use_pct"])
         return [row["class"], significant(row["area_km2"]), *shares, f"{row['n_fixes']:,}"]
 
-    isopleths = groupby(rows, lambda row: (Group(row["id"], row.get("period")), row["level"]))
+    isopleths = groupby(rows, lambda row: (Group.of_row(row), row["level"]))
     blocks = [
         _block([_name(group), f"{level:g}%"], list(map(figures, classes)))
         for (group, level), classes in isopleths

@@ -1,7 +1,7 @@
 """The folder of results that the command line and `HomeRanges.save` write."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -88,7 +88,7 @@ def _write_tables(results: "HomeRanges", folder: Path, *, with_rasters: bool) ->
     summary = results.summary.to_dict("records")
     if with_rasters:
         names = raster_names(results.study.ranges)
-        summary = [{**row, "raster": names.get(_group_of(row))} for row in summary]
+        summary = [{**row, "raster": names.get(Group.of_row(row))} for row in summary]
     write_csv(summary, folder / "summary.csv")
     write_csv(verdict_rows(results.study.ranges), folder / "diagnostics.csv")
     write_csv(results.account.rows(), folder / "account.csv")
@@ -107,7 +107,7 @@ def _write_overlap(results: "HomeRanges", folder: Path, format: str) -> list[dic
     if format in LONLAT_FORMATS:
         frames = {home.group: home.frame for home in results.study.ranges}
         for row in shared:
-            frame = frames[_group_of(row)]
+            frame = frames[Group.of_row(row)]
             (row["geometry"],) = frame.polygons_to_lonlat([frame.polygon_to_metres(row["geometry"])])
     layer = GeoDataFrame(shared, geometry="geometry", crs=WGS84 if format in LONLAT_FORMATS else table.crs)
     write_layer(layer, folder / f"overlap.{format}", format)
@@ -130,7 +130,3 @@ def earlier_results(folder: Path, format: str) -> list[Path]:
     rasters = [folder / kind / name for kind in RASTER_KINDS for name in names if name.endswith(".tif")]
     others = [folder / name for name in (*OPTIONAL_FILES, f"overlap.{format}", f"visits.{format}")]
     return [path for path in (*rasters, *others) if path.is_file()]
-
-
-def _group_of(row: Mapping[str, Any]) -> Group:
-    return Group(row["id"], row.get("period"))

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,11 @@ class Group:
 
     def __str__(self) -> str:
         return self.id if self.period is None else f"{self.id} {self.period}"
+
+    @classmethod
+    def of_row(cls, row: Mapping[str, Any]) -> "Group":
+        """The group that a row of results is about."""
+        return cls(row["id"], row.get("period"))
 
     @property
     def columns(self) -> dict[str, str]:

@@ -19,11 +19,7 @@ POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
 
 class ByMethod(StudyTool):
     def declare(self) -> None:
-        self.declare_fixes()
-        self.declare_levels()
-        self.declare_method()
-        self.declare_groups()
-        self.declare_time_blocks()
+        self.declare_study()
         if not self.parameterDefinition("SUPPORT"):
             help = "Where the animal can be. With this method it bounds only predictive ranges."
             settings.declare(self, replace(SUPPORT, help=help), advanced=True)

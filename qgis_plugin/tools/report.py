@@ -11,11 +11,7 @@ from .habitat import HabitatTool
 
 class Report(HabitatTool):
     def declare(self) -> None:
-        self.declare_fixes()
-        self.declare_levels()
-        self.declare_method()
-        self.declare_groups()
-        self.declare_time_blocks()
+        self.declare_study()
         self.declare_habitat()
         self.add(
             QgsProcessingParameterBoolean("SHOW_FIXES", "Show the fixes on the maps", True),

@@ -49,6 +49,14 @@ class Estimated:
 
 
 class StudyTool(Tool):
+    def declare_study(self) -> None:
+        """The parameters of a tool that offers every way of estimating."""
+        self.declare_fixes()
+        self.declare_levels()
+        self.declare_method()
+        self.declare_groups()
+        self.declare_time_blocks()
+
     def declare_fixes(self) -> None:
         points = [Qgis.ProcessingSourceType.VectorPoint]
         self.add(

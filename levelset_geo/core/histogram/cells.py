@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from shapely import MultiPolygon
 
-from ..arrays import Floats, Integers, Mask, Points
+from ..arrays import Floats, Integers, Points, find, first_at_position
 from ..work import report
 
 ROW = 2**31 + 16  # a cell's key is (x + MAX_INDEX) * ROW + y + MAX_INDEX
@@ -39,7 +39,7 @@ class Square:
         Cells of any other size would hold more possible positions and fewer in turn, and show stripes.
         """
         steps = (xy - xy.min(axis=0)) / step
-        if (xy[1:] != xy[:-1]).any(axis=1).all() or np.abs(steps - np.rint(steps)).max() > 1e-6:
+        if first_at_position(xy).all() or np.abs(steps - np.rint(steps)).max() > 1e-6:
             return None
         return cls(xy.min(axis=0) - step / 2, step * 2 ** round(float(steps.max())).bit_length())
 
@@ -105,12 +105,6 @@ def indices(keys: Integers) -> Integers:
 def ancestors(keys: Integers, steps: int) -> Integers:
     """The cell that holds each cell, `steps` resolutions coarser."""
     return _keys(indices(keys) >> steps)
-
-
-def find(ascending: Integers, keys: Integers) -> tuple[Integers, Mask]:
-    """Where each key is in a sorted array, and whether it is there at all."""
-    row = np.searchsorted(ascending, keys).clip(max=len(ascending) - 1)
-    return row, ascending[row] == keys
 
 
 def union(keys: Integers, side: int) -> MultiPolygon:

@@ -10,14 +10,14 @@ from shapely import MultiPolygon
 
 from ...errors import FitError, InputError
 from ...methods import DEFAULT_LEVELS
-from ..arrays import Floats, Integers, Mask, Points
+from ..arrays import Floats, Integers, Mask, Points, find
 from ..estimate import Estimate, Sample, Selection
 from ..grid import Grid
 from ..polygons import as_multipolygon
 from ..spacing import grain, without_far
 from ..work import chunks, spread, stage
 from . import resolution as rules
-from .cells import Counts, Square, ancestors, find, indices, union
+from .cells import Counts, Square, ancestors, indices, union
 
 MAX_RESOLUTION = 24
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Mask, Points
+from ..arrays import Floats, Integers, Mask, Points, first_at_position
 from .chains import runs
 
 
@@ -25,8 +25,7 @@ class Sites:
     @classmethod
     def of(cls, xy: Points) -> tuple["Sites", Integers]:
         """The sites of fixes that are in order already, and the site of each fix."""
-        new = np.ones(len(xy), dtype=bool)
-        new[1:] = (xy[1:, 0] != xy[:-1, 0]) | (xy[1:, 1] != xy[:-1, 1])
+        new = first_at_position(xy)
         return cls(xy[new, 0], xy[new, 1]), np.cumsum(new) - 1
 
     def __len__(self) -> int:

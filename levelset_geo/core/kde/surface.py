@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 from shapely import Geometry, MultiPolygon
 
-from ..arrays import Floats, Integers, Points
+from ..arrays import Floats, Integers, Points, find
 from ..contours import contour, polygons_of
 from ..work import chunks, report, spread
 from .support import shares_in
@@ -73,9 +73,8 @@ class Surface:
     def _interpolated(self, xy: Points) -> Floats:
         x, y = ((xy - self.origin) / self.spacing).clip(-1, (ROW - 1) * TILE).T
         (column, i), (row, j) = (np.divmod(np.floor(along).astype(np.int64), TILE) for along in (x, y))
-        keys = column * ROW + row
-        tile = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        near = np.flatnonzero(self.keys[tile] == keys)
+        tile, found = find(self.keys, column * ROW + row)
+        near = np.flatnonzero(found)
         corner, flat = ((tile * STORED + i) * STORED + j)[near], self.tiles.ravel()
         up = _cubic_weights(y[near])
         values = np.zeros(len(xy))
@@ -90,8 +89,8 @@ def fits_in_memory(xy: Points, bandwidth: float) -> bool:
     origin, spacing = _lattice(xy, bandwidth)
     if (xy.max(axis=0) - origin).max() > spacing * ROW:
         return False
-    for some in (xy[:: 1 + len(xy) // (4 * MAX_TILES)], xy):  # a sample refuses at once
-        keys = np.unique(_binned(some, origin, spacing)[0])
+    for step in sorted({1 + len(xy) // (4 * MAX_TILES), 1}, reverse=True):  # a sample refuses at once
+        keys = np.unique(_binned(xy[::step], origin, spacing)[0])
         if len(np.unique(keys[:, None] + SPREAD_TO)) > MAX_TILES:
             return False
     return True

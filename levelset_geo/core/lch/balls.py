@@ -25,7 +25,8 @@ class Balls:
     positions: int  # distinct ones that the k nearest are widened to, so that a den's hull has area
 
     @cached_property
-    def _sites(self) -> tuple[Sites, Integers]:
+    def sites(self) -> tuple[Sites, Integers]:
+        """The distinct positions, and the number of fixes at each."""
         sites, site_of = Sites.of(self.fixes)
         return sites, np.bincount(site_of)
 
@@ -41,7 +42,7 @@ class Balls:
 
     def corrected(self, found: Neighbourhoods, min_fill: float) -> Floats:
         """N_o / ((n - N_b) area) where the hull fills enough of its ball and N_b <= n / 2; else 0."""
-        hulls, n, weight = found.hulls, len(self.fixes), self._sites[1]
+        hulls, n, weight = found.hulls, len(self.fixes), self.sites[1]
         solid = np.flatnonzero(~hulls.flat & (hulls.area >= min_fill * np.pi * found.reach))
         # The boundary fixes are those on the two chains, which share their ends.
         start, length = hulls.lower.start[solid], hulls.lower.length[solid]
@@ -55,7 +56,7 @@ class Balls:
     def _rule(self, points: Points) -> Rule:
         if self.radius is not None:
             return Within.radius(self.radius, len(points))
-        sites, weight = self._sites
+        sites, weight = self.sites
         positions = min(self.positions, self.k, len(sites))
         if weight.max() * (positions - 1) < self.k:  # k fixes cannot be on fewer positions
             return Nearest(self.k)

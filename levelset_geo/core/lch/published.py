@@ -14,8 +14,8 @@ from ..grid import Grid
 from ..hulls.footprints import with_footprints
 from ..hulls.limits import require_feasible
 from ..hulls.painting import paint_polygon
-from ..hulls.shapes import Sites
 from ..polygons import as_multipolygon, holds
+from ..scatter import cells_at
 from ..work import stage
 from .balls import Balls
 from .lattice import sampled
@@ -105,8 +105,8 @@ class PublishedEstimate(Estimate):
 
     @cached_property
     def _sets(self) -> LevelSets:
-        sites, site_of = Sites.of(self.sample.xy)
-        xy, weight = sites.xy, np.bincount(site_of)
+        sites, weight = self._balls.sites
+        xy = sites.xy
         with stage(0, 0.8):
             found = self._balls.around(xy)
         density = self._balls.corrected(found, self._min_fill)
@@ -128,9 +128,8 @@ class PublishedEstimate(Estimate):
 
     def _sampled(self, grid: Grid, wanted: Mask) -> Floats:
         sets, peaks = self._sets, np.zeros(grid.shape)
-        cell = np.floor((sets.xy - [grid.west, grid.north]) / [grid.cell, -grid.cell])
-        seen = ((cell >= 0) & (cell < [grid.columns, grid.rows])).all(axis=1)
-        np.maximum.at(peaks, tuple(cell[seen, ::-1].T.astype(np.intp)), sets.density[seen])
+        cell = cells_at(grid, sets.xy)
+        np.maximum.at(peaks.reshape(-1), cell[cell >= 0], sets.density[cell >= 0])
         # As many evaluations as take a third of the work of the fit, or a fraction of a second.
         neighbours = self.params.get("k") or np.median(sets.density * sets.reach) * np.pi * len(self.sample)
         budget = max(len(self.sample) // 3, int(2.5e7 / (neighbours + 200)), 2000)

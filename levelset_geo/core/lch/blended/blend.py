@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from ...arrays import Floats, Integers, Mask
+from ...arrays import Floats, Integers, Mask, find
 from ...work import report, stage
 from .cells import DEPTH, TOP, Cells
 from .windows import CORNERS, Fits, Windows
@@ -35,9 +35,8 @@ class _Layer:
         self.hat = _hat(*self._offset)
         self.spread = _rows(self.hat.T, self.window.T, len(keys))  # from windows to cells
         self.gather = self.spread.T
-        around = keys[:, None] + _NEIGHBOURS
-        found = np.searchsorted(keys, around).clip(max=len(keys) - 1)
-        self.pool = _rows((keys[found] == around) * _NEARNESS, found, len(keys))  # sums 3 by 3 windows
+        around, found = find(keys, keys[:, None] + _NEIGHBOURS)
+        self.pool = _rows(found * _NEARNESS, around, len(keys))  # sums 3 by 3 windows
 
     def at_centres(self, fits: Fits) -> Floats:
         """The densities of each cell's four windows."""

@@ -9,7 +9,7 @@ import shapely
 from shapely import Geometry, MultiPolygon
 
 from ....errors import FitError
-from ...arrays import Floats, Mask, Points
+from ...arrays import Floats, Mask, Points, first_at_position
 from ...estimate import Estimate, Sample, Selection
 from ...grid import Grid
 from ...hulls.painting import paint_polygon
@@ -29,7 +29,7 @@ class BlendedEstimate(Estimate):
 
     def __init__(self, sample: Sample, smoothing: float | None, allowed: Geometry | None) -> None:
         used = sample if allowed is None else sample[holds(allowed, sample.xy)]
-        if np.diff(used.xy, axis=0).any(axis=1).sum() < 2:
+        if first_at_position(used.xy).sum() < 3:
             raise FitError("Fewer than 3 positions lie in the support polygon; check it and its CRS.")
         density = blended_density(used, smoothing, allowed)
         params: dict[str, Any] = {"smoothing": density.smoothing}

@@ -4,12 +4,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 from shapely import Geometry
 
-from ...arrays import Points
+from ...arrays import Points, first_at_position
 from ...estimate import Sample
 from ...polygons import holds
+from ...scatter import IRRATIONAL_STEPS
 from ...spacing import grain
-
-_EVEN = np.array([0.7548776662466927, 0.5698402909980532])  # multiples of these fill a square evenly
 
 
 def unstacked(sample: Sample, near: Points, allowed: Geometry | None) -> Sample:
@@ -17,14 +16,14 @@ def unstacked(sample: Sample, near: Points, allowed: Geometry | None) -> Sample:
 
     A point has no area and so no finite density. The first fix at each position stays where it is.
     """
-    repeat = ~np.diff(sample.xy, axis=0, prepend=np.nan).any(axis=1)
+    repeat = ~first_at_position(sample.xy)
     if not repeat.any():
         return sample
     positions = sample.xy[~repeat]
     stacked, stack = np.unique(np.cumsum(~repeat)[repeat] - 1, return_inverse=True)
     gaps = cKDTree(positions, balanced_tree=False).query(positions[stacked], [5])[0][:, 0]
     width = np.minimum(gaps / 2, grain(near))[stack]
-    out, turn = (np.arange(1, len(stack) + 1) * _EVEN[:, None]) % 1
+    out, turn = (np.arange(1, len(stack) + 1) * IRRATIONAL_STEPS[:, None]) % 1
     shift = np.zeros(len(sample), dtype=complex)
     shift[repeat] = width * np.sqrt(-2 * np.log(1 - 0.99 * out)) * np.exp(2j * np.pi * turn)
     offsets = np.column_stack([shift.real, shift.imag])
