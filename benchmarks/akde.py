@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import levelset_geo as lg
-from levelset_geo.core.movement import fit_movement
+from levelset_geo.core.tracks.movement import fit_movement
 from levelset_geo.core.work import working
 from levelset_geo.study.location_errors import ARGOS
 

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 import levelset_geo as lg
-from levelset_geo.core.means import mean_of, ratio_of
+from levelset_geo.core.mean_area import mean_of, ratio_of
 from levelset_geo.datasets.wandering import wandering
 from levelset_geo.study.analyses.compare import area_and_size
 

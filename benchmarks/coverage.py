@@ -10,8 +10,8 @@ from collections import Counter
 import numpy as np
 
 import levelset_geo as lg
-from levelset_geo.core.residency import BRIEF, MOVING, RESIDENT, residency
-from levelset_geo.core.sample import as_sample
+from levelset_geo.core.tracks.residency import BRIEF, MOVING, RESIDENT, residency
+from levelset_geo.core.tracks.sample import as_sample
 from levelset_geo.core.validation import area_intervals
 from levelset_geo.core.work import working
 from levelset_geo.methods import METHODS

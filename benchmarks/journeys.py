@@ -12,7 +12,7 @@ import pandas
 import shapely
 
 import levelset_geo as lg
-from levelset_geo.core.phases import JOURNEY, spans
+from levelset_geo.core.tracks.phases import JOURNEY, spans
 
 from .migrants import DAY, migrant, resident
 

@@ -14,11 +14,11 @@ import shapely
 from scipy.stats import gmean, multivariate_t
 
 import levelset_geo as lg
-from levelset_geo.core.polygons import holds
-from levelset_geo.core.sample import as_sample
+from levelset_geo.core.surfaces.polygons import holds
+from levelset_geo.core.tracks.sample import as_sample
 from levelset_geo.core.work import working
-from levelset_geo.study.crs import LONLAT
-from levelset_geo.study.planes import Plane
+from levelset_geo.study.geo.crs import LONLAT
+from levelset_geo.study.geo.planes import Plane
 
 from .coverage import CASES, LEVELS, head, row
 from .landscapes import KINDS, error, fixes_on, landscape, track_on, true_isopleths

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from levelset_geo.core.sample import Sample
+from levelset_geo.core.tracks.sample import Sample
 
 DAY = 86_400
 

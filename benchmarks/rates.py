@@ -16,7 +16,7 @@ import shapely
 from scipy.spatial import cKDTree
 
 import levelset_geo as lg
-from levelset_geo.core.contours import contour, polygons_of
+from levelset_geo.core.surfaces.contours import contour, polygons_of
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 SIDE = 1000.0  # metres; every density lives on this square

@@ -13,7 +13,7 @@ import pandas
 import shapely
 from geopandas import GeoDataFrame, GeoSeries
 
-from .core.sample import as_points
+from .core.tracks.sample import as_points
 from .core.work import Progress
 from .errors import InputError
 from .io.ownership import files_among

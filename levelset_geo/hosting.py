@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 
 from .core.arrays import Geometries, Mask, Points
-from .core.residency import DOUBTFUL
+from .core.tracks.residency import DOUBTFUL
 from .core.work import advance, checkpoint, chunks, stage, working
 from .datasets import example
 from .errors import Cancelled, InputError, LevelsetError, Named, Note, OutputError, spelled
@@ -24,17 +24,17 @@ from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on
 from .study.analyses.habitat import ClassPolygons, ClassRaster
 from .study.analyses.overlap import shared_polygons
-from .study.common_grid import CommonGrid, polygons_in
-from .study.crs import Crs
 from .study.fixes import POINT_Z, Fixes
-from .study.ground import converted_near
+from .study.geo.crs import Crs
+from .study.geo.reprojection import repaired
+from .study.geo.support import converted_near
 from .study.periods import KINDS as PERIODS
 from .study.periods import natural_order
 from .study.population import population_of
 from .study.ranges import Range, Study
-from .study.rasters import off_grid_notes, raster_names, write_rasters
-from .study.reprojection import repaired
+from .study.rasters.common_grid import CommonGrid, polygons_in
+from .study.rasters.geotiff import off_grid_notes, raster_names, write_rasters
+from .study.rasters.volumes import layered_raster, surfaces
 from .study.run import run_study
 from .study.settings import HEIGHTS, OWN_Z, STUDY, SURFACES, Settings
-from .study.solids import layered_raster, surfaces
-from .study.suspects import Finding, findings
+from .study.suspect_fixes import Finding, findings

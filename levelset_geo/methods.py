@@ -1,6 +1,6 @@
 """The table of methods and their parameters, read by the library, the command line and QGIS.
 
-A method named ``m`` is computed by ``fit`` in ``core.m``. This module imports nothing heavy.
+A method named ``m`` is computed by ``fit`` in ``core.estimators.m``. This module imports nothing heavy.
 """
 
 from collections.abc import Mapping

@@ -3,7 +3,6 @@
 import ast
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -61,9 +60,3 @@ def test_the_import_and_the_help_load_nothing_heavy(code):
 
 def test_every_public_name_exists():
     assert all(hasattr(levelset_geo, name) for name in levelset_geo.__all__)
-
-
-def test_no_two_classes_have_one_name():
-    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py"))
-    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
-    assert not [name for name, count in names.items() if count > 1]

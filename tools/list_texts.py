@@ -10,7 +10,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from levelset_geo import options
-from levelset_geo.core import residency
+from levelset_geo.core.tracks import residency
 from levelset_geo.hosting import ANALYSES, METHODS, PERIODS, STUDY
 
 PLUGIN = Path(__file__).resolve().parent.parent / "qgis_plugin"

@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 import levelset_geo as lg
-from levelset_geo.core.grid import Grid
+from levelset_geo.core.surfaces.grid import Grid
 
 from . import baseline
 from .inputs import INTERVAL, save_cover, save_fixes, save_herd, save_study

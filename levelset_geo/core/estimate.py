@@ -15,9 +15,9 @@ from ..methods import method_named
 from ..options import checked_level, documented
 from ..references import Statement
 from .arrays import Floats, Points
-from .grid import Grid
-from .polygons import holds
-from .sample import Sample, as_points
+from .surfaces.grid import Grid
+from .surfaces.polygons import holds
+from .tracks.sample import Sample, as_points
 
 
 @dataclass(frozen=True)

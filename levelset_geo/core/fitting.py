@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from ..errors import FitError, InputError
 from ..methods import DEFAULT_METHOD, LCH, SUPPORT, method_named
 from ..options import DEFAULT_WEIGHTS, documented
-from .akde import optimally_weighted
 from .arrays import Mask
-from .central import forager
 from .estimate import Estimate
-from .polygons import as_multipolygon, holds
-from .predictive import PredictiveEstimate, is_vast
-from .relocation import relocated
-from .residency import shift
-from .sample import MIN_FIXES, Sample, as_sample
+from .estimators.akde import optimally_weighted
+from .estimators.long_run import PredictiveEstimate, is_vast
+from .surfaces.polygons import as_multipolygon, holds
+from .tracks.central_place import forager
+from .tracks.relocation import relocated
+from .tracks.residency import shift
+from .tracks.sample import MIN_FIXES, Sample, as_sample
 from .work import Progress, working
 
 
@@ -114,7 +114,7 @@ def fit_sample(
     chosen, params = method_named(method), dict(params)
     if SUPPORT not in chosen.parameters and params.pop("support", None) and not long_run:
         raise FitError(f"These fixes have no long-run range, and {method} takes a support only for that.")
-    estimate: Estimate = import_module(f".{chosen.name}", __package__).fit(sample, **params)
+    estimate: Estimate = import_module(f".estimators.{chosen.name}", __package__).fit(sample, **params)
     return (
         PredictiveEstimate(sample, support, estimate) if long_run and not estimate.is_predictive else estimate
     )

@@ -13,13 +13,13 @@ from shapely import MultiPolygon
 from ..errors import FitError
 from ..references import Statement
 from .arrays import Floats, Integers, Points, find
-from .cell_counts import MAX_INDEX, ROW, indices, keys_of
-from .contours import contour, polygons_of
 from .estimate import Estimate
-from .grid import Grid
+from .estimators.cell_counts import MAX_INDEX, ROW, indices, keys_of
 from .hulls.painting import paint_polygon
-from .polygons import as_multipolygon, holds
-from .sample import Sample
+from .surfaces.contours import contour, polygons_of
+from .surfaces.grid import Grid
+from .surfaces.polygons import as_multipolygon, holds
+from .tracks.sample import Sample
 from .work import checkpoint, chunks
 
 TILE = 16  # cells along the side of a piece that is contoured

@@ -12,9 +12,9 @@ from ..errors import FitError
 from ..options import checked_levels
 from .arrays import Floats, Integers, Mask, Points
 from .estimate import Estimate
-from .polygons import holds
-from .residency import DAY, tracking_time
-from .sample import Sample
+from .surfaces.polygons import holds
+from .tracks.residency import DAY, tracking_time
+from .tracks.sample import Sample
 from .work import in_parallel
 
 MIN_TIMED_FIXES = 10

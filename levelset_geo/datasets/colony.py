@@ -5,7 +5,7 @@ import shapely
 from shapely import MultiPolygon
 
 from ..core.arrays import Points
-from ..core.polygons import holds
+from ..core.surfaces.polygons import holds
 from ..study.fixes import Fixes
 from .wandering import wandering
 

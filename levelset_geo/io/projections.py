@@ -15,9 +15,9 @@ from shapely import Geometry
 
 from ..core.arrays import Points
 from ..errors import InputError
-from ..study.crs import LOCAL, LONLAT, Crs, Transform
-from ..study.ground import converted_near
-from ..study.reprojection import repaired
+from ..study.geo.crs import LOCAL, LONLAT, Crs, Transform
+from ..study.geo.reprojection import repaired
+from ..study.geo.support import converted_near
 from .offline import layers_offline, require_no_fetching
 
 WGS84 = "EPSG:4326"

@@ -18,8 +18,8 @@ from rasterio.windows import Window
 
 from ..errors import InputError, Named
 from ..study.analyses.habitat import ClassPolygons, ClassRaster, Layer
-from ..study.common_grid import CommonGrid
-from ..study.crs import Transform
+from ..study.geo.crs import Transform
+from ..study.rasters.common_grid import CommonGrid
 from .offline import require_no_fetching
 from .projections import WGS84, described, read_layer
 

@@ -20,7 +20,7 @@ from geopandas import GeoDataFrame
 
 from ..errors import InputError, OutputError
 from ..options import FORMATS
-from ..study.rasters import RasterFile
+from ..study.rasters.geotiff import RasterFile
 
 LONLAT_FORMATS = ("geojson", "kml")
 SHAPEFILE_TEXT_BYTES = 254

@@ -15,7 +15,7 @@ from matplotlib.path import Path
 
 from ..core.arrays import Points
 from ..errors import InputError
-from ..study.crs import Transform
+from ..study.geo.crs import Transform
 from ..study.settings import Settings
 
 UNUSABLE: Any = {"facecolor": "#dcdfe3", "edgecolor": "#9aa2ad", "linewidth": 0.4}

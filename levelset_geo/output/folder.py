@@ -16,10 +16,10 @@ from ..io.staging import identities, require_closed, require_free, staging
 from ..io.writers import LONLAT_FORMATS, write_layer, write_raster
 from ..study.analyses import ANALYSES, Analysis, Row, notes_on
 from ..study.analyses.overlap import shared_polygons
-from ..study.common_grid import polygons_in
 from ..study.groups import Group
 from ..study.ranges import Study
-from ..study.rasters import RasterFile, off_grid_notes, raster_names
+from ..study.rasters.common_grid import polygons_in
+from ..study.rasters.geotiff import RasterFile, off_grid_notes, raster_names
 from .qml import attach
 from .styles import ranges_style, raster_style, table_style, volumes_style
 

@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ..core.arrays import Points
-from ..study.crs import wrapped
-from ..study.planes import Plane
+from ..study.geo.crs import wrapped
+from ..study.geo.planes import Plane
 from .labels import length_text, round_length
 
 INK, FAINT = "#1d2530", "#5d6773"

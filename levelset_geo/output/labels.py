@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..core.residency import DOUBTFUL
+from ..core.tracks.residency import DOUBTFUL
 from ..errors import printable
 from ..study.groups import Group
 from ..study.jobs import Outline

@@ -17,8 +17,8 @@ from matplotlib.patches import Patch, PathPatch, Rectangle
 from ..core.arrays import Points
 from ..core.work import checkpoint
 from ..options import Option
-from ..study.crs import Transform
-from ..study.planes import Plane
+from ..study.geo.crs import Transform
+from ..study.geo.planes import Plane
 from ..study.ranges import Range
 from .backdrop import Backdrop, outline_path
 from .colours import darker, hue

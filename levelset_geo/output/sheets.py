@@ -10,8 +10,8 @@ import numpy as np
 import shapely
 
 from ..core.arrays import Floats, Points
-from ..study.crs import wrapped
-from ..study.equal_area import EqualArea
+from ..study.geo.crs import wrapped
+from ..study.geo.equal_area import EqualArea
 from ..study.ranges import Range
 
 POLAR = 80  # degrees; beyond it a web map cannot use Mercator

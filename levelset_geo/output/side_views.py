@@ -11,8 +11,8 @@ from matplotlib.patches import Patch, PathPatch
 from shapely import MultiPolygon
 
 from ..core.arrays import Points
-from ..core.spacing import Axes as MapAxes
-from ..core.spacing import thinned
+from ..core.tracks.spacing import Axes as MapAxes
+from ..core.tracks.spacing import thinned
 from ..core.volume import Limits, Terrain
 from ..core.work import checkpoint
 from ..study.analyses.volumes import volume_of

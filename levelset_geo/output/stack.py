@@ -8,10 +8,10 @@ import numpy as np
 
 from ..core.work import stage
 from ..errors import InputError, Named, OutputError
-from ..study.common_grid import CommonGrid
-from ..study.grids import Layout
 from ..study.ranges import Range
-from ..study.rasters import UNITS, on_grid
+from ..study.rasters.common_grid import CommonGrid
+from ..study.rasters.geotiff import UNITS, on_grid
+from ..study.rasters.grids import Layout
 
 MOST_VALUES = 500_000_000  # 2 GB
 

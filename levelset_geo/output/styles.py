@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.residency import DOUBTFUL
-from ..study.columns import LABELS
+from ..core.tracks.residency import DOUBTFUL
+from ..study.column_titles import LABELS
 from ..study.periods import natural_order
 from . import qml
 from .colours import darker, hue

@@ -17,8 +17,8 @@ from ..io.staging import require_free, staged_file, staging
 from ..io.writers import write_layer, write_raster
 from ..options import CELL_SIZE, THICKNESS, documented
 from ..study.analyses import Analysis, Row, switches
-from ..study.rasters import raster_names
-from ..study.solids import layered_raster, surfaces
+from ..study.rasters.geotiff import raster_names
+from ..study.rasters.volumes import layered_raster, surfaces
 from .home_ranges import Contents, HomeRanges
 from .home_ranges.maps import Animals
 from .home_ranges.results import Location

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.phases import JOURNEY, STOPOVER
+from ..core.tracks.phases import JOURNEY, STOPOVER
 from ..errors import InputError, Named, Note
-from .crs import Crs
 from .fixes import Fixes
+from .geo.crs import Crs
 from .groups import Group
 from .periods import PHASE, as_text, natural_order, periods_of, split_by
 from .ranges import Range, Study, listed_groups

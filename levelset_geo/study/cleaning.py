@@ -11,9 +11,9 @@ import numpy as np
 from ..core.arrays import Floats, Integers, Mask
 from ..errors import InputError
 from .account import Reason, leave_out, repeats
-from .crs import in_metres
 from .fixes import Fixes
-from .suspects import findings
+from .geo.crs import in_metres
+from .suspect_fixes import findings
 
 SECOND = np.timedelta64(1, "s")
 EARLY = 0.05  # in thinning, a fix may come early by this share of the interval, as collars' fixes do

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, Mask
-from ..core.sample import Sample, as_numbers
+from ..core.tracks.sample import Sample, as_numbers
 from ..errors import InputError, Named, Note, Parts
 from .headings import lookup
 

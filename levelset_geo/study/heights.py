@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats, Points
-from ..core.spacing import PROBES, thinned
+from ..core.tracks.spacing import PROBES, thinned
 from ..core.volume import Limits, Terrain
 from ..core.volume.lattice import graded
 from ..errors import InputError, Named, Note
 from .analyses.habitat import ClassRaster
-from .cells import numbers_in
 from .fixes import POINT_Z, Fixes
+from .geo.planes import Plane
 from .headings import lookup, words
-from .planes import Plane
+from .numbers import numbers_in
 from .settings import OWN_Z, SURFACES, Settings
 
 NO_VALUE = (9999, 99999, 999999, 32767, 32768, 65535)  # what tags write for none, with either sign

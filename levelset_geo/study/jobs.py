@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from shapely import MultiPolygon
 from shapely.errors import GEOSException
 
-from ..core.akde import optimally_weighted
 from ..core.estimate import Estimate
+from ..core.estimators.akde import optimally_weighted
+from ..core.estimators.long_run import PredictiveEstimate
 from ..core.fitting import fit_sample
-from ..core.predictive import PredictiveEstimate
-from ..core.residency import MOVING, Residency, residency
-from ..core.sample import Sample
+from ..core.tracks.residency import MOVING, Residency, residency
+from ..core.tracks.sample import Sample
 from ..core.validation import area_intervals, heldout_coverage
 from ..core.volume import fit_volume
 from ..core.work import distributed

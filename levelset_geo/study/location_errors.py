@@ -12,9 +12,9 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..errors import InputError, Named, Note
-from .cells import numbers_in
 from .fixes import Columns, Fixes
 from .headings import key, lookup, matching
+from .numbers import numbers_in
 
 METRES_PER_DOP = 7.0  # on each axis, which is 10 m in all
 # Rough, as the fit revises them. Some makers write A, B and Z as -1, -2 and -3 or -9. G is a GPS fix.

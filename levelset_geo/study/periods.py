@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..core.arrays import Floats, Integers, Mask, Points
 from ..errors import InputError
-from .crs import Crs
 from .fixes import Fixes
+from .geo.crs import Crs
 from .seasons import MONTHS, NORTHERN, SOUTHERN, parse_seasons
 from .settings import PHASE, entries_of, kind_of
 

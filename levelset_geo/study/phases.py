@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Integers
-from ..core.phases import JOURNEY, STAY, STOPOVER, spans
-from ..core.residency import MOVING, Residency
-from ..core.sample import MIN_FIXES
+from ..core.tracks.phases import JOURNEY, STAY, STOPOVER, spans
+from ..core.tracks.residency import MOVING, Residency
+from ..core.tracks.sample import MIN_FIXES
 from ..core.work import checkpoint
 from ..errors import FitError, InputError, Named, Note
-from .crs import Crs
 from .fixes import Fixes
-from .planes import Plane
+from .geo.crs import Crs
+from .geo.planes import Plane
 from .seasons import Season, parse_seasons
 
 KINDS = (STAY, JOURNEY, STOPOVER)

@@ -9,26 +9,26 @@ import numpy as np
 import shapely
 
 from ..core.arrays import Floats
-from ..core.grid import Grid
-from ..core.phases import JOURNEY
-from ..core.polygons import as_multipolygon
 from ..core.population import CellValues, Member, PopulationEstimate
-from ..core.residency import DOUBTFUL, POOLED, Residency
-from ..core.sample import Sample
-from ..core.weights import in_fixes
+from ..core.surfaces.grid import Grid
+from ..core.surfaces.polygons import as_multipolygon
+from ..core.tracks.phases import JOURNEY
+from ..core.tracks.residency import DOUBTFUL, POOLED, Residency
+from ..core.tracks.sample import Sample
+from ..core.tracks.weights import in_fixes
 from ..core.work import distributed, stage
 from ..errors import Note
 from .classes import EVERYONE, classes_of
-from .common_grid import CommonGrid
-from .crs import LOCAL, Crs
 from .fixes import Fixes
-from .grids import MOST_CHOSEN_CELLS, Layout, smallest_cell
-from .ground import usable_ground
+from .geo.crs import LOCAL, Crs
+from .geo.planes import Plane
+from .geo.support import usable_ground
 from .groups import Group
 from .jobs import outlines_of
-from .planes import Plane
 from .ranges import Range, Study
-from .regridding import shares_on_grid
+from .rasters.common_grid import CommonGrid
+from .rasters.grids import MOST_CHOSEN_CELLS, Layout, smallest_cell
+from .rasters.regridding import shares_on_grid
 from .settings import Settings
 
 CORRIDOR_LEVEL = 99.0

@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats, Integers
-from ..core.phases import STAY
-from ..core.polygons import holds
-from ..core.residency import JOURNEY, TRIPS, Residency
-from ..core.sample import MIN_FIXES, require_area, weighted
+from ..core.surfaces.polygons import holds
+from ..core.tracks.phases import STAY
+from ..core.tracks.residency import JOURNEY, TRIPS, Residency
+from ..core.tracks.sample import MIN_FIXES, require_area, weighted
 from ..errors import FitError
-from .crs import Crs
 from .fixes import Fixes
-from .ground import usable_ground
+from .geo.crs import Crs
+from .geo.planes import Plane
+from .geo.support import usable_ground
 from .groups import Group
 from .heights import in_metres
 from .jobs import Job
 from .location_errors import Source, completed
-from .planes import Plane
 from .settings import Settings
 from .trips import Homing
 

@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 import shapely
 
 from ..core.estimate import Estimate
+from ..core.estimators.long_run import is_vast
 from ..core.fitting import asks_long_run
-from ..core.predictive import is_vast
-from ..core.residency import DOUBTFUL, JOURNEY, MOVING, TRIPS, Residency
+from ..core.tracks.residency import DOUBTFUL, JOURNEY, MOVING, TRIPS, Residency
 from ..errors import Named, Note, Parts
 from ..methods import BRIDGE
 from .account import Account
 from .fixes import Fixes
+from .geo.planes import Plane
 from .groups import Group
 from .jobs import Outline
 from .location_errors import Source
 from .phases import Phase, Phasing
-from .planes import Plane
 from .settings import Settings
 from .trips import Homing
 

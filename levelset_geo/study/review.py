@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.ndimage import binary_dilation
 
 from ..core.arrays import Floats, Integers, Mask
-from .crs import Crs, in_metres
 from .fixes import Fixes
-from .suspects import findings
+from .geo.crs import Crs, in_metres
+from .suspect_fixes import findings
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 

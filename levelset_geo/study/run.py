@@ -8,14 +8,15 @@ import numpy as np
 from shapely.errors import GEOSException
 
 from ..core.arrays import Floats, Integers
-from ..core.sample import raw_weights
+from ..core.tracks.sample import raw_weights
 from ..core.work import checkpoint, stage
 from ..errors import FitError, InputError, Named, Note, Parts
 from ..options import WEIGHTS
 from .account import Account
 from .classes import require_classes
-from .crs import Crs
 from .fixes import Columns, Fixes
+from .geo.crs import Crs
+from .geo.reprojection import repaired
 from .groups import Group, split, split_phases
 from .heights import heights_of
 from .jobs import NUMERICAL_FAILURES, run_jobs, why_failed
@@ -24,7 +25,6 @@ from .periods import PHASE, periods_of, split_by
 from .phases import Phasing, as_phase, phases_of
 from .preparing import Fate, Prepared, Preparer
 from .ranges import Range, Skipped, Study
-from .reprojection import repaired
 from .settings import Settings
 from .trips import homing_of
 

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats, Integers, Mask, Points
-from ..core.central import absences, find_centre, radius_around
-from ..core.gaps import continuous
-from ..core.sample import MIN_FIXES, Sample
+from ..core.tracks.central_place import absences, find_centre, radius_around
+from ..core.tracks.gaps import continuous
+from ..core.tracks.sample import MIN_FIXES, Sample
 from ..core.work import checkpoint
 from ..errors import FitError, InputError, Named, Note
 from ..references import Statement
-from .crs import RADIUS, Crs, in_metres
 from .fixes import Fixes
-from .planes import Plane
+from .geo.crs import RADIUS, Crs, in_metres
+from .geo.planes import Plane
 
 AUTO = "auto"
 

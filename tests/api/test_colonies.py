@@ -12,8 +12,8 @@ from click.testing import CliRunner
 import levelset_geo as lg
 from benchmarks.migrants import migrant, resident
 from levelset_geo.cli import commands
-from levelset_geo.core.central import find_centre, forager
-from levelset_geo.core.sample import Sample
+from levelset_geo.core.tracks.central_place import find_centre, forager
+from levelset_geo.core.tracks.sample import Sample
 from levelset_geo.datasets import colony
 
 LAND = colony.land()

@@ -14,9 +14,9 @@ from scipy.special import ndtr
 
 import levelset_geo as lg
 from levelset_geo.errors import OutputWarning
-from levelset_geo.study.common_grid import CommonGrid
-from levelset_geo.study.crs import LOCAL
-from levelset_geo.study.regridding import shares_on_grid
+from levelset_geo.study.geo.crs import LOCAL
+from levelset_geo.study.rasters.common_grid import CommonGrid
+from levelset_geo.study.rasters.regridding import shares_on_grid
 
 CLOUD = np.random.default_rng(0).normal(0, 1000, (60, 2))
 BANDWIDTH = 400

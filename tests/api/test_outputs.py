@@ -8,7 +8,7 @@ import rasterio
 import shapely
 
 import levelset_geo as lg
-from levelset_geo.core.polygons import count_holes
+from levelset_geo.core.surfaces.polygons import count_holes
 from levelset_geo.options import FORMATS
 
 NAMES = ["021", "<b>=1+1", "=1+1", "../up", "a/b", "A_B", "Žofie $x_$", "</script>&"]

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import levelset_geo as lg
 from benchmarks.migrants import DAY, migrant, resident
 from levelset_geo.cli import commands
-from levelset_geo.core.phases import JOURNEY, STAY, STOPOVER, spans
-from levelset_geo.core.sample import Sample
+from levelset_geo.core.tracks.phases import JOURNEY, STAY, STOPOVER, spans
+from levelset_geo.core.tracks.sample import Sample
 from levelset_geo.datasets import herd
 from levelset_geo.study.settings import Settings
 

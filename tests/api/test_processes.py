@@ -18,7 +18,7 @@ import shapely
 import levelset_geo as lg
 from levelset_geo.core import work
 from levelset_geo.processes import running
-from levelset_geo.study.rasters import write_rasters
+from levelset_geo.study.rasters.geotiff import write_rasters
 
 ANIMALS, FIXES = 10, 60
 IDS, TIMES = np.repeat(np.arange(ANIMALS), FIXES), np.tile(np.arange(FIXES), ANIMALS).astype("datetime64[D]")

@@ -14,7 +14,7 @@ import rasterio
 import shapely
 
 import levelset_geo as lg
-from levelset_geo.core import mcp
+from levelset_geo.core.estimators import mcp
 from levelset_geo.datasets import simulate
 from levelset_geo.methods import METHODS
 

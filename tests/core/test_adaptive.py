@@ -14,13 +14,13 @@ from scipy.stats import chi2
 
 import levelset_geo as lg
 from benchmarks import landscapes
-from levelset_geo.core.adaptive import density as density_module
-from levelset_geo.core.adaptive import windows
-from levelset_geo.core.adaptive.cells import DEPTH, cells_over
-from levelset_geo.core.adaptive.surface import CellMesh
-from levelset_geo.core.grid import Grid
-from levelset_geo.core.sample import Sample
-from levelset_geo.core.scatter import cells_at
+from levelset_geo.core.estimators.local_likelihood import density as density_module
+from levelset_geo.core.estimators.local_likelihood import windows
+from levelset_geo.core.estimators.local_likelihood.cells import DEPTH, cells_over
+from levelset_geo.core.estimators.local_likelihood.surface import CellMesh
+from levelset_geo.core.surfaces.grid import Grid
+from levelset_geo.core.surfaces.scatter import cells_at
+from levelset_geo.core.tracks.sample import Sample
 
 UTM = np.array([500_000, 4_000_000])
 
@@ -64,7 +64,7 @@ def test_many_fixes_are_outlined_through_a_sample_as_they_are_whole(monkeypatch)
     xy = around_a_lake(60_000) * [1, 0.8]
     xy = np.concatenate([xy, np.add(gaussian(30_000, spread=(300, 100)), [0, 1200])])
     sampled = lg.fit(xy)
-    monkeypatch.setattr("levelset_geo.core.adaptive.edges.MAX_TRIANGULATED", len(xy))
+    monkeypatch.setattr("levelset_geo.core.estimators.local_likelihood.edges.MAX_TRIANGULATED", len(xy))
     whole = lg.fit(xy)
     for level in (50, 95):
         assert (sampled.isopleth(level) ^ whole.isopleth(level)).area < 0.01 * whole.isopleth(level).area

@@ -5,9 +5,9 @@ from scipy import optimize
 
 import levelset_geo as lg
 from benchmarks.walks import TAU, Resident, glider
-from levelset_geo.core.akde.bandwidth import bandwidth, optimal_weights
-from levelset_geo.core.grid import Grid
-from levelset_geo.core.movement import fit_movement
+from levelset_geo.core.estimators.akde.bandwidth import bandwidth, optimal_weights
+from levelset_geo.core.surfaces.grid import Grid
+from levelset_geo.core.tracks.movement import fit_movement
 
 HOURS = np.arange(0, 30 * TAU, 3600)
 TIMES = np.union1d(HOURS[:100], HOURS[::5])

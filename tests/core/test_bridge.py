@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import levelset_geo as lg
-from levelset_geo.core.bridge import pyramid
-from levelset_geo.core.bridge.pyramid import Gaussians, pyramid_of
-from levelset_geo.core.gaps import longest_step
-from levelset_geo.core.grid import Grid
-from levelset_geo.core.sample import Sample
+from levelset_geo.core.estimators.bridge import pyramid
+from levelset_geo.core.estimators.bridge.pyramid import Gaussians, pyramid_of
+from levelset_geo.core.surfaces.grid import Grid
+from levelset_geo.core.tracks.gaps import longest_step
+from levelset_geo.core.tracks.sample import Sample
 
 HOUR = 3600.0
 

@@ -3,7 +3,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from levelset_geo.core.contours import contour, polygons_of
+from levelset_geo.core.surfaces.contours import contour, polygons_of
 
 ORIGIN = np.zeros((1, 2), dtype=int)
 

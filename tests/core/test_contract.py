@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import levelset_geo as lg
-from levelset_geo.core.grid import Grid
+from levelset_geo.core.surfaces.grid import Grid
 from levelset_geo.methods import METHODS
 
 FORMS = {name: {"method": name} for name in METHODS} | {

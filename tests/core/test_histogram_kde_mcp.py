@@ -6,7 +6,7 @@ import pytest
 import shapely
 
 import levelset_geo as lg
-from levelset_geo.core.grid import Grid
+from levelset_geo.core.surfaces.grid import Grid
 
 UTM = np.array([500_000, 4_000_000])
 NOISE = np.random.default_rng(0).normal(size=(4000, 2))

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from levelset_geo import FitError
-from levelset_geo.core.grid import Grid
 from levelset_geo.core.hulls.building import local_hulls, with_footprints
 from levelset_geo.core.hulls.cover import first_holding
 from levelset_geo.core.hulls.neighbours import Nearest, Summing, Within, require_feasible
 from levelset_geo.core.hulls.painting import paint_first, paint_polygon
 from levelset_geo.core.hulls.search import Search
 from levelset_geo.core.hulls.union import unite
-from levelset_geo.core.sample import as_sample
+from levelset_geo.core.surfaces.grid import Grid
+from levelset_geo.core.tracks.sample import as_sample
 
 kinds, seeds = st.sampled_from(KINDS), st.integers(0, 10_000)
 

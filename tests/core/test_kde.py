@@ -6,8 +6,8 @@ import shapely
 from scipy.spatial.distance import cdist
 
 import levelset_geo as lg
-from levelset_geo.core.grid import Grid
-from levelset_geo.core.polygons import count_holes
+from levelset_geo.core.surfaces.grid import Grid
+from levelset_geo.core.surfaces.polygons import count_holes
 
 UTM = np.array([500_000, 4_000_000])
 
@@ -82,7 +82,7 @@ def test_a_support_elsewhere_is_refused():
 
 
 def test_a_bandwidth_that_cannot_fit_is_refused_with_one_that_can(monkeypatch):
-    monkeypatch.setattr("levelset_geo.core.kernels.MAX_TILES", 400)
+    monkeypatch.setattr("levelset_geo.core.surfaces.kernels.MAX_TILES", 400)
     xy = gaussian(5000)
     with pytest.raises(lg.FitError, match="too narrow") as refusal:
         lg.fit(xy, "kde", bandwidth=0.01)

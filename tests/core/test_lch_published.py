@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import levelset_geo as lg
-from levelset_geo.core.grid import Grid
+from levelset_geo.core.surfaces.grid import Grid
 
 RULES = [{"radius": 220}, {"k": 30}]
 RESERVE = shapely.Point(ORIGIN).buffer(1400).difference(shapely.Point(ORIGIN + 200).buffer(120))

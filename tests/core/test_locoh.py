@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import levelset_geo as lg
-from levelset_geo.core.grid import Grid
-from levelset_geo.core.tlocoh import in_space_time, top_speed
+from levelset_geo.core.estimators.tlocoh import in_space_time, top_speed
+from levelset_geo.core.surfaces.grid import Grid
 
 RULES = [{"k": 15}, {"radius": 400}, {"a": 4000}]
 

@@ -4,7 +4,7 @@ import shapely
 from scipy.spatial import ConvexHull
 
 import levelset_geo as lg
-from levelset_geo.core.grid import Grid
+from levelset_geo.core.surfaces.grid import Grid
 
 XY = np.random.default_rng(0).normal(size=(366, 2)) * [900, 400] + [500_000, 4_000_000]
 

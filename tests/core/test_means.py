@@ -5,7 +5,7 @@ import pandas
 import pytest
 from scipy import integrate, stats
 
-from levelset_geo.core.means import _log_likelihood, mean_of, ratio_of, size_of_interval
+from levelset_geo.core.mean_area import _log_likelihood, mean_of, ratio_of, size_of_interval
 
 
 def estimated(rng, true, names="animal {}"):

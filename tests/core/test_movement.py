@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.walks import TAU, Resident, glider, wanderer
-from levelset_geo.core.movement import fit_movement
-from levelset_geo.core.movement.likelihood import Likelihood
-from levelset_geo.core.movement.smoothing import true_positions
-from levelset_geo.core.movement.track import as_track
+from levelset_geo.core.tracks.movement import fit_movement
+from levelset_geo.core.tracks.movement.likelihood import Likelihood
+from levelset_geo.core.tracks.movement.smoothing import true_positions
+from levelset_geo.core.tracks.movement.track import as_track
 from levelset_geo.errors import FitError
 
 HOUR = 3600.0

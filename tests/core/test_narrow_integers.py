@@ -28,13 +28,14 @@ def study_in(package, n, name, params, animals=1):
     times = np.datetime64("2040-01-01", "us") + np.arange(n, dtype=np.int64) * 60_000_000
     fixes = package("study.fixes").Fixes(xy + 4e6, (np.arange(n) % animals).astype(str), times=times)
     settings = package("study.settings").Settings.of(method=name, **params)
-    return package("study.run").run_study(fixes, package("study.crs").LOCAL, settings)
+    return package("study.run").run_study(fixes, package("study.geo.crs").LOCAL, settings)
 
 
 def outcome(package, study):
     range_ = study.ranges[0]
     rasters = [
-        package("study.rasters").rasterize(range_, kind, 4000).values for kind in ("density", "volume")
+        package("study.rasters.geotiff").rasterize(range_, kind, 4000).values
+        for kind in ("density", "volume")
     ]
     return [outline.polygon.wkb for outline in range_.outlines], [raster.tobytes() for raster in rasters]
 
@@ -55,7 +56,7 @@ def test_the_imitation_overflows_as_windows_does():
     assert operated(np.multiply, method(np.arange)(70_000), 70_000)[-1] == 69_999 * 70_000 - 2**32
     assert method(np.ones(3, bool).cumsum)().dtype == method(np.ones(3).astype)(int).dtype == np.int32
     assert method(np.arange)(3, dtype=np.int64).dtype == np.int64
-    assert narrow("core.contours").CORNERS.dtype == np.int32
+    assert narrow("core.surfaces.contours").CORNERS.dtype == np.int32
 
 
 @pytest.mark.parametrize(("name", "params"), FORMS, ids=str)

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import shapely
 
-from levelset_geo.core.kernels import shares_in
-from levelset_geo.core.polygons import holds
+from levelset_geo.core.surfaces.kernels import shares_in
+from levelset_geo.core.surfaces.polygons import holds
 
 
 def test_threads_may_ask_of_one_polygon_since_it_is_never_indexed_itself():

@@ -12,13 +12,13 @@ from scipy.stats import multivariate_normal
 import levelset_geo as lg
 from benchmarks.landscapes import error, fixes_on, landscape, track_on, true_isopleths
 from benchmarks.walks import DISPERSAL, Resident, glider, schedule, traveller
-from levelset_geo.core.grid import Grid
-from levelset_geo.core.polygons import holds
-from levelset_geo.core.predictive.evidence import binned
-from levelset_geo.core.predictive.mesh import Mesh
-from levelset_geo.core.predictive.occupation import Occupation
-from levelset_geo.core.predictive.pace import Pace
-from levelset_geo.core.sample import as_sample
+from levelset_geo.core.estimators.long_run.evidence import binned
+from levelset_geo.core.estimators.long_run.mesh import Mesh
+from levelset_geo.core.estimators.long_run.occupation import Occupation
+from levelset_geo.core.estimators.long_run.pace import Pace
+from levelset_geo.core.surfaces.grid import Grid
+from levelset_geo.core.surfaces.polygons import holds
+from levelset_geo.core.tracks.sample import as_sample
 
 LEVELS = (50, 95)
 

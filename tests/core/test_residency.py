@@ -8,13 +8,13 @@ from studies import study_of
 
 import levelset_geo as lg
 from benchmarks.walks import DISPERSAL, MIGRATION, TAU, Resident, glider, schedule, traveller, wanderer
-from levelset_geo.core.residency import BRIEF, MOVING, POOLED, RESIDENT, UNKNOWN, residency
-from levelset_geo.core.sample import as_sample
+from levelset_geo.core.tracks.residency import BRIEF, MOVING, POOLED, RESIDENT, UNKNOWN, residency
+from levelset_geo.core.tracks.sample import as_sample
 from levelset_geo.core.validation import area_curve
 from levelset_geo.study.analyses.diagnostics import area_curves, variogram, verdicts
-from levelset_geo.study.crs import LOCAL, LONLAT
 from levelset_geo.study.fixes import Fixes
-from levelset_geo.study.planes import Plane
+from levelset_geo.study.geo.crs import LOCAL, LONLAT
+from levelset_geo.study.geo.planes import Plane
 
 
 def judged(walk, length, seed=0, count=1000, irregular=True):

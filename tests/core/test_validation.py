@@ -4,7 +4,7 @@ import shapely
 
 import levelset_geo as lg
 from benchmarks.walks import Resident, schedule
-from levelset_geo.core.polygons import holds
+from levelset_geo.core.surfaces.polygons import holds
 from levelset_geo.core.validation import area_curve, area_intervals, heldout_coverage
 from levelset_geo.methods import METHODS
 

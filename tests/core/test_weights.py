@@ -11,9 +11,9 @@ from scipy.signal import lfilter
 import levelset_geo as lg
 from levelset_geo.core.hulls.building import local_hulls
 from levelset_geo.core.hulls.neighbours import Nearest, Summing, Within
-from levelset_geo.core.sample import as_sample
+from levelset_geo.core.tracks.sample import as_sample
+from levelset_geo.core.tracks.weights import in_fixes, time_weights
 from levelset_geo.core.validation import heldout_coverage
-from levelset_geo.core.weights import in_fixes, time_weights
 
 HOUR, DAY = 3600.0, 86_400.0
 

@@ -6,7 +6,7 @@ import pytest
 from reading_helpers import notes, read, used
 
 from levelset_geo import InputError
-from levelset_geo.study.crs import utm_to_degrees
+from levelset_geo.study.geo.crs import utm_to_degrees
 
 # Each gives animal A7 at 11.5 W, 46.25 S on 14 March 2021 at 06:05 UTC, unless it has no id.
 EXPORTS = {

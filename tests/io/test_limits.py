@@ -12,7 +12,7 @@ from reading_helpers import notes, read
 import levelset_geo as lg
 from levelset_geo.io.reading.frames import read_files
 from levelset_geo.io.reading.screening import screen_table
-from levelset_geo.study.crs import LONLAT
+from levelset_geo.study.geo.crs import LONLAT
 
 
 @pytest.mark.parametrize("zipped", [True, False])

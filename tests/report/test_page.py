@@ -267,5 +267,7 @@ def test_the_report_of_a_large_study_fits_no_range_again(fixes, monkeypatch):
     ranges = lg.home_range(fixes.iloc[::4])
     assert set(ranges.isopleths["range"]) == {"predictive"}
     monkeypatch.setattr("levelset_geo.output.report.LARGE_GROUPS", 1)
-    monkeypatch.setattr("levelset_geo.core.lch.fit", lambda *_, **__: pytest.fail("It was fitted again."))
+    monkeypatch.setattr(
+        "levelset_geo.core.estimators.lch.fit", lambda *_, **__: pytest.fail("It was fitted again.")
+    )
     assert "Convex polygon so far" in report_html(ranges.study, {})

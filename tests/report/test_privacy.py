@@ -100,7 +100,7 @@ def test_no_text_quotes_a_position_or_a_path(fixes, tmp_path):
 
 
 def test_a_failure_and_a_custom_crs_quote_no_position(fixes, monkeypatch):
-    from levelset_geo.core.mcp import fit
+    from levelset_geo.core.estimators.mcp import fit
 
     def failing(sample, **params):
         if sample.xy[:, 0].mean() == means.max():
@@ -112,7 +112,7 @@ def test_a_failure_and_a_custom_crs_quote_no_position(fixes, monkeypatch):
     means = np.array(
         [each.sample.xy[:, 0].mean() for each in lg.home_range(local, method="mcp").estimates.values()]
     )
-    monkeypatch.setattr("levelset_geo.core.mcp.fit", failing)
+    monkeypatch.setattr("levelset_geo.core.estimators.mcp.fit", failing)
     with pytest.warns(UserWarning, match="GEOSException"):
         page = report_html(lg.home_range(local, method="mcp").study, {})
     assert "GEOSException" in page and not re.search("512345|59.98|15.012", own_text(page))

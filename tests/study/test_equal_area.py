@@ -3,8 +3,8 @@ import pyproj
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from levelset_geo.study.crs import CLOSE_ENOUGH, quickened
-from levelset_geo.study.equal_area import EqualArea
+from levelset_geo.study.geo.crs import CLOSE_ENOUGH, quickened
+from levelset_geo.study.geo.equal_area import EqualArea
 
 
 @given(st.integers(-180, 180), st.integers(-90, 90))

@@ -10,14 +10,14 @@ from scipy import stats
 from studies import study_of
 
 from levelset_geo import InputError
-from levelset_geo.core.scatter import over_polygon
+from levelset_geo.core.surfaces.scatter import over_polygon
 from levelset_geo.io.projections import described
 from levelset_geo.io.user_maps import open_habitat
 from levelset_geo.methods import METHODS
 from levelset_geo.study.analyses.habitat import NO_DATA, TILE, ClassPolygons, ClassRaster, habitat
-from levelset_geo.study.crs import LOCAL, LONLAT
-from levelset_geo.study.equal_area import EqualArea
 from levelset_geo.study.fixes import Fixes
+from levelset_geo.study.geo.crs import LOCAL, LONLAT
+from levelset_geo.study.geo.equal_area import EqualArea
 
 XY = np.random.default_rng(1).normal(size=(400, 2)) * 1000
 FIELDS = {"wood": shapely.box(-9e3, -9e3, 0, 9e3), "marsh": shapely.box(0, -9e3, 9e3, 500)}

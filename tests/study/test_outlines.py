@@ -7,11 +7,11 @@ import shapely
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from levelset_geo.core.polygons import as_multipolygon
-from levelset_geo.study.crs import LONLAT
-from levelset_geo.study.equal_area import EqualArea
-from levelset_geo.study.planes import Plane
-from levelset_geo.study.reprojection import nested, repaired
+from levelset_geo.core.surfaces.polygons import as_multipolygon
+from levelset_geo.study.geo.crs import LONLAT
+from levelset_geo.study.geo.equal_area import EqualArea
+from levelset_geo.study.geo.planes import Plane
+from levelset_geo.study.geo.reprojection import nested, repaired
 
 
 def geodesic_area(polygon):

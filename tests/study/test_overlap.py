@@ -13,8 +13,8 @@ from levelset_geo.methods import METHODS
 from levelset_geo.study.analyses import overlap as module
 from levelset_geo.study.analyses import pairs
 from levelset_geo.study.analyses.overlap import overlap, shared_polygons
-from levelset_geo.study.crs import LOCAL, LONLAT
 from levelset_geo.study.fixes import Columns, Fixes
+from levelset_geo.study.geo.crs import LOCAL, LONLAT
 
 INDICES = ("hr", "phr", "vi", "ba", "udoi", "hellinger")
 

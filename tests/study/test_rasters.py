@@ -9,13 +9,13 @@ from scipy.special import ndtr
 from studies import study_of
 
 from levelset_geo import InputError, fit
-from levelset_geo.core.grid import Grid
+from levelset_geo.core.surfaces.grid import Grid
 from levelset_geo.methods import METHODS
-from levelset_geo.study.cell_shares import shares_on
-from levelset_geo.study.crs import LOCAL
 from levelset_geo.study.fixes import Fixes
-from levelset_geo.study.grids import Layout
-from levelset_geo.study.rasters import rasterize
+from levelset_geo.study.geo.crs import LOCAL
+from levelset_geo.study.rasters.cell_shares import shares_on
+from levelset_geo.study.rasters.geotiff import rasterize
+from levelset_geo.study.rasters.grids import Layout
 
 CLOUD = np.random.default_rng(0).normal(0, 1000, (400, 2))
 DEN = np.array([333.0, -777.0])

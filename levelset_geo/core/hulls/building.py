@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Integers, Mask, Points
-from ..spacing import grain
+from ..tracks.spacing import grain
 from ..work import checkpoint, chunks, in_parallel
 from .chains import outer_members, runs, tighten, unpack
 from .neighbours import BLOCK_ROOTS, Block, Rule

@@ -5,7 +5,7 @@ import shapely
 from shapely import Geometry
 
 from ..arrays import Floats, Integers, Mask
-from ..grid import Grid
+from ..surfaces.grid import Grid
 from ..work import checkpoint, chunks, in_parallel
 from .chains import runs
 from .shapes import Hulls

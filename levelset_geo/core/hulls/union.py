@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 from shapely import Geometry, MultiPolygon
 
 from ..arrays import Floats, Integers, Mask
-from ..polygons import as_multipolygon, holds
+from ..surfaces.polygons import as_multipolygon, holds
 from ..work import checkpoint, chunks, in_parallel
 from .chains import runs
 from .cover import first_holding

@@ -10,7 +10,7 @@ from ...errors import FitError, InputError
 from ...methods import PLANE_WEIGHTS, in_three_dimensions
 from ...options import Z_SCALE, checked_height
 from ..fitting import in_support
-from ..sample import Sample
+from ..tracks.sample import Sample
 from . import adaptive, histogram, kde, published
 from .estimate import Volume
 from .limits import Limits, Terrain

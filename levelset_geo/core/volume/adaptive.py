@@ -15,8 +15,8 @@ from scipy.special import softmax
 from ...references import AARON, Statement
 from ..arrays import Floats, Mask, Points
 from ..estimate import Selection
-from ..sample import Sample
-from ..spacing import thinned
+from ..tracks.sample import Sample
+from ..tracks.spacing import thinned
 from ..validation import folds
 from ..work import checkpoint, in_parallel
 from .estimate import Volume, highest_holding

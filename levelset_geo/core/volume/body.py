@@ -8,8 +8,8 @@ import shapely
 from shapely import MultiPolygon
 
 from ..arrays import Floats, Integers, Mask, Points
-from ..contours import contour, polygons_of
-from ..polygons import as_multipolygon
+from ..surfaces.contours import contour, polygons_of
+from ..surfaces.polygons import as_multipolygon
 from .lattice import Lattice
 
 # Margins end here, so an outline passes midway between two boxes where the density jumps.

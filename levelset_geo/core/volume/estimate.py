@@ -11,7 +11,7 @@ from ...options import checked_level, documented
 from ...references import Statement
 from ..arrays import Floats, Integers, Mask, Points
 from ..estimate import Estimate, Selection
-from ..sample import Sample, as_points
+from ..tracks.sample import Sample, as_points
 from .body import Body
 from .frame import BY_BALLS
 from .lattice import Lattice

@@ -9,9 +9,9 @@ from scipy.special import softmax
 
 from ...references import Statement
 from ..arrays import Floats, Points
-from ..sample import Sample
-from ..scatter import IRRATIONAL_STEPS
-from ..spacing import Axes, thinned, without_far
+from ..surfaces.scatter import IRRATIONAL_STEPS
+from ..tracks.sample import Sample
+from ..tracks.spacing import Axes, thinned, without_far
 from .limits import Limits
 
 MAP_AXES = Axes(np.zeros(2), np.array([1.0, 0.0]))

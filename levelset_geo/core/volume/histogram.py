@@ -10,11 +10,11 @@ from ...errors import FitError, InputError
 from ...options import DEFAULT_LEVELS
 from ...references import SINGH, Statement
 from ..arrays import Floats, Integers, Points, find
-from ..cell_counts import OFF_CENTRE, Counts
 from ..estimate import Selection
-from ..histogram import RULES, for_regularity, mean_resolution, select
-from ..sample import Sample
-from ..spacing import is_near, neighbour_radii
+from ..estimators.cell_counts import OFF_CENTRE, Counts
+from ..estimators.histogram import RULES, for_regularity, mean_resolution, select
+from ..tracks.sample import Sample
+from ..tracks.spacing import is_near, neighbour_radii
 from .body import Body
 from .estimate import Volume, highest_holding
 from .frame import MAP_AXES, Frame, unrounded

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...references import WORTON, Statement
 from ..arrays import Floats
-from ..kde import BY_FLOOR, BY_HREF, BY_PLUGIN, href, plugin_width
-from ..sample import Sample
-from ..spacing import neighbour_radii, outer_spacing
+from ..estimators.kde import BY_FLOOR, BY_HREF, BY_PLUGIN, href, plugin_width
+from ..tracks.sample import Sample
+from ..tracks.spacing import neighbour_radii, outer_spacing
 from .estimate import Volume, highest_holding
 from .frame import Frame, unrounded
 from .lattice import Lattice

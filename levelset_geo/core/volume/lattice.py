@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..arrays import Floats, Integers, Points, product
-from ..polygons import holds
-from ..sample import Sample
-from ..scatter import IRRATIONAL_STEPS
-from ..spacing import PROBES, thinned
+from ..surfaces.polygons import holds
+from ..surfaces.scatter import IRRATIONAL_STEPS
+from ..tracks.sample import Sample
+from ..tracks.spacing import PROBES, thinned
 from ..work import checkpoint
 from .frame import Frame
 from .limits import Limits

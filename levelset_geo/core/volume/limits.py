@@ -9,8 +9,8 @@ from shapely import Geometry
 
 from ...errors import FitError, Named, Note
 from ..arrays import Floats, Mask, Points
-from ..polygons import holds
-from ..sample import Sample
+from ..surfaces.polygons import holds
+from ..tracks.sample import Sample
 
 MOST_BEYOND = 0.9  # of the use; more shows that a limit is in another sense or datum than the heights
 

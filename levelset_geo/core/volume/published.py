@@ -11,8 +11,8 @@ from scipy.spatial import cKDTree
 from ...errors import FitError, InputError
 from ...references import AARON, Statement
 from ..arrays import Floats, Mask, Points
-from ..lch import MIN_FILL, completed, narrowed
-from ..sample import Sample
+from ..estimators.lch import MIN_FILL, completed, narrowed
+from ..tracks.sample import Sample
 from ..work import checkpoint, chunks, in_parallel
 from .body import Body
 from .estimate import Volume

@@ -13,7 +13,7 @@ from ...core.arrays import Floats, Mask
 from ...errors import InputError, Named, Note
 from ...study.account import MAX_ANIMALS, check_animals
 from ...study.headings import key, matching, words
-from ...study.suspects import concerned
+from ...study.suspect_fixes import concerned
 from .positions import coordinate_pairs
 from .table import fits, listed, texts
 from .tangles import Moves, Parting

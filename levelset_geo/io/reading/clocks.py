@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Integers, Mask
 from ...errors import Note
-from ...study.crs import in_metres
 from ...study.fixes import Fixes
-from ...study.suspects import concerned, dated
+from ...study.geo.crs import in_metres
+from ...study.suspect_fixes import concerned, dated
 from .dates import DAY, NOT_A_TIME, Instants, swapped_dates
 from .times import Times
 

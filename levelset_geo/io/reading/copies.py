@@ -15,8 +15,8 @@ from ...core.arrays import Floats, Integers, Mask
 from ...core.work import checkpoint
 from ...errors import Note
 from ...study.account import Reason
-from ...study.crs import in_metres
 from ...study.fixes import Fixes
+from ...study.geo.crs import in_metres
 from ...study.headings import key, matching
 from .flags import sensor_column
 from .parts import Part

@@ -16,8 +16,8 @@ from ...core.arrays import Geometries, Mask, Points
 from ...errors import InputError, Note
 from ...options import CLEANING, READING, documented
 from ...study.account import Account, Reason, has_position
-from ...study.crs import Crs
-from ...study.suspects import KINDS
+from ...study.geo.crs import Crs
+from ...study.suspect_fixes import KINDS
 from .dates import NOT_A_TIME
 from .files import read_tracking
 from .layers import crs_named, read_layers, sheet_of

@@ -12,8 +12,8 @@ import shapely
 
 from ...core.arrays import Geometries, Integers, Points
 from ...errors import InputError
-from ...study.crs import Crs
 from ...study.fixes import POINT_Z
+from ...study.geo.crs import Crs
 from ..offline import layers_offline, require_no_fetching
 from ..projections import described, gdal_path
 from .positions import METRES, coordinate_pairs

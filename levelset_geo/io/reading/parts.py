@@ -14,9 +14,9 @@ from ...errors import InputError, Note
 from ...options import CLEANING, READING
 from ...study.account import has_position
 from ...study.cleaning import Cleaning
-from ...study.crs import Crs, in_metres
+from ...study.geo.crs import Crs, in_metres
 from ...study.headings import lookup, matching
-from ...study.suspects import concerned
+from ...study.suspect_fixes import concerned
 from .animals import LOOSE_NAMES, TAG_NAMES, Animals, find_animals, id_columns, ids_in
 from .cleaning_options import cleaning_from
 from .clocks import with_bare_dates

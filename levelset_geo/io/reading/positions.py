@@ -14,7 +14,7 @@ import pandas as pd
 from ...core.arrays import Floats, Mask, Points
 from ...errors import InputError, Named, Note
 from ...study.account import has_position
-from ...study.crs import LOCAL, LONLAT, Crs, utm_to_degrees
+from ...study.geo.crs import LOCAL, LONLAT, Crs, utm_to_degrees
 from ...study.headings import key, matching, words
 from .table import NoFixes, Sheet, fits, listed, named, numbers, texts, unreadable
 

@@ -14,9 +14,9 @@ from ...core.arrays import Floats, Integers, Mask, Points
 from ...errors import InputError, Named, Note
 from ...study.account import Account, Reason, aligned, leave_out, screen
 from ...study.cleaning import Cleaning, clean, traits
-from ...study.crs import Crs
 from ...study.fixes import Columns, Fixes
-from ...study.suspects import placeholders, suspects
+from ...study.geo.crs import Crs
+from ...study.suspect_fixes import placeholders, suspects
 from .animals import numbers_rows
 from .clocks import checked_clocks
 from .copies import merge_copies

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Mask, Points
 from ...errors import InputError, Named, Note, Private
-from ...study.cells import numbers_in
-from ...study.crs import Crs
+from ...study.geo.crs import Crs
 from ...study.headings import lookup, plain
+from ...study.numbers import numbers_in
 
 MISSING = re.compile(r"[-.?*\s]*|#?n\.?/?a\.?|nan|nat|null|<null>|#\w+[!?]")
 

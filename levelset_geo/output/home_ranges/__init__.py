@@ -13,7 +13,7 @@ from ...io.writers import checked_format
 from ...options import KIND, documented
 from ...study.analyses import ANALYSES, asked_for, switches
 from ...study.population import population_of
-from ...study.rasters import write_rasters
+from ...study.rasters.geotiff import write_rasters
 from ..folder import planned_files, results_folder, write_results, write_styled_raster
 from ..labels import significant
 from ..markup import tag, written

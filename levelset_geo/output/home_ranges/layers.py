@@ -11,10 +11,10 @@ from ...io.projections import described, output_crs
 from ...io.staging import require_free, staged_file, staging
 from ...io.writers import LONLAT_FORMATS, checked_format
 from ...options import KIND, documented
-from ...study.common_grid import CommonGrid
-from ...study.crs import LONLAT
-from ...study.grids import MOST_CHOSEN_CELLS
-from ...study.rasters import off_grid_notes, raster_names, write_rasters
+from ...study.geo.crs import LONLAT
+from ...study.rasters.common_grid import CommonGrid
+from ...study.rasters.geotiff import off_grid_notes, raster_names, write_rasters
+from ...study.rasters.grids import MOST_CHOSEN_CELLS
 from ..folder import write_isopleths, write_styled_raster
 from .results import Location, Results
 

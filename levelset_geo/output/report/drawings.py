@@ -11,8 +11,8 @@ import shapely
 from matplotlib.ticker import MaxNLocator
 
 from ...core.arrays import Floats, Points
-from ...core.predictive import PredictiveEstimate
-from ...core.residency import Variogram
+from ...core.estimators.long_run import PredictiveEstimate
+from ...core.tracks.residency import Variogram
 from ...study.analyses import Row
 from ...study.ranges import Range
 from ..labels import length_text, outline_name, round_length, short

@@ -10,8 +10,18 @@ from typing import Any
 import numpy as np
 
 from ... import __version__
-from ...core.residency import BRIEF, CENTRAL, JOURNEY, MIN_CROSSINGS, MOVING, POOLED, RESIDENT, TRIPS, UNKNOWN
-from ...core.sample import MIN_FIXES
+from ...core.tracks.residency import (
+    BRIEF,
+    CENTRAL,
+    JOURNEY,
+    MIN_CROSSINGS,
+    MOVING,
+    POOLED,
+    RESIDENT,
+    TRIPS,
+    UNKNOWN,
+)
+from ...core.tracks.sample import MIN_FIXES
 from ...methods import BRIDGE, method_named
 from ...references import FLEMING_2018, Statement
 from ...study.account import REMOVED, Account

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...study.account import Account
 from ...study.analyses import GROUP, Analysis, Row
-from ...study.columns import LABELS
+from ...study.column_titles import LABELS
 from ...study.groups import Group
 from ...study.jobs import Outline
 from ...study.periods import natural_order

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from ...core.means import chi_squared_ends, mean_of, ratio_of, size_of_interval
-from ...core.residency import DOUBTFUL
+from ...core.mean_area import chi_squared_ends, mean_of, ratio_of, size_of_interval
+from ...core.tracks.residency import DOUBTFUL
 from ...core.work import checkpoint
 from ...errors import Note
 from ..classes import NO_HOME_RANGE, classes_of, reference_of

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core import mcp
-from ...core.predictive import observed
-from ...core.residency import DAY
+from ...core.estimators import mcp
+from ...core.estimators.long_run import observed
+from ...core.tracks.residency import DAY
 from ...core.validation import area_curve
 from ...core.work import distributed
 from ...errors import FitError

@@ -12,15 +12,15 @@ import shapely
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Geometries, Integers, Points
-from ...core.polygons import holds
-from ...core.scatter import over_polygon
+from ...core.surfaces.polygons import holds
+from ...core.surfaces.scatter import over_polygon
 from ...core.work import advance, checkpoint, chunks, distributed, in_parallel
 from ...errors import InputError
-from ..crs import Transform
+from ..geo.crs import Transform
 from ..periods import Periods, as_text, by_value, natural_order
 from ..ranges import Range, Study
-from ..use_points import UsePoints
 from . import ANALYSES, Row
+from .use_points import UsePoints
 
 POINTS = 50_000  # for each isopleth and for each range's use; shares come out right to about 0.3 points
 TILE = 1024  # cells; no larger square of a raster is read at once

@@ -10,13 +10,13 @@ import shapely
 from shapely import MultiPolygon
 
 from ...core.arrays import Floats
-from ...core.polygons import as_multipolygon, holds
+from ...core.surfaces.polygons import as_multipolygon, holds
 from ...core.work import advance
-from ..crs import Transform
+from ..geo.crs import Transform
 from ..ranges import Range, Study
-from ..use_points import UsePoints
 from . import Row
 from .pairs import Pair, rows_of_pairs
+from .use_points import UsePoints
 
 POINTS = 2**14  # for each range; the indices come out right to about 0.003
 

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...core.arrays import Floats
-from ...core.gaps import continuous
+from ...core.tracks.gaps import continuous
 from ...core.work import checkpoint, distributed
 from ...errors import InputError, Note
-from ..crs import in_metres
+from ..geo.crs import in_metres
 from ..groups import Group
 from ..ranges import Range, Study
 from . import ANALYSES, Noted, Row

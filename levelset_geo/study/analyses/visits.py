@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 import shapely
 
-from ...core.locoh import LocohEstimate
-from ...core.predictive import observed
+from ...core.estimators.locoh import LocohEstimate
+from ...core.estimators.long_run import observed
 from ...core.work import distributed
 from ...errors import InputError
 from ..ranges import Study

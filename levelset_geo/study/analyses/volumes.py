@@ -9,7 +9,7 @@ import shapely
 from shapely import Geometry
 
 from ...core.arrays import Floats, Points
-from ...core.polygons import holds
+from ...core.surfaces.polygons import holds
 from ...core.volume import Volume
 from ...core.volume.lattice import Lattice
 from ...core.work import checkpoint

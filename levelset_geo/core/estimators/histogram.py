@@ -1,0 +1,373 @@
+"""The adaptive histogram of Singh, Scott and Nowak: the densest cells of a grid whose size is chosen.
+
+Where the vernier chooses the resolution j, the square has side 1, as in the paper: densities are per
+square, and a cell's area is 4^-j.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import MultiPolygon
+
+from ...errors import FitError, InputError
+from ...options import DEFAULT_LEVELS
+from ...references import SINGH, Statement
+from ..arrays import Floats, Integers, Mask, Points, find
+from ..estimate import Estimate, Selection
+from ..surfaces.contours import CORNERS
+from ..surfaces.grid import Grid
+from ..surfaces.polygons import as_multipolygon
+from ..tracks.sample import Sample
+from ..tracks.spacing import Axes, grain, is_near, neighbour_radii
+from ..work import checkpoint, chunks, in_parallel
+from .cell_counts import Counts, Divided, Square, ancestors, indices, union
+
+MAX_RESOLUTION = 24
+LOCAL_WEIGHT = 0.5
+# The default's numbers of fixes in a cell, as multiples of sqrt(n); calibrated on simulated ranges.
+FULLEST_CELL = 0.8  # the most at the highest threshold; the search starts there
+EMPTIEST_CELL = 0.025  # the fewest at the lowest threshold, before its isopleth breaks up
+DEN_CONTRAST = 100  # of the highest threshold to the lowest; for a Gaussian it is 10
+SEARCHED = 4  # resolutions
+STRIPED = 16  # steps of rounded coordinates; narrower cells must hold whole steps
+
+
+RULES = {
+    "cell": Statement("chosen by the penalised vernier criterion"),
+    "resolution": Statement("chosen by the penalised vernier criterion"),
+    "outer_resolution": Statement("for thinly used ground beside a den"),
+}
+
+
+def fit(sample: Sample, **given: Any) -> Estimate:
+    """`given` holds parameters from the table of methods. A size of cell overrides those that choose one."""
+    if given.get("outer_resolution", -1) > given.get("resolution", -1):
+        raise InputError("outer_resolution needs a resolution that is at least as high.")
+    paper = given.get("penalty") == "paper"
+    near = sample if paper else sample[is_near(sample.xy, sample.weights)]
+    if "cell" in given:
+        return _on_own_axes(sample, near, given, {})
+    step = grain(near.xy)
+    on_lattice = None if paper else Square.on_lattice(near.xy, step)
+    if not (paper or "resolution" in given or "alpha" in given):
+        chosen, selection = _smoothly_chosen(sample, near, step, given)
+        if not on_lattice or chosen["cell"] >= STRIPED * step:
+            return _on_own_axes(sample, near, given, chosen, (selection,))
+
+    square = on_lattice or Square.around(near.xy)
+    finest = _finest(square, sample)
+    if given.get("resolution", 0) > finest:
+        raise FitError(
+            f"The cells are too small for fixes spread this widely; give a resolution up to {finest}."
+        )
+    if "resolution" in given:
+        return Histogram(sample, given, {}, square)
+    if "alpha" in given:
+        resolution = for_regularity(near.size, given["alpha"], given.get("s_n"))
+        rule = {"resolution": Statement("from the known regularity")}
+        return Histogram(sample, {"resolution": min(resolution, finest)} | given, rule, square)
+    gammas = _thresholds(near, step, given) * square.side**2
+    if paper:
+        candidates = range(for_regularity(near.size, 0, given.get("s_n")) + 1)
+    else:
+        first = math.ceil(math.log2(square.side / _largest_cell(near.size, gammas / square.side**2, given)))
+        candidates = _from(first, min(finest, round(math.log2(square.side / step))))
+    selection = select(near, square, candidates, gammas, given)
+    chosen = {"resolution": int(selection.chosen), "penalty": given.get("penalty", "local")}
+    chosen |= {} if paper else _beside_den(near.size, gammas, chosen["resolution"])
+    return Histogram(sample, chosen | given, _rules(chosen), square, (selection,))
+
+
+def _on_own_axes(
+    sample: Sample,
+    near: Sample,
+    given: dict[str, Any],
+    chosen: dict[str, Any],
+    selections: tuple[Selection, ...] = (),
+) -> Estimate:
+    params = chosen | given
+    resolution = params.get("resolution", 0)
+    square = Square.centred(Axes.of(near.xy), params["cell"], resolution)
+    if square.finest(sample.xy) < resolution:
+        raise FitError("The cells are too small for fixes spread this widely; give a larger cell.")
+    return Histogram(sample, params, _rules(chosen), square.exact(resolution, sample.xy), selections)
+
+
+def mean_resolution(selection: Selection) -> float:
+    """Of the candidates, weighted towards those with the smallest sums."""
+    return float(np.average(selection.values, weights=selection.columns["sum"] ** -2.0))
+
+
+def _smoothly_chosen(
+    sample: Sample, near: Sample, step: float, given: dict[str, Any]
+) -> tuple[dict[str, Any], Selection]:
+    """The candidates' geometric mean, weighted by their sums: unlike the best one, it cannot jump."""
+    axes = Axes.of(near.xy)
+    along = near.at(axes.from_map(near.xy))
+    thresholds = _thresholds(along, step, given)
+    length = np.ptp(along.xy[:, 0])
+    # In quarters of a halving, so that the last digits of a threshold do not move the candidates' cells.
+    halvings = max(0, round(4 * math.log2(length / _largest_cell(near.size, thresholds, given))) / 4)
+    largest, first = max(2 * step, length / 2**halvings), max(1, math.ceil(halvings))
+    square = Square.centred(axes, largest, first)
+    finest = min(_finest(square, sample), first + math.floor(math.log2(largest / (2 * step))))
+    selection = select(near, square, _from(first, finest), thresholds * square.side**2, given)
+    mean = mean_resolution(selection)
+    cell, resolution = float(f"{square.side / 2**mean:.5g}"), round(mean)
+    den = _beside_den(near.size, thresholds * (cell * 2**resolution) ** 2, resolution)
+    chosen = {"cell": cell, "resolution": resolution, **den, "penalty": given.get("penalty", "local")}
+    return chosen, replace(selection, chosen=mean)
+
+
+def _finest(square: Square, sample: Sample) -> int:
+    if (finest := min(MAX_RESOLUTION, square.finest(sample.xy))) < 0:
+        raise FitError("Nearly all the fixes are on one spot, and the rest are very far from it.")
+    return finest
+
+
+def _from(first: int, finest: int) -> range:
+    first = max(0, min(first, finest))
+    return range(first, min(finest + 1, first + SEARCHED))
+
+
+def _rules(chosen: dict[str, Any]) -> dict[str, Statement]:
+    return {name: RULES[name] for name in chosen if name in RULES}
+
+
+def _weight(given: dict[str, Any]) -> float | None:
+    """Of the local penalty; None for the paper's."""
+    penalty = given.get("penalty", "local")
+    return {"local": LOCAL_WEIGHT, "paper": None}.get(penalty, penalty)
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """The occupied cells of one resolution."""
+
+    resolution: int
+    keys: Integers
+    ranks: Integers  # among the cells of all layers, from the densest; -1 where the next layer divides it
+
+
+class Histogram(Estimate):
+    """All cells have one size, unless there is an `outer_resolution`.
+
+    Then cells start at that size, and the crowded ones are quartered until they reach `resolution`.
+    """
+
+    method = "histogram"
+
+    def __init__(
+        self,
+        sample: Sample,
+        params: dict[str, Any],
+        chosen: dict[str, Statement],
+        square: Square,
+        selections: tuple[Selection, ...] = (),
+    ) -> None:
+        super().__init__(sample, params, chosen)
+        self.form = "published" if params.get("penalty", "paper") == "paper" else "local penalty"
+        self._square, self._selections, self._resolution = square, selections, params.get("resolution", 0)
+        self.cell = square.cell(self._resolution)  # metres
+        pyramid = _pyramid(sample, square, params.get("outer_resolution", self._resolution), self._resolution)
+        columns = []
+        for j, cells, present, divided in pyramid:
+            whole = present & ~divided
+            counts, per_fix = cells.counts[whole], 1 / (sample.size * square.cell(j) ** 2)
+            columns.append((counts, counts * per_fix, cells.around(cells.keys[whole]) * per_fix))
+        counts, densities, around = map(np.concatenate, zip(*columns, strict=True))
+        # Of equally dense cells, those among fuller neighbours come first.
+        order = np.lexsort((-around, -densities))
+        self._densities, self._held = densities[order], np.cumsum(counts[order])
+        self._layers, ranks = [], np.argsort(order)  # hand the ranks back to the layers, in turn
+        for j, cells, present, divided in pyramid:
+            own = np.full(present.sum(), -1)
+            own[~divided[present]], ranks = np.split(ranks, [(present & ~divided).sum()])
+            self._layers.append(_Layer(j, cells.keys[present], own))
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in super().given.items() if (name, value) != ("penalty", "local")}
+
+    @property
+    def measures(self) -> dict[str, float]:
+        return {} if "cell" in self.params else {"The side of a cell": self.cell}
+
+    def statement(self) -> Statement:
+        own = " with the package's own local penalty in place of the published one"
+        return Statement(f"the adaptive histogram ({SINGH})" + own * (self.form != "published"), (SINGH,))
+
+    def _refit(self, sample: Sample) -> Estimate:
+        return fit(sample, **self.params)
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        cells, side = indices(self._layers[0].keys), self._square.cell(self._layers[0].resolution)
+        corners = self._square.corner + (cells[:, None] + CORNERS).reshape(-1, 2) * side
+        corners = corners if self._square.axes is None else self._square.axes.to_map(corners)
+        (west, south), (east, north) = corners.min(axis=0), corners.max(axis=0)
+        return float(west), float(south), float(east), float(north)
+
+    def selections(self) -> tuple[Selection, ...]:
+        return self._selections
+
+    def percent_on(self, grid: Grid) -> Floats:
+        # A cell joins the isopleths as soon as the level passes the share that the cells before it hold.
+        percents = 100 * np.minimum((np.append(0, self._held) + 0.01) / self._held[-1], 1)
+        return percents[self._rank_at(grid.centres())].reshape(grid.shape)
+
+    def _isopleth(self, level: float) -> MultiPolygon:
+        return self._densest(self._last_rank(level) + 1)
+
+    def _threshold(self, level: float) -> float:
+        return float(self._densities[self._last_rank(level)])
+
+    def _level_set(self, threshold: float) -> MultiPolygon:
+        return self._densest(int((self._densities >= threshold).sum()))
+
+    def _density(self, xy: Points) -> Floats:
+        return np.append(self._densities, 0)[self._rank_at(xy)]
+
+    def _last_rank(self, level: float) -> int:
+        return int(np.searchsorted(self._held[:-1], self.sample.needed(level)))
+
+    def _densest(self, count: int) -> MultiPolygon:
+        """The polygon of the first cells. It is built in whole numbers of the smallest cell, so exactly."""
+        parts = [
+            union(
+                layer.keys[(layer.ranks >= 0) & (layer.ranks < count)],
+                2 ** (self._resolution - layer.resolution),
+            )
+            for layer in self._layers
+        ]
+        joined = parts[0] if len(parts) == 1 else as_multipolygon(shapely.union_all(parts))
+        return self._square.placed(joined, self._resolution)
+
+    def _rank_at(self, xy: Points) -> Integers:
+        """The rank of each point's cell; one past the last where the cell is empty."""
+
+        def ranks_of(part: slice) -> Integers:
+            keys = self._square.keys(xy[part], self._resolution)
+            ranks, pending = np.full(len(keys), len(self._held)), np.arange(len(keys))
+            for layer in self._layers:
+                row, found = find(layer.keys, ancestors(keys[pending], self._resolution - layer.resolution))
+                ranks[pending] = np.where(found, layer.ranks[row], len(self._held))
+                pending = pending[ranks[pending] < 0]
+            return ranks
+
+        return np.concatenate(in_parallel(ranks_of, chunks(len(xy), 2**16)))
+
+
+def _pyramid(
+    sample: Sample, square: Square, coarsest: int, finest: int
+) -> list[tuple[int, Counts, Mask, Mask]]:
+    """From the coarsest resolution on: its counts, which cells are in use, and which of those are divided."""
+    counts = [Counts.of(sample, square, finest)]
+    for _ in range(coarsest, finest):
+        counts.append(counts[-1].coarser())
+    crowded = FULLEST_CELL * math.sqrt(sample.size)
+    pyramid, parents = [], None
+    for j, cells in enumerate(reversed(counts), coarsest):
+        present = (
+            np.ones(len(cells.keys), bool) if parents is None else find(parents, ancestors(cells.keys, 1))[1]
+        )
+        divided = present & (cells.counts > crowded) & (j < finest)
+        pyramid.append((j, cells, present, divided))
+        if not len(parents := cells.keys[divided]):
+            break
+    return pyramid
+
+
+def slow_growth(n: float) -> float:
+    """The paper's s_n, where the user gives none."""
+    return max(2.0, math.log(math.log(n)))
+
+
+def for_regularity(n: float, alpha: float, s_n: float | None, d: int = 2) -> int:
+    """Theorem 1: the j with 2^-j nearest to s_n (n / log n)^(-1 / (d + 2 alpha)). At alpha = 0 it is J."""
+    return max(0, round(math.log2(n / math.log(n)) / (d + 2 * alpha) - math.log2(s_n or slow_growth(n))))
+
+
+def _thresholds(sample: Sample, grain: float, given: dict[str, Any]) -> Floats:
+    """The densities per square metre to tune for: given, or roughly those of some levels."""
+    if given.get("tune_thresholds"):
+        return np.asarray(given["tune_thresholds"])
+    even, shares = sample.evened(), np.divide(given.get("tune_levels", DEFAULT_LEVELS), 100)
+    # Many fixes are thinned in this order, which for a track is the same in any CRS.
+    order = np.argsort(even.seconds if even.is_track else even.xy[:, 0], kind="stable")
+    radii, share = neighbour_radii(even.xy[order])
+    return share / (np.pi * np.quantile(radii, shares).clip(grain / 2) ** 2)
+
+
+def _largest_cell(n: float, thresholds: Floats, given: dict[str, Any]) -> float:
+    """The side, in metres, at which the search starts.
+
+    Among a few large cells one often straddles the threshold evenly by luck, which the vernier
+    takes for a good fit. So the search starts where the level set has many cells.
+    """
+    fullest = FULLEST_CELL * math.sqrt(n) * max(1, min((_weight(given) or 0) / LOCAL_WEIGHT, n)) ** 2
+    return math.sqrt(fullest / (n * thresholds.max()))
+
+
+def _beside_den(n: float, gammas: Floats, resolution: int) -> dict[str, int]:
+    """A resolution for the lowest threshold, if a den or a long tail makes the chosen one too fine for it."""
+    outer = max(0, math.floor(math.log(math.sqrt(n) * gammas.min() / EMPTIEST_CELL, 4)))
+    steps = 1 if gammas.max() > DEN_CONTRAST * gammas.min() else 2
+    return {"outer_resolution": outer} if outer <= resolution - steps else {}
+
+
+def select(
+    sample: Sample,
+    square: Divided,
+    candidates: range,
+    gammas: Floats,
+    given: dict[str, Any],
+    kind: type[Counts] = Counts,
+) -> Selection:
+    """Minimise vernier plus penalty.
+
+    The local penalty is weight * sqrt(gamma / (n mu)), and each level's terms are divided by its gamma.
+    With several levels, each j is judged by the level that gives it the least sum.
+    """
+    weight, s_n, jumps = _weight(given), given.get("s_n"), given.get("jumps")
+    n, parts = sample.size, 2.0**kind.dimensions
+    steps = math.floor(math.log2(s_n or slow_growth(n)))
+    subcells = kind.of(sample, square, candidates[-1] + steps)
+    terms: list[Floats] = []
+    for j in reversed(candidates):
+        checkpoint()
+        verniers = vernier(subcells, j, steps, gammas)
+        if weight is None:
+            pairs = np.column_stack([verniers, np.full(len(gammas), paper_penalty(subcells, j + steps))])
+        else:
+            pairs = np.column_stack(
+                [verniers / gammas, weight * np.sqrt(parts ** (j + steps) / (n * gammas))]
+            )
+        terms.append(pairs[pairs.sum(axis=1).argmin()] * (2 ** (-(j + steps) / 2) if jumps else 1))
+        subcells = subcells.coarser()
+    verniers, penalties = np.transpose(terms[::-1])
+    columns = {"vernier": verniers, "penalty": penalties, "sum": verniers + penalties}
+    columns["cell_m"] = np.array([square.cell(j) for j in candidates])
+    return Selection("resolution", np.array(candidates), candidates[columns["sum"].argmin()], columns)
+
+
+def vernier(subcells: Counts, j: int, steps: int, gammas: Floats) -> Floats:
+    """For each gamma, the least over cells of |gamma - densest subcell| + |gamma - sparsest subcell|."""
+    _, counts, starts = subcells.families(steps)
+    parts = 2**subcells.dimensions
+    densities = counts * (float(parts) ** (j + steps) / counts.sum())
+    densest = np.maximum.reduceat(densities, starts)
+    sparsest = np.minimum.reduceat(densities, starts) * (np.diff(starts, append=len(counts)) == parts**steps)
+    if len(starts) < parts**j:  # an empty cell
+        densest, sparsest = np.append(densest, 0), np.append(sparsest, 0)
+    return np.array([(np.abs(gamma - densest) + np.abs(gamma - sparsest)).min() for gamma in gammas])
+
+
+def paper_penalty(cells: Counts, j: int) -> float:
+    """Psi(j) = 2 max sqrt(L max(f, L)), with L = 8 log(2^(j (d + 1)) 16 / delta) / (n mu); delta = 1 / n."""
+    n, d = float(cells.counts.sum()), cells.dimensions
+    bound = 8 * math.log(2 ** (j * (d + 1)) * 16 * n) * 2 ** (j * d) / n
+    return 2 * math.sqrt(bound * max(float(cells.counts.max()) * 2 ** (j * d) / n, bound))

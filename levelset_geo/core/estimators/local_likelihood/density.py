@@ -1,0 +1,91 @@
+"""A density that fades out, mixed with one that stops at an outline of hulls."""
+
+import threading
+from dataclasses import dataclass
+from typing import ClassVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from shapely import Geometry, MultiPolygon
+
+from ...arrays import Floats, Integers
+from ...surfaces.polygons import as_multipolygon
+from ...tracks.sample import Sample
+from ...tracks.spacing import is_near
+from .cells import QUADRANTS, Cells, cells_over, one_by_one, unstacked
+from .edges import edge_evidence, mixed, outline
+from .sizes import Sizes, held_out_smoothing
+from .surface import CellMesh, Levels
+
+BOUNDED = 0.999  # the share of use within `bounds`
+KEPT = 16  # surfaces
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """Arrays have a row for within the estimated support, and one for beyond it."""
+
+    cells: Cells
+    support: MultiPolygon
+    logs: Floats  # of the density per square metre, in each quarter of each cell
+    usable: Integers  # how many quarters of each cell
+    smoothing: float
+    scores: Floats | None  # of the candidates, if the smoothing was chosen by them
+
+
+class SpannedDensity:
+    """A density made continuous. It takes ten times the memory, so only the latest few are kept."""
+
+    _latest: ClassVar[WeakKeyDictionary[Density, "SpannedDensity"]] = WeakKeyDictionary()
+    _lock = threading.Lock()
+
+    def __init__(self, density: Density, sample: Sample, mesh: CellMesh) -> None:
+        self.mesh, cells = mesh, mesh.cells
+        self.within, self.beyond = map(mesh.spanned, density.logs)
+        order = np.argsort(-density.logs.ravel())
+        mass_above = np.cumsum((np.exp(density.logs) * _ground(density.usable, cells)).take(order))
+        self.levels = Levels(sample, mesh.at(self.within, sample.xy), density.logs.take(order), mass_above)
+        weighty = order[: np.searchsorted(mass_above, BOUNDED) + 1] % len(cells)
+        corners = cells.corner[weighty, None] + cells.side[weighty, None, None] * QUADRANTS
+        corners = cells.metres(corners.reshape(-1, 2))
+        self.bounds = np.stack([corners.min(axis=0), corners.max(axis=0)])
+
+    @classmethod
+    def of(cls, density: Density, sample: Sample, mesh: CellMesh | None = None) -> "SpannedDensity":
+        if not (surface := cls._latest.get(density)):
+            surface = cls(density, sample, mesh or CellMesh(density.cells.quartered()))
+            with cls._lock:
+                cls._latest[density] = surface
+                for old in list(cls._latest)[:-KEPT]:
+                    del cls._latest[old]
+        return surface
+
+
+def _ground(usable: Integers, quarters: Cells) -> Floats:
+    return usable.repeat(4, axis=1) / 4 * quarters.area
+
+
+def adaptive_density(
+    sample: Sample, smoothing: float | None, allowed: Geometry | None
+) -> tuple[Density, CellMesh]:
+    sample = one_by_one(sample)
+    near = is_near(sample.xy, sample.weights)
+    sample = unstacked(sample, near, allowed)
+    cells, home = cells_over(sample, near)
+    sizes, counts, mesh = Sizes(cells, home), cells.count(sample), CellMesh(cells.quartered())
+    usable, scores = cells.quarters_in(allowed, counts), None
+    if smoothing is None and (at_home := sample[near]).is_track:
+        smoothing, scores = held_out_smoothing(sizes, at_home.track, usable)
+    smoothing = smoothing or 1.0
+    soft = sizes.blend(counts, usable, np.array([smoothing]))
+    fading = sizes.at_quarters(soft)
+    expected = np.exp(mesh.at(mesh.spanned(np.log(fading).ravel()), sample.xy))
+    edge = outline(sample, expected, smoothing)
+    support = as_multipolygon(edge.polygon if allowed is None else edge.polygon & allowed)
+    enclosed = cells.quarters_in(support, counts)
+    hard = sizes.blend(counts, enclosed, np.array([smoothing]))
+    evidence = edge_evidence(sizes, (hard.score - soft.score)[:, 0], cells.count(edge.rim), counts)
+    intensity = mixed(fading, sizes.at_quarters(hard), evidence[:, None]).reshape(2, -1)
+    usable = np.stack([enclosed, (usable - enclosed).clip(min=0)]).astype(np.uint8)
+    total = (intensity * _ground(usable, mesh.cells)).sum()
+    return Density(cells, support, np.log(intensity / total), usable, smoothing, scores), mesh

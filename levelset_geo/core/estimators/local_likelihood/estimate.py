@@ -1,0 +1,132 @@
+"""The adaptive density as an estimate: its values anywhere, and its level sets."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import Geometry, MultiPolygon
+
+from ....errors import FitError
+from ....references import AARON, LOADER, Statement
+from ...arrays import Floats, Mask, Points, first_at_position
+from ...estimate import Estimate, Selection
+from ...hulls.painting import paint_polygon
+from ...surfaces.grid import Grid
+from ...surfaces.polygons import as_multipolygon, count_holes, holds
+from ...tracks.sample import Sample
+from ...work import in_parallel
+from .density import SpannedDensity, adaptive_density
+from .sizes import candidates
+from .surface import FLOOR
+
+SLACK = 1e-4  # an isopleth's log threshold lies this far under its last fix, which rounding then cannot lose
+
+HELD_OUT = Statement("chosen on held-out blocks of time")
+UNTIMED = Statement("since fixes without times are taken as independent")
+
+
+class AdaptiveEstimate(Estimate):
+    """No use lies outside the user's polygon, `allowed`."""
+
+    method, form, title = "lch", "adaptive", "Local likelihood with hull edges"
+
+    def __init__(self, sample: Sample, smoothing: float | None, allowed: Geometry | None) -> None:
+        if first_at_position(sample.xy).sum() < 3:
+            raise FitError("The fixes are on fewer than 3 positions.")
+        density, mesh = adaptive_density(sample, smoothing, allowed)
+        params: dict[str, Any] = {"smoothing": density.smoothing}
+        chosen = {} if smoothing else {"smoothing": UNTIMED if density.scores is None else HELD_OUT}
+        super().__init__(sample, params if allowed is None else {**params, "support": allowed}, chosen)
+        self.support_estimate = density.support
+        self._allowed, self._scores, self._fitted = allowed, density.scores, density
+        self._bounds = SpannedDensity.of(density, sample, mesh).bounds
+
+    @property
+    def _surface(self) -> SpannedDensity:
+        return SpannedDensity.of(self._fitted, self.sample)
+
+    def statement(self) -> Statement:
+        return Statement(
+            f"its local-likelihood estimator with hull edges. This fits a log-quadratic density in windows "
+            f"({LOADER}) whose size it chooses place by place, and at hard edges counts only the ground "
+            f"within local hulls of the fixes (after {AARON})",
+            (LOADER, AARON),
+        )
+
+    def _refit(self, sample: Sample) -> Estimate:
+        return AdaptiveEstimate(sample, self.params["smoothing"], self._allowed)
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        west, south, east, north = self._bounds.ravel().tolist()
+        return west, south, east, north
+
+    def density_on(self, grid: Grid) -> Floats:
+        return _unlogged(self._log_on(grid))
+
+    def percent_on(self, grid: Grid) -> Floats:
+        return self._surface.levels.percent(self._log_on(grid) + SLACK)
+
+    def selections(self) -> tuple[Selection, ...]:
+        if not self.chosen:
+            return ()
+        scores = {} if self._scores is None else {"score": self._scores}
+        values = (
+            candidates(self.sample) if self._scores is None else 2.0 ** np.arange(len(self._scores))
+        ).tolist()
+        ranges = in_parallel(
+            lambda value: AdaptiveEstimate(self.sample, value, self._allowed).isopleth(95), values
+        )
+        columns = {
+            **scores,
+            "area_km2": shapely.area(ranges) / 1e6,
+            "holes": np.array([count_holes(polygon) for polygon in ranges]),
+        }
+        return (Selection("smoothing", np.array(values), self.params["smoothing"], columns),)
+
+    def _density(self, xy: Points) -> Floats:
+        return _unlogged(self._log_at(xy, lambda polygon: holds(polygon, xy)))
+
+    def _log_on(self, grid: Grid) -> Floats:
+        return self._log_at(grid.centres(), lambda polygon: paint_polygon(polygon, grid).ravel()).reshape(
+            grid.shape
+        )
+
+    def _log_at(self, xy: Points, inside: Callable[[Geometry], Mask]) -> Floats:
+        log = np.full(len(xy), FLOOR)
+        within = inside(self.support_estimate)
+        beyond = ~within if self._allowed is None else ~within & inside(self._allowed)
+        log[within], log[beyond] = (
+            self._surface.mesh.at(self._surface.within, xy[within]),
+            self._surface.mesh.at(self._surface.beyond, xy[beyond]),
+        )
+        return log
+
+    def _threshold(self, level: float) -> float:
+        return float(np.exp(self._surface.levels.log(level) - SLACK))
+
+    def _level_set(self, threshold: float) -> MultiPolygon:
+        log = np.log(threshold) if threshold > 0 else FLOOR
+        # Higher sets stop a hair further short of an edge that they share, so that sets nest exactly.
+        height = 0.01 + np.arcsinh(max(0, log - self._surface.levels.fix_logs[-1]))
+        inset = -1e-3 * self._surface.mesh.cells.area.min() ** 0.5 * height
+        within = self._surface.mesh.above(self._surface.within, log) & self.support_estimate.buffer(
+            inset, join_style="mitre"
+        )
+        beyond = self._surface.mesh.above(self._surface.beyond, log)
+        if self._allowed is not None:
+            beyond &= self._allowed.buffer(inset, join_style="mitre")
+        parts = as_multipolygon(as_multipolygon(within) | as_multipolygon(beyond)).geoms
+        return MultiPolygon([part for part in parts if self._visited(part)])
+
+    def _visited(self, part: Geometry) -> bool:
+        """As in the published form, each part of a level set holds a fix."""
+        xy, (west, _, east, _) = self.sample.xy, part.bounds
+        beside = xy[bisect_left(xy[:, 0], west) : bisect_right(xy[:, 0], east)]
+        return bool(holds(part, beside[::100]).any() or holds(part, beside).any())
+
+
+def _unlogged(log: Floats) -> Floats:
+    return np.where(log > FLOOR + 1, np.exp(log), 0.0)

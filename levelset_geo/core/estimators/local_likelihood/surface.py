@@ -1,0 +1,123 @@
+"""A continuous surface through values at the cells' centres, its exact contours, and their levels.
+
+Each cell is a fan of flat triangles from its centre to the corners on its rim, its neighbours' included.
+"""
+
+import numpy as np
+from scipy.special import expit
+from shapely import MultiPolygon
+
+from ...arrays import Floats, Integers, Points
+from ...surfaces.contours import cycles, polygons_of
+from ...tracks.sample import Sample
+from ...work import chunks, in_parallel
+from .cells import DEPTH, QUADRANTS, Cells
+
+FLOOR = -250.0  # the value on the edge of the root square and beyond, which closes every contour
+SPREAD = 1.5  # standard errors of a level, to either side, over which its threshold is averaged
+MOST_LOWERED = 0.5  # in the log of the threshold, by that average; far fixes would else drag it down
+_CHUNK = 50_000
+
+
+class CellMesh:
+    """The nodes are the cells' centres, then their corners."""
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells = cells
+        x, y = (cells.corner[:, None] + cells.side[:, None, None] * QUADRANTS).T
+        keys = np.sort(x << 32 | y, axis=None)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        corners = np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+        self.nodes = cells.metres(np.concatenate([cells.centre, corners]))
+        self._outer = ((corners == 0) | (corners == 2**DEPTH)).any(axis=1)
+        self._around = cells.holding((corners[:, None] - QUADRANTS).reshape(-1, 2)).reshape(-1, 4)
+
+        # All rims lie along one axis: 5 times the cell's number, plus 0 to 4 once around it.
+        knots, first = np.unique(
+            self._polar(self._around.ravel(), corners.repeat(4, axis=0))[0], return_index=True
+        )
+        node, opening = len(cells) + first // 4, knots % 5 == 0
+        knots, node = np.concatenate([knots, knots[opening] + 4]), np.concatenate([node, node[opening]])
+        order = np.argsort(knots, kind="stable")
+        self._knots, self._rim = knots[order], node[order]
+        start = np.flatnonzero(self._knots % 5 < 4)
+        centre = (self._knots[start] // 5).astype(np.intp)
+        self._triangles = np.stack([centre, self._rim[start], self._rim[start + 1]])
+
+    def spanned(self, values: Floats) -> Floats:
+        """Values at all nodes from those of the cells. The weights keep a plane flat."""
+        weights = 1 / self.cells.side[self._around]
+        corners = (weights * values[self._around]).sum(axis=1) / weights.sum(axis=1)
+        return np.concatenate([values, np.where(self._outer, FLOOR, corners)])
+
+    def at(self, heights: Floats, xy: Points) -> Floats:
+        """The height of a surface at the points."""
+        values, rim = np.empty(len(xy)), heights[self._rim]
+
+        def fill(rows: slice) -> None:
+            steps = np.clip(self.cells.steps(xy[rows]), 0, 2**DEPTH)
+            cell = self.cells.holding(steps)
+            around, out = self._polar(cell, steps)
+            values[rows] = (1 - out) * heights[cell] + out * np.interp(around, self._knots, rim)
+
+        in_parallel(fill, chunks(len(xy), _CHUNK))
+        return values
+
+    def above(self, heights: Floats, level: float) -> MultiPolygon:
+        """The polygon where the surface is above `level`."""
+        high = heights > max(level, FLOOR)
+        count = high[self._triangles].sum(axis=0)
+        start = self._triangles[:, (count == 1) | (count == 2)].T  # anticlockwise
+        end = np.roll(start, -1, axis=1)
+        leaving, entering = high[start] & ~high[end], high[end] & ~high[start]
+        # Each piece of contour runs from a triangle's side that leads down to the one that leads up.
+        top, low = start[leaving], end[leaving]
+        following = np.empty(len(top), dtype=np.intp)
+        following[np.argsort(end[entering] << 32 | start[entering])] = np.argsort(top << 32 | low)
+        order, ring = cycles(following)
+        share = np.clip((level - heights[low]) / (heights[top] - heights[low]), 1e-6, 1 - 1e-6)
+        return polygons_of(
+            (self.nodes[low] + share[:, None] * (self.nodes[top] - self.nodes[low]))[order], ring
+        )
+
+    def _polar(self, cell: Integers, steps: Points) -> tuple[Floats, Floats]:
+        """Where the ray from a cell's centre through a point meets the rim, and how far out the point is."""
+        x, y = ((steps - self.cells.centre.take(cell, axis=0)) / (self.cells.side[cell, None] / 2)).T
+        out = np.maximum(abs(x), abs(y))
+        along = (x + y) / np.maximum(out, 1e-300) / 2
+        return 5 * cell + np.where(x >= y, 1 + along, 3 - along), out
+
+
+class Levels:
+    """The log threshold of each level, and the level of each log density.
+
+    A threshold covers its level of the fixes. So that it does not hang on the last of them, it falls
+    towards the mean of the fixes within sampling error of that one.
+    """
+
+    def __init__(self, sample: Sample, fix_logs: Floats, cell_logs: Floats, mass_above: Floats) -> None:
+        order = np.argsort(-fix_logs)
+        self.fix_logs, self._held = fix_logs[order], np.append(0, sample.counts[order].cumsum())
+        self._sample, self._cell_logs, self._mass_above = sample, cell_logs, mass_above
+        self._shares = expit(np.linspace(-12, 12, 600))
+        error = SPREAD * np.sqrt(self._shares * (1 - self._shares) / sample.size)
+        ends = sample.size * (self._shares + np.outer([-1, 1], error)).clip(0, 1)
+        sums = np.interp(ends, self._held, np.append(0, (sample.counts * fix_logs)[order].cumsum()))
+        # Raised a hair, or the mean of one fix could fall a mere rounding under it, and sets might not nest.
+        self._means = np.minimum.accumulate((sums[1] - sums[0]) / (ends[1] - ends[0])) + 1e-6
+
+    def log(self, level: float) -> float:
+        last = self.fix_logs[np.searchsorted(self._held[1:-1], self._sample.needed(level))]
+        by_fixes = np.clip(np.interp(level / 100, self._shares, self._means), last - MOST_LOWERED, last)
+        # Fixes that all share the peak's position would get no area, so half the level's mass is the least.
+        by_mass = self._cell_logs[np.searchsorted(self._mass_above, level / 200)]
+        return float(min(by_fixes, by_mass))
+
+    def percent(self, log: Floats) -> Floats:
+        # A place joins the isopleths as soon as the level passes the share of the fixes above it.
+        least, most = (
+            (self._held[np.searchsorted(-self.fix_logs, -each)] + 0.01) / self._sample.size
+            for each in (log + MOST_LOWERED, log)
+        )
+        by_fixes = np.clip(np.interp(-log, -self._means, self._shares, right=1), least, most)
+        return 100 * np.minimum(by_fixes, 2 * np.interp(-log, -self._cell_logs, self._mass_above)).clip(max=1)

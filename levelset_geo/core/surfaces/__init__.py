@@ -1,0 +1,1 @@
+"""What the estimators share: meshes and tiles, smoothing, thresholds, contours and clipping."""

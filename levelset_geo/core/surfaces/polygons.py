@@ -1,0 +1,33 @@
+"""Small operations on the polygons that estimators return."""
+
+from copy import copy
+
+import shapely
+from shapely import Geometry, MultiPolygon
+
+from ..arrays import Mask, Points
+
+
+def as_multipolygon(geometry: Geometry) -> MultiPolygon:
+    """The parts of a geometry that have area."""
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return MultiPolygon(list(parts[shapely.area(parts) > 0]))
+
+
+def indexed(polygon: Geometry) -> Geometry:
+    """A copy for quick questions. GEOS builds its index as it is asked, and crashes if threads share one."""
+    shapely.prepare(own := copy(polygon))
+    return own
+
+
+def holds(polygon: Geometry, xy: Points) -> Mask:
+    """Which points lie inside or on the polygon."""
+    (west, south, east, north), (x, y) = polygon.bounds, xy.T
+    inside = (x >= west) & (x <= east) & (y >= south) & (y <= north)  # far quicker than asking GEOS
+    if inside.any():
+        inside[inside] = shapely.intersects_xy(indexed(polygon), x[inside], y[inside])
+    return inside
+
+
+def count_holes(polygon: Geometry) -> int:
+    return int(shapely.get_num_interior_rings(shapely.get_parts(polygon)).sum())

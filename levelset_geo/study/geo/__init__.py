@@ -1,0 +1,1 @@
+"""Coordinate systems, the plane of true metres in which a group is estimated, and its support."""

@@ -1,0 +1,93 @@
+"""The ground that one group can use: a support polygon less an excluded one, cut to its surroundings."""
+
+import numpy as np
+import shapely
+from shapely import Geometry, MultiPolygon
+
+from ...core.arrays import Floats, Points
+from ...core.surfaces.polygons import as_multipolygon, holds
+from ...errors import InputError
+from .crs import METRES_PER_DEGREE, Transform
+from .planes import Plane, densified
+from .reprojection import repaired
+
+MOST_VERTICES = 16_000  # about 0.4 MB
+# As shares of the group's extent:
+SURROUNDINGS = 3.0  # beyond its fixes; no range gets so far
+NEAR = 0.5  # beyond its fixes; a shore with too many vertices is simplified further out first,
+FAR_TOLERANCE = 1 / 100  # by this much,
+NEAR_TOLERANCES = 2.0 ** np.arange(-15, -7)  # and then here, by the first of these that is enough
+
+
+def converted_near(
+    polygon: Geometry, places: Points, unit: float | None, to_fixes: Transform, name: str
+) -> MultiPolygon:
+    """A layer's polygon in the fixes' CRS. Only their surroundings come: a local CRS holds no continent.
+
+    `places` are the fixes in the layer's CRS, whose unit has `unit` metres, or is a degree (None).
+    """
+    unit, places = unit or METRES_PER_DEGREE, places[np.isfinite(places).all(axis=1)]
+    if len(places):
+        margin = min(np.ptp(places, axis=0).max(), 1e6 / unit) + 2e5 / unit
+        near = polygon & _box(np.array([places.min(axis=0), places.max(axis=0)]), margin)
+    if not len(places) or not near.area:
+        raise InputError(f"The {name} layer is far from the fixes. Are both in the right CRS?")
+    return repaired(shapely.transform(densified(repaired(near), 250 / unit), to_fixes))
+
+
+def usable_ground(
+    plane: Plane, support: Geometry | None, exclude: Geometry | None, blur: float
+) -> MultiPolygon:
+    """In the plane's metres, from valid polygons in the fixes' CRS. Ranges spread by `blur` metres or so.
+
+    Simplifying only ever takes ground away, and never that of a fix.
+    """
+    corners = np.array([plane.xy.min(axis=0), plane.xy.max(axis=0)])
+    extent = float(np.ptp(corners, axis=0).max()) + 2 * blur
+    window = _box(corners, SURROUNDINGS * extent)
+    ground = window if support is None else _in_window(support, plane, window)
+    ground = as_multipolygon(ground if exclude is None else ground - _in_window(exclude, plane, window))
+    if shapely.get_num_coordinates(ground) <= MOST_VERTICES:
+        return ground
+    around = _box(corners, NEAR * extent)
+    near, far = as_multipolygon(ground & around), _simplified(ground, FAR_TOLERANCE * extent) - around
+    spare, xy = MOST_VERTICES - shapely.get_num_coordinates(far), plane.xy[holds(near, plane.xy)]
+    if shapely.get_num_coordinates(near) > spare:
+        # Moving the shore seaward leaves about as many vertices as simplifying it does, or fewer.
+        enough = (each for each in NEAR_TOLERANCES * extent if _count(near, each) <= 0.8 * spare)
+        tolerance = next(enough, NEAR_TOLERANCES[-1] * extent)
+        simple = _simplified(as_multipolygon(ground & _box(corners, 1.1 * NEAR * extent)), tolerance) & around
+        near = as_multipolygon(simple | (near & _patches(xy[~holds(simple, xy)], 4 * tolerance)))
+    return as_multipolygon(near | far)
+
+
+def _box(corners: Floats, margin: float) -> Geometry:
+    return shapely.box(*(corners[0] - margin), *(corners[1] + margin))
+
+
+def _in_window(polygon: Geometry, plane: Plane, window: Geometry) -> MultiPolygon:
+    """It is cut first in its own CRS where that is safe, so that a continent need not be converted."""
+    with np.errstate(all="ignore"):
+        ring = plane.to_source(shapely.get_coordinates(shapely.segmentize(window, window.length / 200)))
+    span = np.ptp(ring, axis=0)
+    is_whole = np.isfinite(ring).all() and (np.abs(np.diff(ring, axis=0)) < span / 4).all()
+    if is_whole and (plane.projection is None or window.length < 8e6):
+        cut = _box(np.array([ring.min(axis=0), ring.max(axis=0)]), span.max() / 50)
+        turns = (-360, 0, 360) if plane.crs.is_geographic else (0,)
+        cuts = (shapely.affinity.translate(cut, turn).bounds for turn in turns)
+        polygon = shapely.geometrycollections([shapely.clip_by_rect(polygon, *each) for each in cuts])
+    polygon = as_multipolygon(polygon)
+    return polygon if polygon.is_empty else as_multipolygon(plane.polygon_to_metres(polygon) & window)
+
+
+def _count(polygon: Geometry, tolerance: float) -> int:
+    return int(shapely.get_num_coordinates(shapely.simplify(polygon, tolerance, preserve_topology=False)))
+
+
+def _simplified(polygon: Geometry, tolerance: float) -> Geometry:
+    """A polygon of fewer vertices that lies within this one."""
+    return polygon.simplify(tolerance).buffer(-1.01 * tolerance, join_style="mitre", mitre_limit=2)
+
+
+def _patches(xy: Points, reach: float) -> Geometry:
+    return shapely.union_all(shapely.box(*(xy - reach).T, *(xy + reach).T))

@@ -1,0 +1,1 @@
+"""A range as a raster: its grid, the share of use in each cell, and the files."""

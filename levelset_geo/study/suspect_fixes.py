@@ -1,0 +1,198 @@
+"""Points out fixes that may not be the animal's. Few are left out unasked: a den looks much the same."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers, Mask
+from ..core.work import checkpoint
+from ..errors import Named, Note, Parts
+from .fixes import Fixes
+from .geo.crs import METRES_PER_DEGREE, in_metres
+
+FAR_METRES = 2000
+# Far fixes lie beyond an empty ring: at most this share, so many times as far out, and so many metres.
+RINGS = ((0.25, 4, FAR_METRES), (0.25, 8, 200), (0.5, 10, 20_000))
+LEAP_METRES, LEAP_SPEED = 100_000, 45  # no animal covers this much at so many metres a second
+STILL_METRES = 50  # a collar is still while it stays this near to one spot,
+STILL_DAYS = 3  # for this long, up to as many days before its last fix,
+STILL_DAYS_EARLIER = 14  # or for this long earlier on, when rests at a kill are common
+ROAMS = 100  # metres that an animal often gets in a day, if its lying still is to be remarkable
+KINDS: dict[str, Parts] = {  # of notes, with their opening and their advice
+    "far": (
+        "Some fixes lie far from all the rest",
+        "That alone does not leave them out. If they are errors or predate the capture, delete them or, "
+        "where they have times, use deployments, a first date or a maximum speed.",
+    ),
+    "stopped": (
+        "A collar stopped moving",
+        "That alone does not leave those fixes out, since it may be a den or a nest. If the collar fell off "
+        "or the animal died, leave them out with ",
+        Named("drop_stopped"),
+        ".",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Some of one animal's fixes that need a look."""
+
+    kind: str  # "far" from all the rest, a "spike" off the track, or a spell of a "stopped" collar
+    animal: str
+    rows: Integers  # in the order of time
+    metres: float = 0  # from the animal's middle to the farthest
+
+
+def findings(fixes: Fixes, used: Mask, unit: float | None) -> list[Finding]:
+    """What is suspect among the `used` fixes. `unit` is as for `in_metres`."""
+    found = []
+    for animal, rows in fixes.tracks(used).items():
+        checkpoint()
+        points = in_metres(fixes.xy.take(rows, axis=0), unit)
+        times = np.full(len(rows), "NaT", "datetime64[us]") if fixes.times is None else fixes.times[rows]
+        timed = slice(np.isnat(times).sum(), None)
+        some = points[:: len(rows) // 1001 + 1]  # a real fix is the middle, also where there are two halves
+        distances = _lengths(points - some[_lengths(some - np.median(some, axis=0)).argmin()])
+        far, spikes = _beyond_a_gap(distances), np.zeros(len(rows), bool)
+        spikes[timed] = _spikes(points[timed])
+        for kind, apart in (("far", far), ("spike", spikes & ~far)):
+            if apart.any():
+                found.append(Finding(kind, animal, rows[apart], distances[apart].max()))
+        for spell in _still_spells(points[timed], times[timed]):
+            found.append(Finding("stopped", animal, rows[(times >= spell[0]) & (times <= spell[1])]))
+    return found
+
+
+def suspects(fixes: Fixes, used: Mask, *, unit: float | None) -> list[Note]:
+    """Notes on the `findings`, which name every animal with its dates."""
+    cases: dict[str, list[tuple[str, str]]] = {kind: [] for kind in KINDS}
+    for each in findings(fixes, used, unit):
+        kind = "stopped" if each.kind == "stopped" else "far"
+        far = f": {len(each.rows):,}, up to {each.metres / 1000:,.{int(each.metres < 1e4)}f} km away"
+        cases[kind].append((each.animal, each.animal + far * (kind == "far") + dated(fixes, each.rows)))
+    notes = []
+    for kind, (opening, *advice) in KINDS.items():
+        if cases[kind]:
+            animals, lines = zip(*cases[kind], strict=True)
+            parts = f"{opening} ({'; '.join(lines)}). ", *advice
+            notes.append(Note(kind, parts, tuple(dict.fromkeys(animals))))
+    return notes
+
+
+def dated(fixes: Fixes, rows: Integers) -> str:
+    """The days of some rows, as words that follow an animal's name."""
+    return "" if fixes.times is None else _days(fixes.times[rows])
+
+
+def concerned(ids: Any, times: Any, rows: Integers) -> dict[str, str]:
+    """For each animal among some rows, its name and their days."""
+    own = {animal: rows[ids[rows] == animal] for animal in sorted(set(ids[rows]))}
+    return {animal: animal + ("" if times is None else _days(times[own[animal]])) for animal in own}
+
+
+def _days(times: Any) -> str:
+    if not len(times := times[~np.isnat(times)]):
+        return ""
+    first, last = np.datetime_as_string(np.array([times.min(), times.max()]), "D")
+    return f" on {first}" if first == last else f" from {first} to {last}"
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return np.sqrt(sum(axis * axis for axis in vectors.T))
+
+
+def placeholders(fixes: Fixes, used: Mask, unit: float | None) -> Mask:
+    """The fixes on a spot that means no position: the track keeps leaping to it and back, impossibly."""
+    found = np.zeros(len(fixes), bool)
+    if not used.any() or np.ptp(fixes.xy[used], axis=0).max() * (unit or METRES_PER_DEGREE) < LEAP_METRES / 2:
+        return found
+    for rows in fixes.tracks(used & fixes.clocked).values():
+        steps = _lengths(np.diff(in_metres(fixes.xy[rows], unit), axis=0))
+        leaps = steps > np.maximum(LEAP_METRES, LEAP_SPEED * np.diff(fixes.seconds[rows]))
+        if leaps.sum() >= 4:
+            spots = np.unique(fixes.xy[rows] @ [1, 1j], return_inverse=True)[1]
+            ends = np.column_stack([spots[:-1], spots[1:]])
+            met, leapt, partners = (
+                np.bincount(each.ravel(), minlength=len(rows))
+                for each in (ends[steps > 0], ends[leaps], np.unique(np.sort(ends[leaps]), axis=0))
+            )
+            found[rows] = ((partners >= 3) & (leapt >= np.maximum(4, 0.8 * met)))[spots]
+    return found
+
+
+def _beyond_a_gap(distances: Floats) -> Mask:
+    """The fixes that an empty ring parts from the others."""
+    ordered, limit = np.sort(distances), np.inf
+    for share, times, metres in RINGS:
+        outer = ordered[max(2, int((1 - share) * len(distances)) - 1) :]
+        gaps = (outer[1:] > times * outer[:-1]) & (np.diff(outer) > metres)
+        limit = min(limit, outer[gaps.argmax()]) if gaps.any() else limit
+    return distances > limit
+
+
+def _spikes(points: Floats) -> Mask:
+    """Single fixes far off a track that goes on where it was, by ten times a long step of that track."""
+    spikes = np.zeros(len(points), bool)
+    if len(points) >= 20:
+        steps = _lengths(np.diff(points, axis=0))
+        leap = np.minimum(steps[:-1], steps[1:])
+        if len(rows := np.flatnonzero(leap > 5 * FAR_METRES)):
+            rows = rows[leap[rows] > 10 * np.quantile(steps, 0.95)]
+        spikes[rows + 1] = leap[rows] > 4 * _lengths(points[rows + 2] - points[rows])
+    return spikes
+
+
+def _still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
+    """The first and last time of each long spell on one spot, unless the animal is always that slow."""
+    if len(times) < 10:
+        return []
+    hours = times.view(np.int64) // 3_600_000_000
+    hourly = np.flatnonzero(np.diff(hours, append=hours[-1] + 1))  # the last fix of each hour
+    points, times, hours = points.T.take(hourly, axis=1).T, times[hourly], hours[hourly]
+    before, here, after = points[:-2], points[1:-1], points[2:]
+    steady = points.copy(order="K")  # the median of each three, which is without lone errors
+    steady[1:-1] = np.minimum(np.maximum(here, np.minimum(before, after)), np.maximum(before, after))
+    moves = np.flatnonzero(_lengths(np.diff(steady, axis=0)) > STILL_METRES)
+    firsts, lasts = np.r_[0, moves + 1], np.r_[moves, len(points) - 1]
+    needed = np.where(hours[-1] - hours[lasts] <= 24 * STILL_DAYS, STILL_DAYS, STILL_DAYS_EARLIER)
+    spells: list[slice] = []
+    moving = np.ones(len(points), bool)
+    for spell in np.flatnonzero((lasts - firsts >= 9) & (hours[lasts] - hours[firsts] >= 24 * needed)):
+        spot = steady[firsts[spell] : lasts[spell] + 1]
+        near = _lengths(spot - np.median(spot, axis=0)) <= STILL_METRES
+        if near.mean() >= 0.9 and moving[lasts[spell]]:
+            free = spells[-1].stop if spells else 0
+            spells.append(
+                _whole_spell(points, max(free, firsts[spell] + near.argmax()), lasts[spell] + 1, free)
+            )
+            moving[spells[-1]] = False
+    if spells and not _roams(steady, hours, moving):
+        spells = [
+            spell for spell in spells if moving.mean() < 0.25 and _only_jitters(points[spell], hours[spell])
+        ]
+    return [(times[spell][0].astype("datetime64[h]"), times[spell][-1]) for spell in spells]
+
+
+def _whole_spell(points: Floats, first: int, stop: int, free: int) -> slice:
+    """A spell, grown past its errors while four fixes in five are on its spot, back to the row `free`."""
+    distances = _lengths(points - np.median(points[first:stop], axis=0))
+    gains = np.where(distances <= max(STILL_METRES, 2.5 * np.median(distances[first:stop])), 1, -4)
+    back, on = (np.r_[0, side].cumsum().argmax() for side in (gains[free:first][::-1], gains[stop:]))
+    return slice(first - back, stop + on)
+
+
+def _roams(points: Floats, hours: Integers, moving: Mask) -> bool:
+    """Whether the animal, while `moving`, gets well away within most of a day on one day in four."""
+    start = np.flatnonzero(moving)
+    end = np.minimum(np.searchsorted(hours, hours[start] + 18), len(hours) - 1)
+    days = np.maximum((hours[end] - hours[start]) / 24, 1)
+    return len(start) > 0 and np.quantile(_lengths(points[end] - points[start]) / np.sqrt(days), 0.75) > ROAMS
+
+
+def _only_jitters(points: Floats, hours: Integers) -> bool:
+    """Whether several fixes a day lie no farther apart after half the spell than from one to the next."""
+    half = len(points) // 2
+    soon, late = (np.median(_lengths(points[lag:] - points[:-lag])) for lag in (1, half))
+    return np.median(np.diff(hours)) <= 8 and late <= 1.3 * soon
