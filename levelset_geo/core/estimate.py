@@ -17,6 +17,7 @@ from ..references import Statement
 from .arrays import Floats, Points
 from .surfaces.grid import Grid
 from .surfaces.polygons import holds
+from .surfaces.thresholds import Thresholds
 from .tracks.sample import Sample, as_points
 
 
@@ -123,7 +124,7 @@ class Estimate(ABC):
         float
             A share of use per square metre.
         """
-        return self._threshold(checked_level(level))
+        return self._thresholds.at(checked_level(level))
 
     def level_set(self, threshold: float) -> MultiPolygon:
         """Where the density reaches a threshold.
@@ -199,8 +200,10 @@ class Estimate(ABC):
     @abstractmethod
     def _refit(self, sample: Sample) -> "Estimate": ...
 
+    @property
     @abstractmethod
-    def _threshold(self, level: float) -> float: ...
+    def _thresholds(self) -> Thresholds:
+        """The rule that turns a level into a threshold."""
 
     @abstractmethod
     def _level_set(self, threshold: float) -> MultiPolygon: ...
@@ -209,4 +212,4 @@ class Estimate(ABC):
     def _density(self, xy: Points) -> Floats: ...
 
     def _isopleth(self, level: float) -> MultiPolygon:
-        return self._level_set(self._threshold(level))
+        return self._level_set(self._thresholds.at(level))

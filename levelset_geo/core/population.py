@@ -19,6 +19,7 @@ from .hulls.painting import paint_polygon
 from .surfaces.contours import contour, polygons_of
 from .surfaces.grid import Grid
 from .surfaces.polygons import as_multipolygon, holds
+from .surfaces.thresholds import InterpolatedThresholds
 from .tracks.sample import Sample
 from .work import checkpoint, chunks
 
@@ -117,8 +118,6 @@ class PopulationEstimate(Estimate):
         self._cells = CellValues.summed(
             [each.shares for each in members], [1 / len(members) / side**2] * len(members)
         )
-        self._descending = np.sort(self._cells.values)[::-1]
-        self._percents = 100 * np.cumsum(self._descending) / self._descending.sum()
 
     @property
     def title(self) -> str:
@@ -138,7 +137,7 @@ class PopulationEstimate(Estimate):
         return grid.sparsely(self._density, *self._boxes)
 
     def percent_on(self, grid: Grid) -> Floats:
-        return np.interp(-self.density_on(grid), -self._descending, self._percents)
+        return self._thresholds.levels_of(self.density_on(grid))
 
     def animals_on(self, grid: Grid) -> Floats:
         """How many animals have each cell's centre in their widest isopleth."""
@@ -205,11 +204,13 @@ class PopulationEstimate(Estimate):
     def _refit(self, sample: Sample) -> Estimate:
         raise FitError("A population's range is made from its animals' ranges, not from fixes.")
 
-    def _threshold(self, level: float) -> float:
-        return float(np.interp(level, self._percents, self._descending))
+    @cached_property
+    def _thresholds(self) -> InterpolatedThresholds:
+        descending = np.sort(self._cells.values)[::-1]
+        return InterpolatedThresholds(100 * np.cumsum(descending) / descending.sum(), descending)
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        return self._supported(self._cells.above(max(threshold, self._descending[-1])))
+        return self._supported(self._cells.above(max(threshold, self._thresholds.densities[-1])))
 
     def _density(self, xy: Points) -> Floats:
         density = self._cells.at(xy)

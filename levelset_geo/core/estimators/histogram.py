@@ -20,6 +20,7 @@ from ..estimate import Estimate, Selection
 from ..surfaces.contours import CORNERS
 from ..surfaces.grid import Grid
 from ..surfaces.polygons import as_multipolygon
+from ..surfaces.thresholds import RankedThresholds
 from ..tracks.sample import Sample
 from ..tracks.spacing import Axes, grain, is_near, neighbour_radii
 from ..work import checkpoint, chunks, in_parallel
@@ -220,19 +221,17 @@ class Histogram(Estimate):
         return percents[self._rank_at(grid.centres())].reshape(grid.shape)
 
     def _isopleth(self, level: float) -> MultiPolygon:
-        return self._densest(self._last_rank(level) + 1)
+        return self._densest(self._thresholds.count(level))
 
-    def _threshold(self, level: float) -> float:
-        return float(self._densities[self._last_rank(level)])
+    @property
+    def _thresholds(self) -> RankedThresholds:
+        return RankedThresholds(self._densities, self._held, self.sample.size)
 
     def _level_set(self, threshold: float) -> MultiPolygon:
         return self._densest(int((self._densities >= threshold).sum()))
 
     def _density(self, xy: Points) -> Floats:
         return np.append(self._densities, 0)[self._rank_at(xy)]
-
-    def _last_rank(self, level: float) -> int:
-        return int(np.searchsorted(self._held[:-1], self.sample.needed(level)))
 
     def _densest(self, count: int) -> MultiPolygon:
         """The polygon of the first cells. It is built in whole numbers of the smallest cell, so exactly."""

@@ -16,6 +16,7 @@ from ..estimate import Estimate
 from ..surfaces.grid import Grid
 from ..surfaces.kernels import NODES_PER_BANDWIDTH, REACH, fits_in_memory, kernel_sum
 from ..surfaces.polygons import as_multipolygon, holds
+from ..surfaces.thresholds import InterpolatedThresholds
 from ..tracks.sample import Sample
 from ..tracks.spacing import grain, neighbour_radii, outer_spacing, without_far
 from ..work import checkpoint
@@ -77,11 +78,11 @@ class KernelDensity(Estimate):
         super().__init__(sample, params, chosen)
         self._surface = surface
         self._support = params.get("support")
-        self._heights, volumes = volume_table(surface, self._support)
+        heights, volumes = volume_table(surface, self._support)
         if not len(volumes):
             raise FitError("The support polygon is far smaller than the bandwidth; give a narrower one.")
-        self._percents = 100 * volumes / volumes[0]
         self._unit = 1 / float(volumes[0])  # the density of a height of 1
+        self._table = InterpolatedThresholds(100 * volumes[::-1] / volumes[0], heights[::-1] * self._unit)
 
     def statement(self) -> Statement:
         return Statement(f"a Gaussian kernel density estimate ({WORTON})", (WORTON,))
@@ -100,10 +101,11 @@ class KernelDensity(Estimate):
         return float(low[0]), float(low[1]), float(high[0]), float(high[1])
 
     def percent_on(self, grid: Grid) -> Floats:
-        return np.interp(self.density_on(grid) / self._unit, self._heights, self._percents, left=100)
+        return self._table.levels_of(self.density_on(grid))
 
-    def _threshold(self, level: float) -> float:
-        return float(np.interp(level, self._percents[::-1], self._heights[::-1])) * self._unit
+    @property
+    def _thresholds(self) -> InterpolatedThresholds:
+        return self._table
 
     def _level_set(self, threshold: float) -> MultiPolygon:
         polygon = self._surface.above(max(threshold / self._unit, NEGLIGIBLE))

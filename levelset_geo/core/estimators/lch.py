@@ -3,7 +3,6 @@
 Without a radius or k, the method `lch` is our own estimator, in `adaptive`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,6 +26,7 @@ from ..surfaces.grid import Grid
 from ..surfaces.lattice import sampled
 from ..surfaces.polygons import as_multipolygon, holds
 from ..surfaces.scatter import cells_at
+from ..surfaces.thresholds import SearchedThresholds
 from ..tracks.sample import Sample
 from ..work import chunks
 from .local_likelihood.estimate import AdaptiveEstimate
@@ -123,32 +123,6 @@ class Balls:
         return AtLeast(Nearest(self.k), Within(np.square(last) * (1 + 1e-12)))
 
 
-def narrowed(
-    density: Floats, weight: Floats, needed: float, holdable: Mask, held_at: Callable[[float, Mask], Mask]
-) -> float:
-    """The highest of the fixes' densities at which they are held to the `needed` weight, in any dimension.
-
-    It narrows a bracket. Only the fixes held at its one end and not at the other are tested again.
-    """
-    unsure, needed = holdable, min(needed, weight[holdable].sum() / SLACK)
-    negated, step = np.unique(-density, return_inverse=True)
-    thresholds, kept = np.abs(negated), np.cumsum(np.bincount(step, weight))  # from the highest
-    low, high, held_low, held_high = -1, len(thresholds) - 1, 0, weight[unsure].sum()
-    while high - low > 1:
-        # Guess by interpolation, taking the fixes held to grow as those kept do.
-        share = (needed - held_low) / (held_high - held_low)
-        kept_low = kept[low] if low >= 0 else 0
-        guess = np.searchsorted(kept, kept_low + np.clip(share, 0.05, 0.95) * (kept[high] - kept_low))
-        middle = int(np.clip(guess, low + 1, high - 1))
-        held = held_at(thresholds[middle], unsure)
-        total = held_low + weight[held].sum()
-        if total >= needed:
-            high, held_high, unsure = middle, total, held
-        else:
-            low, held_low, unsure = middle, total, unsure & ~held
-    return float(thresholds[high])
-
-
 @dataclass(frozen=True)
 class LevelSets:
     """Each array has a value for each distinct position.
@@ -170,9 +144,9 @@ class LevelSets:
             hulls, steady = Hulls.joined([hulls, self._hulls(threshold, roots)], order), np.arange(len(order))
         return unite(hulls, steady[~hulls.flat[steady]])
 
-    def highest_holding(self, needed: float) -> float:
-        """The highest threshold whose level set holds the `needed` weight, or as many as any does."""
-        return narrowed(self.density, self.weight, needed, self._surely_held >= 0, self._held)
+    def thresholds(self, total: float) -> SearchedThresholds:
+        """The rule for levels, of which 100 percent has the weight `total`."""
+        return SearchedThresholds(self.density, self.weight, total, self._surely_held >= 0, self._held)
 
     @cached_property
     def _steady(self) -> Floats:
@@ -233,7 +207,6 @@ class PublishedEstimate(Estimate):
         self._min_fill = params.get("min_fill", MIN_FILL)
         self._support = params.get("support")
         self._cut = params.get("cut", "estimated" if self._support is None else "none") == "estimated"
-        self._thresholds: dict[float, float] = {}
         if self._cut:  # the other forms of the density need nothing computed at the fixes
             self._sets  # noqa: B018
 
@@ -318,14 +291,9 @@ class PublishedEstimate(Estimate):
         budget = max(len(self.sample) // 3, int(2.5e7 / (neighbours + 200)), 2000)
         return sampled(lambda xy: self._balls.density(xy, self._min_fill), grid, wanted, peaks, budget)
 
-    def _threshold(self, level: float) -> float:
-        if level not in self._thresholds:
-            self._thresholds[level] = self._sets.highest_holding(self.sample.needed(level))
-        return self._thresholds[level]
-
-    def _isopleth(self, level: float) -> MultiPolygon:
-        threshold = self._threshold(level)
-        return self._level_set(threshold)
+    @cached_property
+    def _thresholds(self) -> SearchedThresholds:
+        return self._sets.thresholds(self.sample.size)
 
     def _level_set(self, threshold: float) -> MultiPolygon:
         polygon = self._sets.polygon(threshold) if threshold else self.support_estimate

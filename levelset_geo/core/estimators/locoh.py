@@ -23,6 +23,7 @@ from ..hulls.shapes import Sites
 from ..hulls.union import unite
 from ..surfaces.grid import Grid
 from ..surfaces.polygons import count_holes, holds
+from ..surfaces.thresholds import RankedThresholds
 from ..tracks.sample import Sample
 from ..validation import FOLDS, folds
 from ..work import in_parallel
@@ -154,13 +155,16 @@ class LocohEstimate(Estimate):
 
     def _within(self, level: float) -> Integers:
         """The hulls of an isopleth: the fewest, in order, that hold the level's share of the fixes."""
-        return self._order[: np.searchsorted(self._held, self.sample.needed(level)) + 1]
+        return self._order[: self._thresholds.count(level)]
 
     def _isopleth(self, level: float) -> MultiPolygon:
         return unite(self._hulls, self._within(level))
 
-    def _threshold(self, level: float) -> float:
-        return float(self._height[self._within(level)].min())
+    @property
+    def _thresholds(self) -> RankedThresholds:
+        return RankedThresholds(
+            np.minimum.accumulate(self._height[self._order]), self._held, self.sample.size
+        )
 
     def _level_set(self, threshold: float) -> MultiPolygon:
         return unite(self._hulls, self._order[self._height[self._order] >= threshold])

@@ -17,6 +17,7 @@ from ..arrays import Floats, Geometries, Integers, Mask, Points
 from ..estimate import Estimate
 from ..surfaces.grid import Grid
 from ..surfaces.polygons import as_multipolygon
+from ..surfaces.thresholds import RankedThresholds
 from ..tracks.sample import Sample
 from ..work import checkpoint
 
@@ -60,8 +61,9 @@ class ConvexPolygons(Estimate):
     def _isopleth(self, level: float) -> MultiPolygon:
         return as_multipolygon(_hull(self._outward[: self._count(level)]))
 
-    def _threshold(self, level: float) -> float:
-        return float(self._ring_densities[np.searchsorted(PERCENTS, level)])
+    @property
+    def _thresholds(self) -> RankedThresholds:
+        return RankedThresholds(self._ring_densities, PERCENTS, 100)
 
     def _level_set(self, threshold: float) -> MultiPolygon:
         rings = int((self._ring_densities >= threshold).sum())

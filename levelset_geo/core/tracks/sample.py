@@ -116,10 +116,6 @@ class Sample:
         """How many fixes the sample counts as."""
         return float(len(self) if self.weights is None else self.weights.sum())
 
-    def needed(self, level: float) -> float:
-        """The weight that makes up a level, less a hair for rounding. Take fixes until they reach it."""
-        return self.size * (level / 100 - 1e-12)
-
     def evened(self) -> Self:
         """About `size` fixes of equal weight that stand for these: light ones thinned, heavy ones repeated.
 

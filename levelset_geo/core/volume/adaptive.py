@@ -15,11 +15,12 @@ from scipy.special import softmax
 from ...references import AARON, Statement
 from ..arrays import Floats, Mask, Points
 from ..estimate import Selection
+from ..surfaces.thresholds import RankedThresholds
 from ..tracks.sample import Sample
 from ..tracks.spacing import thinned
 from ..validation import folds
 from ..work import checkpoint, in_parallel
-from .estimate import Volume, highest_holding
+from .estimate import Volume
 from .frame import MOST_FIXES, Frame, best_stretch, unrounded
 from .hulls import Hull, unpainted
 from .lattice import Lattice
@@ -174,7 +175,7 @@ def _held_out_scores(kernels: _Kernels, placed: Sample) -> Floats:
     def score(held_out: int) -> Floats:
         held = kernels.lattice.counted(kernels.boxes, placed.counts * (fold == held_out))[kernels.used]
         densities = [kernels.density(placed.counts * (fold != held_out), each) for each in SMOOTHINGS]
-        high, low = (highest_holding(densities[1], densities[1] * kernels.room, each) for each in SCORED)
+        high, low = map(RankedThresholds.of(densities[1], densities[1] * kernels.room).at, SCORED)
         clipped = np.clip(densities, low, high)
         return (np.log(clipped / low) * (held / (held.sum() or 1)) - (clipped - low) * kernels.room).sum(
             axis=1

@@ -11,6 +11,7 @@ from ...options import checked_level, documented
 from ...references import Statement
 from ..arrays import Floats, Integers, Mask, Points
 from ..estimate import Estimate, Selection
+from ..surfaces.thresholds import RankedThresholds, Thresholds
 from ..tracks.sample import Sample, as_points
 from .body import Body
 from .frame import BY_BALLS
@@ -158,11 +159,12 @@ class Volume(Estimate):
         return self.lattice.values_at(self.densities, xy)
 
     def _body(self, level: float) -> Body:
-        return self.above(self._threshold(level))
+        return self.above(self._thresholds.at(level))
 
-    def _threshold(self, level: float) -> float:
-        """The highest whose level set holds the level's share of the fixes."""
-        return highest_holding(self._density(self.positions), self.sample.counts, level)
+    @property
+    def _thresholds(self) -> Thresholds:
+        """A level is a share of the fixes."""
+        return RankedThresholds.of(self._density(self.positions), self.sample.counts)
 
     def _isopleth(self, level: float) -> MultiPolygon:
         return self.body(level).footprint()
@@ -180,10 +182,3 @@ class Volume(Estimate):
         raise InputError("A range in three dimensions has no flat raster.")
 
     density_on = percent_on
-
-
-def highest_holding(values: Floats, weights: Floats, level: float) -> float:
-    """The highest value such that those from it up have `level` percent of the weight."""
-    order = np.argsort(-values)
-    held = weights[order].cumsum()
-    return float(values[order[held.searchsorted(held[-1] * (level / 100 - 1e-12))]])

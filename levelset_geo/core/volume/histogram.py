@@ -13,10 +13,11 @@ from ..arrays import Floats, Integers, Points, find
 from ..estimate import Selection
 from ..estimators.cell_counts import OFF_CENTRE, Counts
 from ..estimators.histogram import RULES, for_regularity, mean_resolution, select
+from ..surfaces.thresholds import RankedThresholds
 from ..tracks.sample import Sample
 from ..tracks.spacing import is_near, neighbour_radii
 from .body import Body
-from .estimate import Volume, highest_holding
+from .estimate import Volume
 from .frame import MAP_AXES, Frame, unrounded
 from .lattice import Lattice
 from .limits import Limits
@@ -80,7 +81,7 @@ class HistogramVolume(Volume):
 
     def _body(self, level: float) -> Body:
         at_fixes = self.lattice.values_at(self.ranking, self.positions)
-        lowest = highest_holding(at_fixes, self.sample.counts, level)
+        lowest = RankedThresholds.of(at_fixes, self.sample.counts).at(level)
         return Body.above(self.lattice, self.ranking, lowest, blocky=True)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...references import WORTON, Statement
-from ..arrays import Floats
 from ..estimators.kde import BY_FLOOR, BY_HREF, BY_PLUGIN, href, plugin_width
+from ..surfaces.thresholds import RankedThresholds
 from ..tracks.sample import Sample
 from ..tracks.spacing import neighbour_radii, outer_spacing
-from .estimate import Volume, highest_holding
+from .estimate import Volume
 from .frame import Frame, unrounded
 from .lattice import Lattice
 from .limits import Limits
@@ -26,12 +26,10 @@ class KernelVolume(Volume):
     words = Statement(f"a Gaussian kernel density estimate ({WORTON})", (WORTON,))
 
     @cached_property
-    def _used(self) -> tuple[Floats, Floats]:
+    def _thresholds(self) -> RankedThresholds:
+        """A level is a share of the density's own mass."""
         used = (shares := self.shares) > NEGLIGIBLE / shares.size
-        return self.densities[used], shares[used]
-
-    def _threshold(self, level: float) -> float:
-        return highest_holding(*self._used, min(level, 100 * (1 - NEGLIGIBLE)))
+        return RankedThresholds.of(self.densities[used], shares[used], highest_level=100 * (1 - NEGLIGIBLE))
 
 
 def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:

@@ -11,7 +11,8 @@ from scipy.spatial import cKDTree
 from ...errors import FitError, InputError
 from ...references import AARON, Statement
 from ..arrays import Floats, Mask, Points
-from ..estimators.lch import MIN_FILL, completed, narrowed
+from ..estimators.lch import MIN_FILL, completed
+from ..surfaces.thresholds import SearchedThresholds
 from ..tracks.sample import Sample
 from ..work import checkpoint, chunks, in_parallel
 from .body import Body
@@ -61,7 +62,6 @@ class PublishedVolume(Volume):
         if not self._at_fixes.any():
             raise FitError("The density is zero at every fix. Try another radius or k, or leave it out.")
         self._densest = np.argsort(-self._at_fixes, kind="stable")
-        self._thresholds: dict[float, float] = {}
         sizes = self._reach.clip(1e-3 * self._reach.max())
         self.lattice = lattice = Lattice.around(self._frame, limits, self._points, sizes, 0.01)
         boxes = self.above(0).inside.nonzero()
@@ -127,19 +127,14 @@ class PublishedVolume(Volume):
         return self.held(self._points, threshold)
 
     @cached_property
-    def _holdable(self) -> Mask:
-        return self.held(self._points, 0)
+    def _thresholds(self) -> SearchedThresholds:
+        holdable = self.held(self._points, 0)
+        return SearchedThresholds(self._at_fixes, self._weights, self.sample.size, holdable, self._held_among)
 
-    def _threshold(self, level: float) -> float:
-        def held_at(threshold: float, among: Mask) -> Mask:
-            held = among.copy()
-            held[among] = self.held(self._points[among], threshold)
-            return held
-
-        if level not in self._thresholds:
-            needed = self.sample.needed(level)
-            self._thresholds[level] = narrowed(self._at_fixes, self._weights, needed, self._holdable, held_at)
-        return self._thresholds[level]
+    def _held_among(self, threshold: float, among: Mask) -> Mask:
+        held = among.copy()
+        held[among] = self.held(self._points[among], threshold)
+        return held
 
     def _density(self, xy: Points) -> Floats:
         limits, points = self.lattice.limits, self._frame.from_map(xy)

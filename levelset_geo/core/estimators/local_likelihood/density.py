@@ -10,12 +10,13 @@ from shapely import Geometry, MultiPolygon
 
 from ...arrays import Floats, Integers
 from ...surfaces.polygons import as_multipolygon
+from ...surfaces.thresholds import AveragedThresholds, RankedThresholds
 from ...tracks.sample import Sample
 from ...tracks.spacing import is_near
 from .cells import QUADRANTS, Cells, cells_over, one_by_one, unstacked
 from .edges import edge_evidence, mixed, outline
 from .sizes import Sizes, held_out_smoothing
-from .surface import CellMesh, Levels
+from .surface import CellMesh
 
 BOUNDED = 0.999  # the share of use within `bounds`
 KEPT = 16  # surfaces
@@ -44,7 +45,8 @@ class SpannedDensity:
         self.within, self.beyond = map(mesh.spanned, density.logs)
         order = np.argsort(-density.logs.ravel())
         mass_above = np.cumsum((np.exp(density.logs) * _ground(density.usable, cells)).take(order))
-        self.levels = Levels(sample, mesh.at(self.within, sample.xy), density.logs.take(order), mass_above)
+        mass = RankedThresholds(density.logs.take(order), mass_above, 1)
+        self.thresholds = AveragedThresholds.of(mesh.at(self.within, sample.xy), sample.counts, mass)
         weighty = order[: np.searchsorted(mass_above, BOUNDED) + 1] % len(cells)
         corners = cells.corner[weighty, None] + cells.side[weighty, None, None] * QUADRANTS
         corners = cells.metres(corners.reshape(-1, 2))

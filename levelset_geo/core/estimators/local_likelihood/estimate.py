@@ -15,13 +15,12 @@ from ...estimate import Estimate, Selection
 from ...hulls.painting import paint_polygon
 from ...surfaces.grid import Grid
 from ...surfaces.polygons import as_multipolygon, count_holes, holds
+from ...surfaces.thresholds import AveragedThresholds
 from ...tracks.sample import Sample
 from ...work import in_parallel
 from .density import SpannedDensity, adaptive_density
 from .sizes import candidates
 from .surface import FLOOR
-
-SLACK = 1e-4  # an isopleth's log threshold lies this far under its last fix, which rounding then cannot lose
 
 HELD_OUT = Statement("chosen on held-out blocks of time")
 UNTIMED = Statement("since fixes without times are taken as independent")
@@ -67,7 +66,7 @@ class AdaptiveEstimate(Estimate):
         return _unlogged(self._log_on(grid))
 
     def percent_on(self, grid: Grid) -> Floats:
-        return self._surface.levels.percent(self._log_on(grid) + SLACK)
+        return self._thresholds.levels_of_logs(self._log_on(grid))
 
     def selections(self) -> tuple[Selection, ...]:
         if not self.chosen:
@@ -104,13 +103,14 @@ class AdaptiveEstimate(Estimate):
         )
         return log
 
-    def _threshold(self, level: float) -> float:
-        return float(np.exp(self._surface.levels.log(level) - SLACK))
+    @property
+    def _thresholds(self) -> AveragedThresholds:
+        return self._surface.thresholds
 
     def _level_set(self, threshold: float) -> MultiPolygon:
         log = np.log(threshold) if threshold > 0 else FLOOR
         # Higher sets stop a hair further short of an edge that they share, so that sets nest exactly.
-        height = 0.01 + np.arcsinh(max(0, log - self._surface.levels.fix_logs[-1]))
+        height = 0.01 + np.arcsinh(max(0, log - self._thresholds.fixes.densities[-1]))
         inset = -1e-3 * self._surface.mesh.cells.area.min() ** 0.5 * height
         within = self._surface.mesh.above(self._surface.within, log) & self.support_estimate.buffer(
             inset, join_style="mitre"

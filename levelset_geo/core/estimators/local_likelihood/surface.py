@@ -1,21 +1,17 @@
-"""A continuous surface through values at the cells' centres, its exact contours, and their levels.
+"""A continuous surface through values at the cells' centres, and its exact contours.
 
 Each cell is a fan of flat triangles from its centre to the corners on its rim, its neighbours' included.
 """
 
 import numpy as np
-from scipy.special import expit
 from shapely import MultiPolygon
 
 from ...arrays import Floats, Integers, Points
 from ...surfaces.contours import cycles, polygons_of
-from ...tracks.sample import Sample
 from ...work import chunks, in_parallel
 from .cells import DEPTH, QUADRANTS, Cells
 
 FLOOR = -250.0  # the value on the edge of the root square and beyond, which closes every contour
-SPREAD = 1.5  # standard errors of a level, to either side, over which its threshold is averaged
-MOST_LOWERED = 0.5  # in the log of the threshold, by that average; far fixes would else drag it down
 _CHUNK = 50_000
 
 
@@ -86,38 +82,3 @@ class CellMesh:
         out = np.maximum(abs(x), abs(y))
         along = (x + y) / np.maximum(out, 1e-300) / 2
         return 5 * cell + np.where(x >= y, 1 + along, 3 - along), out
-
-
-class Levels:
-    """The log threshold of each level, and the level of each log density.
-
-    A threshold covers its level of the fixes. So that it does not hang on the last of them, it falls
-    towards the mean of the fixes within sampling error of that one.
-    """
-
-    def __init__(self, sample: Sample, fix_logs: Floats, cell_logs: Floats, mass_above: Floats) -> None:
-        order = np.argsort(-fix_logs)
-        self.fix_logs, self._held = fix_logs[order], np.append(0, sample.counts[order].cumsum())
-        self._sample, self._cell_logs, self._mass_above = sample, cell_logs, mass_above
-        self._shares = expit(np.linspace(-12, 12, 600))
-        error = SPREAD * np.sqrt(self._shares * (1 - self._shares) / sample.size)
-        ends = sample.size * (self._shares + np.outer([-1, 1], error)).clip(0, 1)
-        sums = np.interp(ends, self._held, np.append(0, (sample.counts * fix_logs)[order].cumsum()))
-        # Raised a hair, or the mean of one fix could fall a mere rounding under it, and sets might not nest.
-        self._means = np.minimum.accumulate((sums[1] - sums[0]) / (ends[1] - ends[0])) + 1e-6
-
-    def log(self, level: float) -> float:
-        last = self.fix_logs[np.searchsorted(self._held[1:-1], self._sample.needed(level))]
-        by_fixes = np.clip(np.interp(level / 100, self._shares, self._means), last - MOST_LOWERED, last)
-        # Fixes that all share the peak's position would get no area, so half the level's mass is the least.
-        by_mass = self._cell_logs[np.searchsorted(self._mass_above, level / 200)]
-        return float(min(by_fixes, by_mass))
-
-    def percent(self, log: Floats) -> Floats:
-        # A place joins the isopleths as soon as the level passes the share of the fixes above it.
-        least, most = (
-            (self._held[np.searchsorted(-self.fix_logs, -each)] + 0.01) / self._sample.size
-            for each in (log + MOST_LOWERED, log)
-        )
-        by_fixes = np.clip(np.interp(-log, -self._means, self._shares, right=1), least, most)
-        return 100 * np.minimum(by_fixes, 2 * np.interp(-log, -self._cell_logs, self._mass_above)).clip(max=1)

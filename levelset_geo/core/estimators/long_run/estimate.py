@@ -15,6 +15,7 @@ from ...hulls.painting import paint_polygon
 from ...surfaces.contours import contour, polygons_of
 from ...surfaces.grid import Grid
 from ...surfaces.polygons import as_multipolygon, holds
+from ...surfaces.thresholds import InterpolatedThresholds
 from ...tracks.sample import Sample
 from ...work import chunks, in_parallel
 from .. import lch
@@ -123,7 +124,7 @@ class PredictiveEstimate(Estimate):
         return density if self._support is None else density * paint_polygon(self._support, grid)
 
     def percent_on(self, grid: Grid) -> Floats:
-        return np.interp(-self.density_on(grid), -self._thresholds, 100 * SHARES, right=100)
+        return np.interp(-self.density_on(grid), -self._table, 100 * SHARES, right=100)
 
     def _at_places(self, places: Points) -> Points:
         """Metres, from coordinates that count the mesh's nodes."""
@@ -144,9 +145,9 @@ class PredictiveEstimate(Estimate):
         order = np.argsort(-values, axis=None)
         masses, values = (values * mesh.quarters).take(order), values.take(order)
         above = np.cumsum(masses) - masses / 2
-        self._thresholds = np.interp(SHARES, above[masses > 0], values[masses > 0]) / self._unit
+        self._table = np.interp(SHARES, above[masses > 0], values[masses > 0]) / self._unit
         far = np.maximum.outer(np.abs(mesh.x), np.abs(mesh.y)) > REACH
-        shares = self._values * mesh.ground * ~(far & (self._values < self._threshold(95) * self._unit))
+        shares = self._values * mesh.ground * ~(far & (self._values < self.threshold(95) * self._unit))
         shares /= shares.sum(dtype=float)
         xy = self._axes.to_metres(mesh.nodes().reshape(-1, 2))
         (west, east), (south, north) = (
@@ -158,8 +159,9 @@ class PredictiveEstimate(Estimate):
     def _refit(self, sample: Sample) -> Estimate:
         return PredictiveEstimate(sample, self._support, self._detail and self._detail.refit(sample))
 
-    def _threshold(self, level: float) -> float:
-        return float(np.interp(level / 100, SHARES, self._thresholds))
+    @property
+    def _thresholds(self) -> InterpolatedThresholds:
+        return InterpolatedThresholds(100 * SHARES, self._table)
 
     def _level_set(self, threshold: float) -> MultiPolygon:
         places, ring = contour(
@@ -169,7 +171,7 @@ class PredictiveEstimate(Estimate):
         if self._support is None:
             return polygon
         # Higher sets stop a hair further short of an edge that they share, so that sets nest exactly.
-        inset = 1e-5 * self._axes.metres.min() * (1.01 - np.interp(-threshold, -self._thresholds, SHARES))
+        inset = 1e-5 * self._axes.metres.min() * (1.01 - np.interp(-threshold, -self._table, SHARES))
         near = as_multipolygon(self._support & polygon.envelope.buffer(3 * inset))
         return as_multipolygon(polygon & near.buffer(-inset, join_style="mitre"))
 
