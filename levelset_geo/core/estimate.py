@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from shapely import MultiPolygon
+from shapely import Geometry, MultiPolygon
 
 from ..errors import InputError, Note
 from ..methods import method_named
@@ -69,6 +69,11 @@ class Estimate(ABC):
     def given(self) -> dict[str, Any]:
         """The parameters that were not chosen from the data."""
         return {name: value for name, value in self.params.items() if name not in self.chosen}
+
+    @property
+    def support(self) -> Geometry | None:
+        """The polygon that the user confined the estimate to, if any."""
+        return self.params.get("support")
 
     @property
     def title(self) -> str:

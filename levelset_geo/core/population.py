@@ -16,9 +16,10 @@ from .arrays import Floats, Integers, Points, find
 from .estimate import Estimate
 from .estimators.cell_counts import MAX_INDEX, ROW, indices, keys_of
 from .hulls.painting import paint_polygon
+from .surfaces.clipping import clip_density, clip_polygon
 from .surfaces.contours import contour, polygons_of
 from .surfaces.grid import Grid
-from .surfaces.polygons import as_multipolygon, holds
+from .surfaces.polygons import as_multipolygon
 from .surfaces.thresholds import InterpolatedThresholds
 from .tracks.sample import Sample
 from .work import checkpoint, chunks
@@ -155,7 +156,7 @@ class PopulationEstimate(Estimate):
 
     def used_by(self, animals: int) -> MultiPolygon:
         """The ground in the widest isopleths of at least so many animals, to within a cell."""
-        return self._supported(self._counts.above(animals - 0.5))
+        return clip_polygon(self._counts.above(animals - 0.5), self.support)
 
     def representation(self, levels: Sequence[float]) -> tuple[Integers, Floats]:
         """Numbers of animals; and for each, by level, the percent of another's use inside their isopleth.
@@ -197,10 +198,6 @@ class PopulationEstimate(Estimate):
         own = [CellValues.within(member.outline, self._cells.side) for member in self.members]
         return CellValues.summed(own, [1] * len(own))
 
-    def _supported(self, polygon: MultiPolygon) -> MultiPolygon:
-        support = self.params.get("support")
-        return polygon if support is None else as_multipolygon(shapely.intersection(polygon, support))
-
     def _refit(self, sample: Sample) -> Estimate:
         raise FitError("A population's range is made from its animals' ranges, not from fixes.")
 
@@ -210,14 +207,10 @@ class PopulationEstimate(Estimate):
         return InterpolatedThresholds(100 * np.cumsum(descending) / descending.sum(), descending)
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        return self._supported(self._cells.above(max(threshold, self._thresholds.densities[-1])))
+        return clip_polygon(self._cells.above(max(threshold, self._thresholds.densities[-1])), self.support)
 
     def _density(self, xy: Points) -> Floats:
-        density = self._cells.at(xy)
-        if (support := self.params.get("support")) is not None:
-            used = np.flatnonzero(density)
-            density[used] *= holds(support, xy[used])
-        return density
+        return clip_density(self._cells.at(xy), xy, self.support)
 
 
 def _orders(count: int) -> list[Integers]:

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import shapely
 
-from levelset_geo.core.surfaces.kernels import shares_in
+from levelset_geo.core.surfaces.clipping import shares_in
 from levelset_geo.core.surfaces.polygons import holds
 
 

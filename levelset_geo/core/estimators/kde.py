@@ -13,9 +13,9 @@ from ...errors import FitError
 from ...references import WAND, WORTON, Statement
 from ..arrays import Floats, Points
 from ..estimate import Estimate
+from ..surfaces.clipping import clip_bounds, clip_density, clip_polygon
 from ..surfaces.grid import Grid
 from ..surfaces.kernels import NODES_PER_BANDWIDTH, REACH, fits_in_memory, kernel_sum
-from ..surfaces.polygons import as_multipolygon, holds
 from ..surfaces.thresholds import InterpolatedThresholds
 from ..tracks.sample import Sample
 from ..tracks.spacing import grain, neighbour_radii, outer_spacing, without_far
@@ -77,8 +77,7 @@ class KernelDensity(Estimate):
     ) -> None:
         super().__init__(sample, params, chosen)
         self._surface = surface
-        self._support = params.get("support")
-        heights, volumes = volume_table(surface, self._support)
+        heights, volumes = volume_table(surface, self.support)
         if not len(volumes):
             raise FitError("The support polygon is far smaller than the bandwidth; give a narrower one.")
         self._unit = 1 / float(volumes[0])  # the density of a height of 1
@@ -93,12 +92,9 @@ class KernelDensity(Estimate):
     @property
     def bounds(self) -> tuple[float, float, float, float]:
         reach = self.params["bandwidth"] * REACH / NODES_PER_BANDWIDTH
-        return self._within_support(self.sample.xy.min(axis=0) - reach, self.sample.xy.max(axis=0) + reach)
-
-    def _within_support(self, low: Floats, high: Floats) -> tuple[float, float, float, float]:
-        if self._support is not None:
-            low, high = np.maximum(low, self._support.bounds[:2]), np.minimum(high, self._support.bounds[2:])
-        return float(low[0]), float(low[1]), float(high[0]), float(high[1])
+        return clip_bounds(
+            self.sample.xy.min(axis=0) - reach, self.sample.xy.max(axis=0) + reach, self.support
+        )
 
     def percent_on(self, grid: Grid) -> Floats:
         return self._table.levels_of(self.density_on(grid))
@@ -108,15 +104,10 @@ class KernelDensity(Estimate):
         return self._table
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        polygon = self._surface.above(max(threshold / self._unit, NEGLIGIBLE))
-        return polygon if self._support is None else as_multipolygon(polygon.intersection(self._support))
+        return clip_polygon(self._surface.above(max(threshold / self._unit, NEGLIGIBLE)), self.support)
 
     def _density(self, xy: Points) -> Floats:
-        density = self._surface.at(xy) * self._unit
-        if self._support is not None:
-            used = np.flatnonzero(density)
-            density[used] *= holds(self._support, xy[used])
-        return density
+        return clip_density(self._surface.at(xy) * self._unit, xy, self.support)
 
 
 def volume_table(surface: KernelHeights, support: Geometry | None) -> tuple[Floats, Floats]:

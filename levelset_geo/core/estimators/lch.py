@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import shapely
 from scipy.spatial import cKDTree
 from shapely import MultiPolygon
 
@@ -22,9 +21,9 @@ from ..hulls.neighbours import SLACK, AtLeast, Nearest, Rule, Within, require_fe
 from ..hulls.painting import paint_polygon
 from ..hulls.shapes import Hulls, Sites
 from ..hulls.union import unite
+from ..surfaces.clipping import clip_bounds, clip_polygon, supported
 from ..surfaces.grid import Grid
 from ..surfaces.lattice import sampled
-from ..surfaces.polygons import as_multipolygon, holds
 from ..surfaces.scatter import cells_at
 from ..surfaces.thresholds import SearchedThresholds
 from ..tracks.sample import Sample
@@ -205,8 +204,7 @@ class PublishedEstimate(Estimate):
         super().__init__(sample, params, chosen)
         self._balls = Balls(sample.xy, params.get("radius"), params.get("k", 0), POSITIONS, sample.weights)
         self._min_fill = params.get("min_fill", MIN_FILL)
-        self._support = params.get("support")
-        self._cut = params.get("cut", "estimated" if self._support is None else "none") == "estimated"
+        self._cut = params.get("cut", "estimated" if self.support is None else "none") == "estimated"
         if self._cut:  # the other forms of the density need nothing computed at the fixes
             self._sets  # noqa: B018
 
@@ -235,18 +233,15 @@ class PublishedEstimate(Estimate):
         low = np.min(sets.xy[used] - margin, axis=0)
         high = np.max(sets.xy[used] + margin, axis=0)
         support = np.reshape(self.support_estimate.bounds, (2, 2))
-        low, high = np.minimum(low, support[0]), np.maximum(high, support[1])
-        if self._support is not None:
-            low, high = np.maximum(low, self._support.bounds[:2]), np.minimum(high, self._support.bounds[2:])
-        return float(low[0]), float(low[1]), float(high[0]), float(high[1])
+        return clip_bounds(np.minimum(low, support[0]), np.maximum(high, support[1]), self.support)
 
     def density_on(self, grid: Grid) -> Floats:
         """Exact on small grids; on large ones, interpolated where the density changes least."""
         wanted = np.ones(grid.shape, dtype=bool)
         if self._cut:
             wanted = paint_polygon(self.support_estimate, grid)
-        if self._support is not None:
-            wanted &= paint_polygon(self._support, grid)
+        if self.support is not None:
+            wanted &= paint_polygon(self.support, grid)
         return self._sampled(grid, wanted)
 
     def percent_on(self, grid: Grid) -> Floats:
@@ -297,16 +292,10 @@ class PublishedEstimate(Estimate):
 
     def _level_set(self, threshold: float) -> MultiPolygon:
         polygon = self._sets.polygon(threshold) if threshold else self.support_estimate
-        if self._support is None:
-            return polygon
-        return as_multipolygon(shapely.intersection(polygon, self._support))
+        return clip_polygon(polygon, self.support)
 
     def _density(self, xy: Points) -> Floats:
-        wanted = np.ones(len(xy), dtype=bool)
-        if self._cut:
-            wanted = holds(self.support_estimate, xy)
-        if self._support is not None:
-            wanted &= holds(self._support, xy)
+        wanted = supported(xy, self.support) & supported(xy, self.support_estimate if self._cut else None)
         density = np.zeros(len(xy))
         density[wanted] = self._balls.density(xy[wanted], self._min_fill)
         return density

@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 from scipy import fft
 from shapely import Geometry, MultiPolygon
 
 from ..arrays import Floats, Integers, Points, find
 from ..work import checkpoint, chunks, in_parallel
+from .clipping import shares_in
 from .contours import contour, polygons_of
-from .polygons import as_multipolygon, holds, indexed
 
 NODES_PER_BANDWIDTH = 4
 TILE = 48  # nodes that a tile owns along a side
@@ -172,29 +171,3 @@ def _halved(tiles: Floats) -> Floats:
     fine[:, ::2] = tiles[:, 1:-1]
     fine[:, 1::2] = (9 * (tiles[:, 1:-2] + tiles[:, 2:-1]) - (tiles[:, :-3] + tiles[:, 3:])) / 16
     return fine
-
-
-def shares_in(polygon: Geometry, first: Points, spacing: float, size: int) -> Floats:
-    """The share of the square around each node, in tiles of `size` by `size` that start at `first`."""
-    boxes = shapely.box(*(first - spacing).T, *(first + size * spacing).T)
-    polygon = indexed(polygon)
-    inside = shapely.contains_properly(polygon, boxes)
-    shares = np.zeros((len(first), size, size))
-    shares[inside] = 1
-    for tile in np.flatnonzero(shapely.intersects(polygon, boxes) & ~inside):
-        checkpoint()
-        shares[tile] = _tile_shares(
-            as_multipolygon(polygon.intersection(boxes[tile])), first[tile], spacing, size
-        )
-    return shares
-
-
-def _tile_shares(polygon: Geometry, first: Floats, spacing: float, size: int) -> Floats:
-    centres = first + np.indices((size, size)).reshape(2, -1).T * spacing
-    shares = holds(polygon, centres).astype(float)
-    outline = shapely.get_coordinates(shapely.segmentize(polygon, spacing / 4))
-    node = np.rint((outline - first) / spacing).astype(np.intp)
-    crossed = np.unique(node[((node >= 0) & (node < size)).all(axis=1)] @ [size, 1])
-    squares = shapely.box(*(centres[crossed] - spacing / 2).T, *(centres[crossed] + spacing / 2).T)
-    shares[crossed] = shapely.area(shapely.intersection(squares, polygon)) / spacing**2
-    return shares.reshape(size, size)

@@ -8,6 +8,7 @@ import shapely
 from shapely import MultiPolygon
 
 from ..arrays import Floats, Integers, Mask, Points
+from ..surfaces.clipping import clip_polygon
 from ..surfaces.contours import contour, polygons_of
 from ..surfaces.polygons import as_multipolygon
 from .lattice import Lattice
@@ -81,8 +82,7 @@ class Body:
         lattice = self.lattice
         polygon = shapely.transform(self._outline(margins, *lattice.edges[:2]), lattice.frame.axes.to_map)
         polygon = polygon if polygon.is_valid else as_multipolygon(shapely.make_valid(polygon))
-        support = lattice.limits.support
-        return polygon if support is None else as_multipolygon(polygon & support)
+        return clip_polygon(polygon, lattice.limits.support)
 
     def _outline(self, margins: Floats, x: Floats, y: Floats) -> MultiPolygon:
         if self.blocky:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..arrays import Floats, Integers, Points, product
-from ..surfaces.polygons import holds
+from ..surfaces.clipping import supported
 from ..surfaces.scatter import IRRATIONAL_STEPS
 from ..tracks.sample import Sample
 from ..tracks.spacing import PROBES, thinned
@@ -75,7 +75,7 @@ class Lattice:
         planes, thickness = self.heights.clip(low, high), np.zeros((self.areas.size, self.shape[2]))
         for xy in (self.columns(across, along) for across in parts for along in parts):
             floor, ceiling = self.limits.at(xy)
-            allowed = 1 if self.limits.support is None else holds(self.limits.support, xy)[:, None]
+            allowed = supported(xy, self.limits.support)[:, None]
             thickness += np.diff(planes.clip(floor[:, None], ceiling[:, None])) * allowed
         return thickness.reshape(self.shape) * (self.areas[..., None] / len(parts) ** 2)
 

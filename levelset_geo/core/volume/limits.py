@@ -9,7 +9,7 @@ from shapely import Geometry
 
 from ...errors import FitError, Named, Note
 from ..arrays import Floats, Mask, Points
-from ..surfaces.polygons import holds
+from ..surfaces.clipping import supported
 from ..tracks.sample import Sample
 
 MOST_BEYOND = 0.9  # of the use; more shows that a limit is in another sense or datum than the heights
@@ -64,7 +64,7 @@ class Limits:
     def allow(self, xyz: Points) -> Mask:
         low, high = self.at(xyz[:, :2])
         between = (low <= xyz[:, 2]) & (xyz[:, 2] <= high)
-        return between if self.support is None else between & holds(self.support, xyz[:, :2])
+        return between & supported(xyz[:, :2], self.support)
 
     def applied(self, sample: Sample) -> tuple[Sample, list[Note]]:
         """Put fixes that lie beyond on the limit. Leaving them out would lose the time spent beside it."""

@@ -7,8 +7,8 @@ import shapely
 from scipy.sparse import coo_array
 
 from ...core.arrays import Floats, Integers
+from ...core.surfaces.clipping import supported
 from ...core.surfaces.grid import Grid
-from ...core.surfaces.polygons import holds
 from ...core.surfaces.scatter import cells_at
 from ...core.volume import Limits
 from ...core.volume.lattice import Lattice
@@ -97,8 +97,7 @@ def _within(limits: Limits, grid: Grid, planes: Floats, masses: Floats) -> Float
     xy = grid.centres()
     floor, ceiling = limits.at(xy)
     kept = masses * (np.diff(planes.clip(floor[:, None], ceiling[:, None])) != 0)
-    if limits.support is not None:
-        kept[~holds(limits.support, xy)] = 0
+    kept[~supported(xy, limits.support)] = 0
     if not kept.any():  # cells so large that no centre is allowed
         return masses
     return kept * (masses.sum(axis=1) / kept.sum(axis=1).clip(1e-300))[:, None]

@@ -91,7 +91,7 @@ class Akde(KernelDensity):
             low, high = area * special.gammaincinv(model.dof_area, [0.025, 0.975]) / model.dof_area
         else:
             low, high = model.area_interval(area)
-        return float(low), float(high if self._support is None else min(high, self._support.area))
+        return float(low), float(high if self.support is None else min(high, self.support.area))
 
     def _refit(self, sample: Sample) -> Estimate:
         return fit(sample, **self.params)

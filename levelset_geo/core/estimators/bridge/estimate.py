@@ -10,6 +10,7 @@ from ....errors import FitError, InputError, Note
 from ....references import HORNE, KRANSTAUBER, Statement
 from ...arrays import Floats, Integers, Mask, Points
 from ...estimate import Estimate
+from ...surfaces.clipping import clip_bounds
 from ...surfaces.grid import Grid
 from ...tracks.gaps import continuous, longest_step
 from ...tracks.movement.track import is_spike
@@ -140,7 +141,7 @@ class Bridge(KernelDensity):
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
-        return self._within_support(self._boxes[0].min(axis=0), self._boxes[1].max(axis=0))
+        return clip_bounds(self._boxes[0].min(axis=0), self._boxes[1].max(axis=0), self.support)
 
     def density_on(self, grid: Grid) -> Floats:
         if grid.rows * grid.columns < 4 * len(self._boxes[0]):

@@ -15,8 +15,9 @@ import numpy as np
 from shapely import Geometry, MultiPolygon
 
 from ...arrays import Floats, Integers, Points, find
+from ...surfaces.clipping import shares_in
 from ...surfaces.contours import contour, polygons_of
-from ...surfaces.kernels import ROW, SPREAD_TO, shares_in
+from ...surfaces.kernels import ROW, SPREAD_TO
 from ...work import checkpoint, chunks
 
 NODES_PER_WIDTH = 1.4  # and fewer than twice as many

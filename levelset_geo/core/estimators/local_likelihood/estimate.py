@@ -13,6 +13,7 @@ from ....references import AARON, LOADER, Statement
 from ...arrays import Floats, Mask, Points, first_at_position
 from ...estimate import Estimate, Selection
 from ...hulls.painting import paint_polygon
+from ...surfaces.clipping import clip_polygon
 from ...surfaces.grid import Grid
 from ...surfaces.polygons import as_multipolygon, count_holes, holds
 from ...surfaces.thresholds import AveragedThresholds
@@ -39,7 +40,7 @@ class AdaptiveEstimate(Estimate):
         chosen = {} if smoothing else {"smoothing": UNTIMED if density.scores is None else HELD_OUT}
         super().__init__(sample, params if allowed is None else {**params, "support": allowed}, chosen)
         self.support_estimate = density.support
-        self._allowed, self._scores, self._fitted = allowed, density.scores, density
+        self._scores, self._fitted = density.scores, density
         self._bounds = SpannedDensity.of(density, sample, mesh).bounds
 
     @property
@@ -55,7 +56,7 @@ class AdaptiveEstimate(Estimate):
         )
 
     def _refit(self, sample: Sample) -> Estimate:
-        return AdaptiveEstimate(sample, self.params["smoothing"], self._allowed)
+        return AdaptiveEstimate(sample, self.params["smoothing"], self.support)
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
@@ -76,7 +77,7 @@ class AdaptiveEstimate(Estimate):
             candidates(self.sample) if self._scores is None else 2.0 ** np.arange(len(self._scores))
         ).tolist()
         ranges = in_parallel(
-            lambda value: AdaptiveEstimate(self.sample, value, self._allowed).isopleth(95), values
+            lambda value: AdaptiveEstimate(self.sample, value, self.support).isopleth(95), values
         )
         columns = {
             **scores,
@@ -96,7 +97,7 @@ class AdaptiveEstimate(Estimate):
     def _log_at(self, xy: Points, inside: Callable[[Geometry], Mask]) -> Floats:
         log = np.full(len(xy), FLOOR)
         within = inside(self.support_estimate)
-        beyond = ~within if self._allowed is None else ~within & inside(self._allowed)
+        beyond = ~within if self.support is None else ~within & inside(self.support)
         log[within], log[beyond] = (
             self._surface.mesh.at(self._surface.within, xy[within]),
             self._surface.mesh.at(self._surface.beyond, xy[beyond]),
@@ -108,18 +109,12 @@ class AdaptiveEstimate(Estimate):
         return self._surface.thresholds
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        log = np.log(threshold) if threshold > 0 else FLOOR
-        # Higher sets stop a hair further short of an edge that they share, so that sets nest exactly.
+        log, surface = np.log(threshold) if threshold > 0 else FLOOR, self._surface
         height = 0.01 + np.arcsinh(max(0, log - self._thresholds.fixes.densities[-1]))
-        inset = -1e-3 * self._surface.mesh.cells.area.min() ** 0.5 * height
-        within = self._surface.mesh.above(self._surface.within, log) & self.support_estimate.buffer(
-            inset, join_style="mitre"
-        )
-        beyond = self._surface.mesh.above(self._surface.beyond, log)
-        if self._allowed is not None:
-            beyond &= self._allowed.buffer(inset, join_style="mitre")
-        parts = as_multipolygon(as_multipolygon(within) | as_multipolygon(beyond)).geoms
-        return MultiPolygon([part for part in parts if self._visited(part)])
+        inset = 1e-3 * surface.mesh.cells.area.min() ** 0.5 * height
+        within = clip_polygon(surface.mesh.above(surface.within, log), self.support_estimate, inset)
+        beyond = clip_polygon(surface.mesh.above(surface.beyond, log), self.support, inset)
+        return MultiPolygon([part for part in as_multipolygon(within | beyond).geoms if self._visited(part)])
 
     def _visited(self, part: Geometry) -> bool:
         """As in the published form, each part of a level set holds a fix."""
