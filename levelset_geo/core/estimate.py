@@ -189,14 +189,6 @@ class Estimate(ABC):
         """How each parameter that was left out was chosen."""
         return ()
 
-    def density_on(self, grid: Grid) -> Floats:
-        """The density at the centre of each cell. Estimators that know a faster way override it."""
-        return self._density(grid.centres()).reshape(grid.shape)
-
-    @abstractmethod
-    def percent_on(self, grid: Grid) -> Floats:
-        """For the centre of each cell, the level of the smallest isopleth that holds it, else 100."""
-
     @property
     @abstractmethod
     def bounds(self) -> tuple[float, float, float, float]:
@@ -218,3 +210,15 @@ class Estimate(ABC):
 
     def _isopleth(self, level: float) -> MultiPolygon:
         return self._level_set(self._thresholds.at(level))
+
+
+class PlanarEstimate(Estimate):
+    """An estimate on the map alone, which can be laid on a raster. Its sibling with heights is `Volume`."""
+
+    def density_on(self, grid: Grid) -> Floats:
+        """The density at the centre of each cell. Estimators that know a faster way override it."""
+        return self._density(grid.centres()).reshape(grid.shape)
+
+    @abstractmethod
+    def percent_on(self, grid: Grid) -> Floats:
+        """For the centre of each cell, the level of the smallest isopleth that holds it, else 100."""

@@ -13,7 +13,7 @@ from shapely import MultiPolygon
 from ..errors import FitError
 from ..references import Statement
 from .arrays import Floats, Integers, Points, find
-from .estimate import Estimate
+from .estimate import Estimate, PlanarEstimate
 from .estimators.cell_counts import MAX_INDEX, ROW, indices, keys_of
 from .hulls.painting import paint_polygon
 from .surfaces.clipping import clip_density, clip_polygon
@@ -98,7 +98,7 @@ class Member:
     outline: MultiPolygon  # its widest isopleth
 
 
-class PopulationEstimate(Estimate):
+class PopulationEstimate(PlanarEstimate):
     """Every animal weighs the same, and a level is a share of the mean density's mass."""
 
     form = "population"

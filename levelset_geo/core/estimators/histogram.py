@@ -16,7 +16,7 @@ from ...errors import FitError, InputError
 from ...options import DEFAULT_LEVELS
 from ...references import SINGH, Statement
 from ..arrays import Floats, Integers, Mask, Points, find
-from ..estimate import Estimate, Selection
+from ..estimate import Estimate, PlanarEstimate, Selection
 from ..surfaces.contours import CORNERS
 from ..surfaces.grid import Grid
 from ..surfaces.polygons import as_multipolygon
@@ -153,7 +153,7 @@ class _Layer:
     ranks: Integers  # among the cells of all layers, from the densest; -1 where the next layer divides it
 
 
-class Histogram(Estimate):
+class Histogram(PlanarEstimate):
     """All cells have one size, unless there is an `outer_resolution`.
 
     Then cells start at that size, and the crowded ones are quartered until they reach `resolution`.

@@ -12,7 +12,7 @@ from shapely import Geometry, MultiPolygon
 from ...errors import FitError
 from ...references import WAND, WORTON, Statement
 from ..arrays import Floats, Points
-from ..estimate import Estimate
+from ..estimate import Estimate, PlanarEstimate
 from ..surfaces.clipping import clip_bounds, clip_density, clip_polygon
 from ..surfaces.grid import Grid
 from ..surfaces.kernels import NODES_PER_BANDWIDTH, REACH, fits_in_memory, kernel_sum
@@ -67,7 +67,7 @@ class KernelHeights(Protocol):
     def volumes(self, lowest: float, within: Geometry | None) -> Iterator[tuple[Floats, Floats]]: ...
 
 
-class KernelDensity(Estimate):
+class KernelDensity(PlanarEstimate):
     """With a support polygon the density is zero outside it, and scaled to integrate to 1 inside."""
 
     method = "kde"

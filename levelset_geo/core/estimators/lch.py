@@ -14,7 +14,7 @@ from shapely import MultiPolygon
 from ...errors import FitError, InputError
 from ...references import AARON, Statement
 from ..arrays import Floats, Integers, Mask, Points
-from ..estimate import Estimate
+from ..estimate import Estimate, PlanarEstimate
 from ..hulls.building import Neighbourhoods, hulls_among, local_hulls, with_footprints
 from ..hulls.cover import SURELY, first_holding
 from ..hulls.neighbours import SLACK, AtLeast, Nearest, Rule, Within, require_feasible
@@ -189,7 +189,7 @@ class LevelSets:
         return hulls_among(self.whole.sites, kept, self.xy[roots], Within(self.reach[roots]))
 
 
-class PublishedEstimate(Estimate):
+class PublishedEstimate(PlanarEstimate):
     """The density at x is N_o / ((n - N_b) |C|), for the hull C of the fixes near x.
 
     N_o of them are inside C and N_b on its boundary. Dividing by the hull's area, not the ball's, keeps

@@ -14,7 +14,7 @@ from shapely import MultiPolygon
 from ...errors import FitError, InputError
 from ...references import GETZ_2004, GETZ_2007, LYONS, Statement
 from ..arrays import Floats, Integers, Points
-from ..estimate import Estimate, Selection
+from ..estimate import Estimate, PlanarEstimate, Selection
 from ..hulls.building import local_hulls, with_footprints
 from ..hulls.cover import SURELY, first_holding
 from ..hulls.neighbours import Nearest, Rule, Summing, Within, require_feasible
@@ -59,7 +59,7 @@ def fit(sample: Sample, **params: Any) -> Estimate:
     return LocohEstimate(sample, params, speed, chosen, tuple(selections))
 
 
-class LocohEstimate(Estimate):
+class LocohEstimate(PlanarEstimate):
     """The density at a point is the greatest count / (n area) of the hulls that hold it.
 
     That overestimates, most of all with few neighbours: it integrates to more than 1.

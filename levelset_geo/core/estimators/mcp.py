@@ -14,7 +14,7 @@ from shapely import Geometry, MultiPolygon
 
 from ...references import MOHR, Statement
 from ..arrays import Floats, Geometries, Integers, Mask, Points
-from ..estimate import Estimate
+from ..estimate import Estimate, PlanarEstimate
 from ..surfaces.grid import Grid
 from ..surfaces.polygons import as_multipolygon
 from ..surfaces.thresholds import RankedThresholds
@@ -28,7 +28,7 @@ def fit(sample: Sample) -> Estimate:
     return ConvexPolygons(sample)
 
 
-class ConvexPolygons(Estimate):
+class ConvexPolygons(PlanarEstimate):
     method = "mcp"
 
     def __init__(self, sample: Sample) -> None:

@@ -1,12 +1,12 @@
 """What every estimator returns in three dimensions."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from shapely import MultiPolygon
+from shapely import Geometry, MultiPolygon
 
-from ...errors import InputError, Note
+from ...errors import Note
 from ...options import checked_level, documented
 from ...references import Statement
 from ..arrays import Floats, Integers, Mask, Points
@@ -62,6 +62,10 @@ class Volume(Estimate):
             "volumes are thin sheets whose size says little: use their footprints and shares by height."
         )
         return self.remarks + [Note.of("sheet", sheet)] * bool(share > SHEET)
+
+    @property
+    def support(self) -> Geometry | None:
+        return self.lattice.limits.support
 
     def statement(self) -> Statement:
         return self.words
@@ -177,8 +181,3 @@ class Volume(Estimate):
 
         limits = self.lattice.limits
         return fit_volume(sample, self.method, {**self.params, "support": limits.support}, limits)
-
-    def percent_on(self, grid: object) -> NoReturn:
-        raise InputError("A range in three dimensions has no flat raster.")
-
-    density_on = percent_on

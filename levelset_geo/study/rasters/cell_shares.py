@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...core.arrays import Floats, Integers, Points
-from ...core.estimate import Estimate
+from ...core.estimate import PlanarEstimate
 from ...core.surfaces.grid import Grid
 from ...core.work import checkpoint, chunks
 
@@ -37,7 +37,7 @@ def cells_of(xy: Points, grid: Grid) -> Integers:
     return (rows * grid.columns + columns).astype(np.intp)
 
 
-def shares_on(estimate: Estimate, grid: Grid) -> Floats:
+def shares_on(estimate: PlanarEstimate, grid: Grid) -> Floats:
     """Each cell's share of the use on the grid. They add up to 1, if there is any.
 
     A cell's share is the density at its centre times its area. The centre would miss or inflate a peak as
@@ -58,7 +58,7 @@ def shares_on(estimate: Estimate, grid: Grid) -> Floats:
     return _with_dens(shares, of_fixes, cells_of(peaks, grid)) if shares.any() else of_fixes
 
 
-def _resolve_peaks(estimate: Estimate, grid: Grid, shares: Floats, fixes: Points) -> Points:
+def _resolve_peaks(estimate: PlanarEstimate, grid: Grid, shares: Floats, fixes: Points) -> Points:
     """Mend `shares` where the density has a narrow peak at one of these fixes, and return those fixes."""
     corner, heights, found = np.array([grid.west, grid.north]), estimate.density(fixes), fixes[:0]
     for parts in 2.0 ** np.arange(MOST_HALVINGS):

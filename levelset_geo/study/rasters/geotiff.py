@@ -24,7 +24,7 @@ from ..groups import Group, file_names
 from ..ranges import Range, params_text
 from .cell_shares import cells_of, in_strips, shares_on
 from .common_grid import CommonGrid
-from .grids import FEWEST_IN_CORE, MOST_CELLS, Layout, core_of
+from .grids import FEWEST_IN_CORE, MOST_CELLS, Layout, core_of, planar_estimate
 from .regridding import shares_on_grid, values_on_grid
 
 Written = TypeVar("Written")
@@ -136,7 +136,7 @@ def rasterize(range_: Range, kind: str = "density", cell_size: float | None = No
 
 
 def _rasterized(layout: Layout, kind: str, cell_size: float | None) -> Raster:
-    range_, grid, estimate = layout.range_, layout.grid(cell_size), layout.range_.estimate
+    range_, grid, estimate = layout.range_, layout.grid(cell_size), planar_estimate(layout.range_)
     if kind != "density":
         values = in_strips(_at_centres(range_, kind), grid)
     else:
@@ -154,7 +154,7 @@ def _rasterized(layout: Layout, kind: str, cell_size: float | None) -> Raster:
 def _at_centres(range_: Range, kind: str) -> Callable[[Grid], Floats]:
     """How to get a kind of value that belongs to a cell's centre."""
     if kind == "volume":
-        return range_.estimate.percent_on
+        return planar_estimate(range_).percent_on
     if not isinstance(range_.estimate, PopulationEstimate):
         raise InputError("A count of animals is a raster of a population; ask for the population first.")
     return range_.estimate.animals_on
@@ -229,7 +229,7 @@ def _detailed(layout: Layout, kind: str, cell_size: float | None) -> RasterFile:
         fine = Grid(west, north, grid.cell, *known.shape).divided(parts)
         if kind != "density":
             return _at_centres(range_, kind)(fine)
-        shares = shares_on(range_.estimate, fine)  # the patch keeps its share of all use
+        shares = shares_on(planar_estimate(range_), fine)  # the patch keeps its share of all use
         return shares * known.sum(dtype=float) * parts**2
 
     corners = _patch_corners(range_, grid)

@@ -7,6 +7,7 @@ import numpy as np
 from shapely import MultiPolygon
 
 from ...core.arrays import Floats
+from ...core.estimate import PlanarEstimate
 from ...core.estimators.long_run import PredictiveEstimate
 from ...core.hulls.painting import paint_polygon
 from ...core.surfaces.grid import Grid
@@ -99,6 +100,13 @@ def _window_and_cell(range_: Range) -> tuple[Bounds, float]:
         if math.prod(Grid.over(window, cell).shape) <= most:
             return window, cell
     return around(), max(cell, smallest_cell(around(), MOST_CHOSEN_CELLS))
+
+
+def planar_estimate(range_: Range) -> PlanarEstimate:
+    """The estimate of a range that is to be laid on a raster."""
+    if not isinstance(range_.estimate, PlanarEstimate):
+        raise InputError("A range in three dimensions has no flat raster.")
+    return range_.estimate
 
 
 def core_of(range_: Range) -> MultiPolygon:

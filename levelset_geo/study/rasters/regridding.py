@@ -21,7 +21,7 @@ from ..geo.crs import Transform, quickened
 from ..ranges import Range
 from .cell_shares import in_strips, shares_on
 from .common_grid import CommonGrid
-from .grids import MOST_CELLS, MOST_CHOSEN_CELLS, Layout
+from .grids import MOST_CELLS, MOST_CHOSEN_CELLS, Layout, planar_estimate
 
 TILES = 64  # across a range, to find the part of it that is on the grid
 ASLANT, ALONG = 4, 1.5  # pieces for each cell that a side crosses so; fewer would show ripples
@@ -45,7 +45,7 @@ def shares_on_grid(range_: Range | Layout, grid: CommonGrid) -> Window:
     layout = Layout.of(range_)
     if not (meeting := _Meeting.of(layout, grid)):
         return NOWHERE
-    estimate, own, fine = layout.range_.estimate, layout.grid(), meeting.finer(1)
+    estimate, own, fine = planar_estimate(layout.range_), layout.grid(), meeting.finer(1)
     if meeting.part.shape == own.shape:
         shares = shares_on(estimate, fine)
     else:

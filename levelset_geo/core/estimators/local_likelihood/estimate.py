@@ -11,7 +11,7 @@ from shapely import Geometry, MultiPolygon
 from ....errors import FitError
 from ....references import AARON, LOADER, Statement
 from ...arrays import Floats, Mask, Points, first_at_position
-from ...estimate import Estimate, Selection
+from ...estimate import Estimate, PlanarEstimate, Selection
 from ...hulls.painting import paint_polygon
 from ...surfaces.clipping import clip_polygon
 from ...surfaces.grid import Grid
@@ -27,7 +27,7 @@ HELD_OUT = Statement("chosen on held-out blocks of time")
 UNTIMED = Statement("since fixes without times are taken as independent")
 
 
-class AdaptiveEstimate(Estimate):
+class AdaptiveEstimate(PlanarEstimate):
     """No use lies outside the user's polygon, `allowed`."""
 
     method, form, title = "lch", "adaptive", "Local likelihood with hull edges"

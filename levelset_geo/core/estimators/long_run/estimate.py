@@ -10,7 +10,7 @@ from shapely import Geometry, MultiPolygon
 from ....errors import FitError
 from ....references import Statement
 from ...arrays import Floats, Points
-from ...estimate import Estimate, Selection
+from ...estimate import Estimate, PlanarEstimate, Selection
 from ...hulls.painting import paint_polygon
 from ...surfaces.contours import contour, polygons_of
 from ...surfaces.grid import Grid
@@ -31,7 +31,7 @@ FAINTEST_DETAIL = 1e-4  # per square unit, so that no time is lost where a metho
 POINTS_AT_A_TIME = 100_000
 
 
-class PredictiveEstimate(Estimate):
+class PredictiveEstimate(PlanarEstimate):
     """Where the animal will be, if it goes on living as it did.
 
     `detail` is another method's estimate of the use observed. Its density shapes the fine blurs.
