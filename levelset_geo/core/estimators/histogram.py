@@ -21,8 +21,9 @@ from ..surfaces.contours import CORNERS
 from ..surfaces.grid import Grid
 from ..surfaces.polygons import as_multipolygon
 from ..surfaces.thresholds import RankedThresholds
+from ..tracks.outliers import is_near
 from ..tracks.sample import Sample
-from ..tracks.spacing import Axes, grain, is_near, neighbour_radii
+from ..tracks.spacing import Axes, grain, neighbour_radii
 from ..work import checkpoint, chunks, in_parallel
 from .cell_counts import Counts, Divided, Square, ancestors, indices, union
 

@@ -17,8 +17,9 @@ from ..surfaces.clipping import clip_bounds, clip_density, clip_polygon
 from ..surfaces.grid import Grid
 from ..surfaces.kernels import NODES_PER_BANDWIDTH, REACH, fits_in_memory, kernel_sum
 from ..surfaces.thresholds import InterpolatedThresholds
+from ..tracks.outliers import without_far
 from ..tracks.sample import Sample
-from ..tracks.spacing import grain, neighbour_radii, outer_spacing, without_far
+from ..tracks.spacing import grain, neighbour_radii, outer_spacing
 from ..work import checkpoint
 
 NEGLIGIBLE = 1e-5  # of one kernel's height; the 100 percent isopleth is drawn here

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from ..arrays import Floats, Integers, Points
 from .gaps import continuous, longest_step
-from .movement.track import is_spike
+from .outliers import is_spike
 from .sample import Sample
 
 MOMENTS = 600  # positions, evenly spread over the time, that stand for a track

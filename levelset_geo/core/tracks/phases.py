@@ -16,7 +16,7 @@ from scipy.spatial.distance import pdist
 from ..arrays import Floats, Integers, Mask, Points
 from ..work import checkpoint
 from .gaps import continuous
-from .movement.track import is_spike
+from .outliers import is_spike
 from .sample import Sample
 
 STAY, JOURNEY, STOPOVER = "stay", "journey", "stopover"

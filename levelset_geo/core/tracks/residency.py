@@ -10,7 +10,7 @@ from ...errors import FitError, Named, Parts, spelled
 from ..arrays import Floats, Integers, Points
 from .central_place import forager
 from .movement import Movement
-from .movement.track import is_far
+from .outliers import is_far
 from .sample import Sample
 
 RESIDENT = "resident"

@@ -6,39 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats, Mask, Points, first_at_position
+from ..arrays import Floats, Points, first_at_position
 
 PROBES = 2000  # fixes at which a distance is measured
 MAX_FIXES = 20_000  # that are searched for neighbours
-FAR_SHARE = 0.1  # at most this share of the fixes can be far
-FAR_GAP = 3  # they are this many times as far from the median as any of the rest
-
-
-def is_near(xy: Points, weights: Floats | None = None) -> Mask:
-    """Which fixes lie inside the first wide gap among the outermost distances from the median."""
-    counts = np.ones(len(xy)) if weights is None else weights
-    centre = np.median(xy, axis=0) if weights is None else [_median(each, weights) for each in xy.T]
-    distance = np.hypot(*(xy - centre).T)
-    order = np.argsort(distance)
-    beyond = counts.sum() - counts[order].cumsum()
-    outer = distance[order][beyond <= math.ceil(FAR_SHARE * counts.sum())]
-    for last in outer[:-1][outer[1:] > FAR_GAP * outer[:-1]]:
-        near = distance <= last
-        if np.ptp(xy[near], axis=0).any():
-            return near
-    return np.ones(len(xy), dtype=bool)
-
-
-def _median(values: Floats, weights: Floats) -> float:
-    order = np.argsort(values)
-    held = weights[order].cumsum()
-    return float(
-        np.mean([values[order[held.searchsorted(held[-1] / 2, side)]] for side in ("left", "right")])
-    )
-
-
-def without_far(xy: Points) -> Points:
-    return xy[is_near(xy)]
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from scipy.special import softmax
 from ...references import Statement
 from ..arrays import Floats, Points
 from ..surfaces.scatter import IRRATIONAL_STEPS
+from ..tracks.outliers import without_far
 from ..tracks.sample import Sample
-from ..tracks.spacing import Axes, thinned, without_far
+from ..tracks.spacing import Axes, thinned
 from .limits import Limits
 
 MAP_AXES = Axes(np.zeros(2), np.array([1.0, 0.0]))

@@ -14,8 +14,9 @@ from ..estimate import Selection
 from ..estimators.cell_counts import OFF_CENTRE, Counts
 from ..estimators.histogram import RULES, for_regularity, mean_resolution, select
 from ..surfaces.thresholds import RankedThresholds
+from ..tracks.outliers import is_near
 from ..tracks.sample import Sample
-from ..tracks.spacing import is_near, neighbour_radii
+from ..tracks.spacing import neighbour_radii
 from .body import Body
 from .estimate import Volume
 from .frame import MAP_AXES, Frame, unrounded

@@ -13,7 +13,7 @@ from ...estimate import Estimate
 from ...surfaces.clipping import clip_bounds
 from ...surfaces.grid import Grid
 from ...tracks.gaps import continuous, longest_step
-from ...tracks.movement.track import is_spike
+from ...tracks.outliers import is_spike
 from ...tracks.sample import Sample
 from ..kde import KernelDensity
 from .pyramid import Gaussians, pyramid_of

@@ -11,8 +11,8 @@ from shapely import Geometry, MultiPolygon
 from ...arrays import Floats, Integers
 from ...surfaces.polygons import as_multipolygon
 from ...surfaces.thresholds import AveragedThresholds, RankedThresholds
+from ...tracks.outliers import is_near
 from ...tracks.sample import Sample
-from ...tracks.spacing import is_near
 from .cells import QUADRANTS, Cells, cells_over, one_by_one, unstacked
 from .edges import edge_evidence, mixed, outline
 from .sizes import Sizes, held_out_smoothing

@@ -6,8 +6,8 @@ import numpy as np
 from shapely import Geometry
 
 from ...arrays import Floats, Mask, Points
+from ...tracks.outliers import is_near
 from ...tracks.sample import Sample
-from ...tracks.spacing import is_near
 from ..local_likelihood.cells import unstacked
 from .pace import Pace, nearness
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from ....errors import FitError
 from ...arrays import Floats, Mask, Points
+from ..outliers import is_far, is_spike
 from .likelihood import Likelihood
 from .model import Movement
 from .newton import derivatives, inverse, minimise
 from .smoothing import revised_errors
-from .track import BURST, SMALLEST_ERROR, Track, as_track, is_far, is_spike
+from .track import BURST, SMALLEST_ERROR, Track, as_track
 
 FEWEST_TIMES = 5  # with fewer distinct times, fixes count as independent
 CONTENDER = 20  # a round model this far behind in AICc is not tried elongated

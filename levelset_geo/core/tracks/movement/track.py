@@ -7,9 +7,6 @@ import numpy as np
 
 from ...arrays import Floats, Integers, Mask, Points
 
-USUAL = 97  # percent of the fixes, or steps, that set the scale by which the rest are judged
-FAR = 3  # times the usual distance from the middle
-SPIKE = 5  # times the usual step
 BURST = 45.0  # seconds; over shorter steps a receiver's own drift and smoothing outweigh the animal
 FEWEST_BURSTS = 500  # a track too short to hold this many has shorter ones
 LONGEST_BURST = 600.0  # seconds; steps this short are a burst too, in a run, where the schedule is far slower
@@ -42,37 +39,6 @@ class Track:
     def squares(self) -> Floats:
         """The squared length of each step, per axis."""
         return (np.diff(self.columns[1:]) ** 2).mean(axis=0)
-
-
-def radii(xy: Points) -> Floats:
-    """Distances from a middle that strays do not move, and that turns with the map."""
-    offsets = xy - xy.mean(axis=0)
-    for _ in range(6):  # Weiszfeld's steps towards the geometric median
-        distances = np.hypot(*offsets.T)
-        pull = 1 / np.maximum(distances, 0.1 * np.median(distances) or 1)
-        offsets = offsets - np.einsum("n,ni->i", pull, offsets) / pull.sum()
-    return np.hypot(*offsets.T)
-
-
-def is_far(xy: Points, errors: Floats | float = 0.0) -> Mask:
-    """The few fixes that lie so far out that they would rule a variance."""
-    distances = radii(xy)
-    return distances > FAR * np.hypot(_usual(distances), 2 * errors)
-
-
-def is_spike(xy: Points, seconds: Floats, errors: Floats) -> Mask:
-    """In time order, the fixes that are a leap from both neighbours, far beyond the usual step."""
-    steps = np.diff(seconds)
-    usual_step = np.median(steps[steps > 0]) if steps.any() else 1.0
-    leaps = np.hypot(*np.diff(xy, axis=0).T) / np.sqrt(np.maximum(steps / usual_step, 1))
-    shorter = np.minimum(np.append(0, leaps), np.append(leaps, 0))
-    return shorter > SPIKE * np.hypot(_usual(leaps, spared=2), 2 * errors)
-
-
-def _usual(values: Floats, spared: int = 1) -> float:
-    """The upper end of the usual values, which leaves out at least the `spared` largest."""
-    rank = max(0, min(len(values) * USUAL // 100, len(values) - 1 - spared))
-    return float(np.partition(values, rank)[rank]) or np.inf
 
 
 def as_track(xy: Points, seconds: Floats, errors: Floats | None) -> Track:

@@ -1,0 +1,78 @@
+"""The rules that tell outliers from the rest of a track. None of them removes a fix from a study.
+
+| Rule | An outlier is | It is kept out of |
+| `is_near` | beyond a wide gap in the distances from the median | the choice of bandwidths, cells and axes |
+| `is_far` | far beyond the usual distance from the median | movement models and residency |
+| `is_spike` | a long step from both neighbours in time | movement models, bridges, phases and trips |
+"""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats, Mask, Points
+
+GAP_SHARE = 0.1  # at most this share of the fixes can lie beyond a gap
+GAP_RATIO = 3  # they are this many times as far from the median as any of the rest
+USUAL_PERCENTILE = 97  # of the distances or the steps; it sets the scale by which the rest are judged
+FAR_RATIO = 3  # times the usual distance from the median
+SPIKE_RATIO = 5  # times the usual step
+
+
+def is_near(xy: Points, weights: Floats | None = None) -> Mask:
+    """Which fixes lie inside the first wide gap among the outermost distances from the median."""
+    counts = np.ones(len(xy)) if weights is None else weights
+    centre = np.median(xy, axis=0) if weights is None else [_weighted_median(each, weights) for each in xy.T]
+    distance = np.hypot(*(xy - centre).T)
+    order = np.argsort(distance)
+    beyond = counts.sum() - counts[order].cumsum()
+    outer = distance[order][beyond <= math.ceil(GAP_SHARE * counts.sum())]
+    for last in outer[:-1][outer[1:] > GAP_RATIO * outer[:-1]]:
+        near = distance <= last
+        if np.ptp(xy[near], axis=0).any():
+            return near
+    return np.ones(len(xy), dtype=bool)
+
+
+def without_far(xy: Points) -> Points:
+    """The fixes that are `is_near`."""
+    return xy[is_near(xy)]
+
+
+def is_far(xy: Points, errors: Floats | float = 0.0) -> Mask:
+    """The few fixes that lie so far out that they would rule a variance."""
+    distances = _distances_from_median(xy)
+    return distances > FAR_RATIO * np.hypot(_usual(distances), 2 * errors)
+
+
+def is_spike(xy: Points, seconds: Floats, errors: Floats) -> Mask:
+    """In time order, the fixes that are a leap from both neighbours, far beyond the usual step."""
+    steps = np.diff(seconds)
+    usual_step = np.median(steps[steps > 0]) if steps.any() else 1.0
+    leaps = np.hypot(*np.diff(xy, axis=0).T) / np.sqrt(np.maximum(steps / usual_step, 1))
+    shorter = np.minimum(np.append(0, leaps), np.append(leaps, 0))
+    return shorter > SPIKE_RATIO * np.hypot(_usual(leaps, spared=2), 2 * errors)
+
+
+def _distances_from_median(xy: Points) -> Floats:
+    """Distances from the geometric median, which outliers do not move and which turns with the map."""
+    offsets = xy - xy.mean(axis=0)
+    for _ in range(6):  # Weiszfeld's steps towards the geometric median
+        distances = np.hypot(*offsets.T)
+        pull = 1 / np.maximum(distances, 0.1 * np.median(distances) or 1)
+        offsets = offsets - np.einsum("n,ni->i", pull, offsets) / pull.sum()
+    return np.hypot(*offsets.T)
+
+
+def _usual(values: Floats, spared: int = 1) -> float:
+    """The upper end of the usual values, which leaves out at least the `spared` largest."""
+    rank = max(0, min(len(values) * USUAL_PERCENTILE // 100, len(values) - 1 - spared))
+    return float(np.partition(values, rank)[rank]) or np.inf
+
+
+def _weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    held = weights[order].cumsum()
+    return float(
+        np.mean([values[order[held.searchsorted(held[-1] / 2, side)]] for side in ("left", "right")])
+    )
