@@ -13,37 +13,14 @@ from ..options import checked_levels
 from .arrays import Floats, Integers, Mask, Points
 from .estimate import Estimate
 from .surfaces.polygons import holds
+from .tracks.blocks import FOLDS, time_blocks
 from .tracks.residency import DAY, tracking_time
 from .tracks.sample import Sample
 from .work import in_parallel
 
-MIN_TIMED_FIXES = 10
-FOLDS = 5
 CURVE_STEPS = 10
 BOOTSTRAP_BLOCKS = 8
 CONFIDENCE = 0.95
-
-
-def folds(sample: Sample, count: int = FOLDS) -> Integers:
-    """The fold of each fix: blocks of equal weight in order of time. A fixed shuffle deals the untimed."""
-    timed = sample.in_time_order if sample.is_track else np.empty(0, np.intp)
-    rest = np.delete(np.arange(len(sample)), timed)
-    fold = np.empty(len(sample), dtype=np.intp)
-    for order in (timed, np.random.default_rng(0).permutation(rest)):
-        counts = sample.counts[order]
-        fold[order] = (counts.cumsum() - counts) * count // (counts.sum() or 1)
-    return fold
-
-
-def time_blocks(sample: Sample, count: int) -> Integers:
-    """The block of each fix. Random blocks would flatter an autocorrelated track, so times are required."""
-    if not sample.is_track:
-        raise FitError("Blocks of time need the times of the fixes; name the time column.")
-    if len(sample) < MIN_TIMED_FIXES:
-        raise FitError(
-            f"Too few fixes for blocks of time: {len(sample)}, where {MIN_TIMED_FIXES} are needed."
-        )
-    return folds(sample, count)
 
 
 def refit(fit: Callable[[Sample], Estimate], part: Sample) -> Estimate:

@@ -24,8 +24,8 @@ from ..hulls.union import unite
 from ..surfaces.grid import Grid
 from ..surfaces.polygons import count_holes, holds
 from ..surfaces.thresholds import RankedThresholds
+from ..tracks.blocks import FOLDS, folds
 from ..tracks.sample import Sample
-from ..validation import FOLDS, folds
 from ..work import in_parallel
 from .tlocoh import Visits, choose_s, count_visits, in_space_time, times_of, top_speed
 

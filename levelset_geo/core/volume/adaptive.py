@@ -16,9 +16,9 @@ from ...references import AARON, Statement
 from ..arrays import Floats, Mask, Points
 from ..estimate import Selection
 from ..surfaces.thresholds import RankedThresholds
+from ..tracks.blocks import folds
 from ..tracks.sample import Sample
 from ..tracks.spacing import thinned
-from ..validation import folds
 from ..work import checkpoint, in_parallel
 from .estimate import Volume
 from .frame import MOST_FIXES, Frame, best_stretch, unrounded

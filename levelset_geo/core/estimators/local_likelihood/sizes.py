@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, softmax
 
 from ...arrays import Floats, Integers, Mask, find
+from ...tracks.blocks import equal_time_blocks
 from ...tracks.sample import Sample
 from ...work import checkpoint, in_parallel
 from .cells import DEPTH, TOP, Cells
@@ -15,7 +16,6 @@ from .windows import CORNERS, Fits, Windows
 PENALTY = 0.7, 0.13  # optimism counts the first plus the second times log(n): the best of many fits is taken
 EDGE_PENALTY = 1.4  # what it counts in the score of a whole blend, which judges the outline
 BLOCKS = 8  # of time; they are dealt to two folds in turn, so that each season is in both
-LONG_GAP = 10  # long steps; a gap counts as no more time than this
 SCORED = (0.45, 0.97)  # the shares of use between which level sets are scored
 SHARPNESS = 6.0  # times sqrt(n): how closely a block's vote for a smoothing follows its scores
 
@@ -155,7 +155,7 @@ def held_out_smoothing(sizes: Sizes, track: Sample, usable: Integers) -> tuple[f
     Each block of time votes for a mean of the candidates, weighted by their scores on it and against high
     values. Unlike the best candidate, the mean vote cannot jump, and no resting place decides it.
     """
-    smoothings, block = candidates(track), _blocks(track)
+    smoothings, block = candidates(track), equal_time_blocks(track, BLOCKS)
     counts = np.array([sizes.cells.count(track[block == each]) for each in np.unique(block)])
     odd, area = np.unique(block) % 2 == 1, sizes.cells.area * usable / 4 * sizes.home
 
@@ -167,14 +167,6 @@ def held_out_smoothing(sizes: Sizes, track: Sample, usable: Integers) -> tuple[f
     weights, logs = np.append(counts[odd].sum(axis=1), counts[~odd].sum(axis=1)), np.log(smoothings)
     votes = softmax(SHARPNESS * np.sqrt(track.size) * scores - 2 * logs, axis=1) @ logs
     return round(float(np.exp(np.average(votes, weights=weights))), 2), np.average(scores, 0, weights)
-
-
-def _blocks(track: Sample) -> Integers:
-    """Equal blocks of time, with long gaps shortened. Unlike blocks of fixes, one fix more moves none."""
-    seconds = track.seconds
-    usual = np.diff(np.unique(np.append(track.evened().seconds, seconds[[0, -1]])))
-    clock = np.diff(seconds, prepend=seconds[0]).clip(max=LONG_GAP * np.quantile(usual, 0.9)).cumsum()
-    return np.minimum(BLOCKS * clock / clock[-1], BLOCKS - 1).astype(np.intp)
 
 
 def _excess_mass(density: Floats, area: Floats, held: Floats) -> Floats:
