@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 import levelset_geo as lg
-from levelset_geo.core.estimators.bridge import pyramid
-from levelset_geo.core.estimators.bridge.pyramid import Gaussians, pyramid_of
+from levelset_geo.core.surfaces import variable_kernels as pyramid
 from levelset_geo.core.surfaces.grid import Grid
+from levelset_geo.core.surfaces.variable_kernels import Gaussians, pyramid_of
 from levelset_geo.core.tracks.gaps import longest_step
 from levelset_geo.core.tracks.sample import Sample
 

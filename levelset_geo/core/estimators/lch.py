@@ -23,7 +23,7 @@ from ..hulls.shapes import Hulls, Sites
 from ..hulls.union import unite
 from ..surfaces.clipping import clip_bounds, clip_polygon, supported
 from ..surfaces.grid import Grid
-from ..surfaces.lattice import sampled
+from ..surfaces.sampling import sampled
 from ..surfaces.scatter import cells_at
 from ..surfaces.thresholds import SearchedThresholds
 from ..tracks.sample import Sample

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
 
-from ..arrays import Floats, Integers, Points, product
+from ..arrays import Floats, Integers, Points
 from ..surfaces.clipping import supported
 from ..surfaces.scatter import IRRATIONAL_STEPS
+from ..surfaces.smoothing import smooth
 from ..tracks.sample import Sample
 from ..tracks.spacing import PROBES, thinned
-from ..work import checkpoint
 from .frame import Frame
 from .limits import Limits
 
@@ -108,24 +107,8 @@ class Lattice:
         """The weight in each box of a sample that is placed in the frame."""
         return self.counted(self.boxes(sample.xy), sample.weights)
 
-    def smoothed(self, masses: Floats, widths: float | Floats) -> Floats:
-        """Spread each box's mass from its centre by a Gaussian. What falls off the lattice is lost."""
-        checkpoint()
-        filled = [np.flatnonzero(masses.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-        if not len(filled[0]):
-            return masses
-        masses, reached = masses[np.ix_(*filled)], []
-        for edges, centres, rows, width in zip(
-            self.edges, self.centres, filled, np.broadcast_to(widths, 3), strict=True
-        ):
-            shares = np.diff(ndtr((edges - centres[rows, None]) / width))
-            shares[shares < 1e-12] = 0
-            first, last = np.flatnonzero(shares.any(axis=0))[[0, -1]]
-            reached.append(slice(first, last + 1))
-            masses = product(np.ascontiguousarray(np.moveaxis(masses, 0, -1)), shares[:, reached[-1]].copy())
-        whole = np.zeros(self.shape)
-        whole[tuple(reached)] = masses
-        return whole
+    def smoothed(self, masses: Floats, bandwidths: float | Floats) -> Floats:
+        return smooth(masses, self.edges, bandwidths)
 
     def halved(self, masses: Floats) -> tuple["Lattice", Floats]:
         """The lattice of every second plane, and some masses on it."""

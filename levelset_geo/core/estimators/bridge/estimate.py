@@ -12,11 +12,11 @@ from ...arrays import Floats, Integers, Mask, Points
 from ...estimate import Estimate
 from ...surfaces.clipping import clip_bounds
 from ...surfaces.grid import Grid
+from ...surfaces.variable_kernels import Gaussians, pyramid_of
 from ...tracks.gaps import continuous, longest_step
 from ...tracks.outliers import is_spike
 from ...tracks.sample import Sample
 from ..kde import KernelDensity
-from .pyramid import Gaussians, pyramid_of
 from .variance import Misses, dynamic_variances, static_variance
 
 WINDOW, MARGIN = 31, 11  # fixes

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from shapely import Geometry, MultiPolygon
 
-from ...arrays import Floats, Integers, Points, find
-from ...surfaces.clipping import shares_in
-from ...surfaces.contours import contour, polygons_of
-from ...surfaces.kernels import ROW, SPREAD_TO
-from ...work import checkpoint, chunks
+from ..arrays import Floats, Integers, Points, find
+from ..work import checkpoint, chunks
+from .clipping import shares_in
+from .contours import contour, polygons_of
+from .kernels import ROW, SPREAD_TO
 
 NODES_PER_WIDTH = 1.4  # and fewer than twice as many
 REACH = 4.25  # widths; Gaussians end here, within half a tile

@@ -1,0 +1,36 @@
+"""Gaussian smoothing of masses on a rectangular mesh, in any dimension and with cells of any widths.
+
+Where no mesh could cover the range at the kernel's scale, the sum is held in sparse tiles instead: by
+`kernels` for one bandwidth, and by `variable_kernels` for a bandwidth of each point's own.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..arrays import Floats, product
+from ..work import checkpoint
+
+
+def smooth(masses: Floats, edges: Sequence[Floats], bandwidths: float | Floats) -> Floats:
+    """Spread each cell's mass from its centre by a Gaussian kernel. What falls off the mesh is lost.
+
+    `edges` has the ascending edges of the cells along each axis. The kernel is separable, so along each axis
+    in turn the cell from a to b gets the share Phi((b - c) / h) - Phi((a - c) / h) of a mass centred at c.
+    """
+    checkpoint()
+    if not masses.any():
+        return masses
+    axes, smoothed = set(range(masses.ndim)), np.zeros(masses.shape)
+    filled = [np.flatnonzero(masses.any(axis=tuple(axes - {axis}))) for axis in range(masses.ndim)]
+    masses, reached = masses[np.ix_(*filled)], []
+    for along, rows, bandwidth in zip(edges, filled, np.broadcast_to(bandwidths, len(axes)), strict=True):
+        centres = (along[1:] + along[:-1]) / 2
+        shares = np.diff(ndtr((along - centres[rows, None]) / bandwidth))
+        shares[shares < 1e-12] = 0
+        first, last = np.flatnonzero(shares.any(axis=0))[[0, -1]]
+        reached.append(slice(first, last + 1))
+        masses = product(np.ascontiguousarray(np.moveaxis(masses, 0, -1)), shares[:, reached[-1]].copy())
+    smoothed[tuple(reached)] = masses
+    return smoothed
