@@ -16,7 +16,7 @@ LONGEST_GAP = 10  # long steps; in blocks of equal time, a gap counts as no more
 
 
 def folds(sample: Sample, count: int = FOLDS) -> Integers:
-    """The block of each fix, all of equal weight and in order of time. A fixed shuffle deals untimed fixes."""
+    """The block of each fix: blocks of equal weight in order of time. A fixed shuffle deals the rest."""
     timed = sample.in_time_order if sample.is_track else np.empty(0, np.intp)
     rest = np.delete(np.arange(len(sample)), timed)
     fold = np.empty(len(sample), dtype=np.intp)
