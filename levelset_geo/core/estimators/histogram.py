@@ -6,7 +6,7 @@ square, and a cell's area is 4^-j.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -66,11 +66,11 @@ def fit(sample: Sample, **given: Any) -> Estimate:
             f"The cells are too small for fixes spread this widely; give a resolution up to {finest}."
         )
     if "resolution" in given:
-        return Histogram(sample, given, {}, square)
+        return _histogram(sample, given, {}, square)
     if "alpha" in given:
         resolution = for_regularity(near.size, given["alpha"], given.get("s_n"))
         rule = {"resolution": Statement("from the known regularity")}
-        return Histogram(sample, {"resolution": min(resolution, finest)} | given, rule, square)
+        return _histogram(sample, {"resolution": min(resolution, finest)} | given, rule, square)
     gammas = _thresholds(near, step, given) * square.side**2
     if paper:
         candidates = range(for_regularity(near.size, 0, given.get("s_n")) + 1)
@@ -80,7 +80,7 @@ def fit(sample: Sample, **given: Any) -> Estimate:
     selection = select(near, square, candidates, gammas, given)
     chosen = {"resolution": int(selection.chosen), "penalty": given.get("penalty", "local")}
     chosen |= {} if paper else _beside_den(near.size, gammas, chosen["resolution"])
-    return Histogram(sample, chosen | given, _rules(chosen), square, (selection,))
+    return _histogram(sample, chosen | given, _rules(chosen), square, (selection,))
 
 
 def _on_own_axes(
@@ -95,7 +95,7 @@ def _on_own_axes(
     square = Square.centred(Axes.of(near.xy), params["cell"], resolution)
     if square.finest(sample.xy) < resolution:
         raise FitError("The cells are too small for fixes spread this widely; give a larger cell.")
-    return Histogram(sample, params, _rules(chosen), square.exact(resolution, sample.xy), selections)
+    return _histogram(sample, params, _rules(chosen), square.exact(resolution, sample.xy), selections)
 
 
 def mean_resolution(selection: Selection) -> float:
@@ -154,6 +154,45 @@ class _Layer:
     ranks: Integers  # among the cells of all layers, from the densest; -1 where the next layer divides it
 
 
+class RankedCells(NamedTuple):
+    """The occupied cells. The arrays run from the densest on."""
+
+    layers: list[_Layer]
+    densities: Floats
+    held: Floats  # the weight of the fixes in each, together with those before it
+
+
+def rank_cells(sample: Sample, square: Square, coarsest: int, finest: int) -> RankedCells:
+    """Count the fixes, and give each cell A the density f(A) = (fixes in A) / (n area(A))."""
+    pyramid, columns = _pyramid(sample, square, coarsest, finest), []
+    for j, cells, present, divided in pyramid:
+        whole = present & ~divided
+        counts, per_fix = cells.counts[whole], 1 / (sample.size * square.cell(j) ** 2)
+        columns.append((counts, counts * per_fix, cells.around(cells.keys[whole]) * per_fix))
+    counts, densities, around = map(np.concatenate, zip(*columns, strict=True))
+
+    # Of equally dense cells, those among fuller neighbours come first.
+    order = np.lexsort((-around, -densities))
+    layers, ranks = [], np.argsort(order)  # hand the ranks back to the layers, in turn
+    for j, cells, present, divided in pyramid:
+        own = np.full(present.sum(), -1)
+        own[~divided[present]], ranks = np.split(ranks, [(present & ~divided).sum()])
+        layers.append(_Layer(j, cells.keys[present], own))
+    return RankedCells(layers, densities[order], np.cumsum(counts[order]))
+
+
+def _histogram(
+    sample: Sample,
+    params: dict[str, Any],
+    chosen: dict[str, Statement],
+    square: Square,
+    selections: tuple[Selection, ...] = (),
+) -> Estimate:
+    finest = params.get("resolution", 0)
+    cells = rank_cells(sample, square, params.get("outer_resolution", finest), finest)
+    return Histogram(sample, params, chosen, square, cells, selections)
+
+
 class Histogram(PlanarEstimate):
     """All cells have one size, unless there is an `outer_resolution`.
 
@@ -168,27 +207,14 @@ class Histogram(PlanarEstimate):
         params: dict[str, Any],
         chosen: dict[str, Statement],
         square: Square,
+        cells: RankedCells,
         selections: tuple[Selection, ...] = (),
     ) -> None:
         super().__init__(sample, params, chosen)
         self.form = "published" if params.get("penalty", "paper") == "paper" else "local penalty"
         self._square, self._selections, self._resolution = square, selections, params.get("resolution", 0)
         self.cell = square.cell(self._resolution)  # metres
-        pyramid = _pyramid(sample, square, params.get("outer_resolution", self._resolution), self._resolution)
-        columns = []
-        for j, cells, present, divided in pyramid:
-            whole = present & ~divided
-            counts, per_fix = cells.counts[whole], 1 / (sample.size * square.cell(j) ** 2)
-            columns.append((counts, counts * per_fix, cells.around(cells.keys[whole]) * per_fix))
-        counts, densities, around = map(np.concatenate, zip(*columns, strict=True))
-        # Of equally dense cells, those among fuller neighbours come first.
-        order = np.lexsort((-around, -densities))
-        self._densities, self._held = densities[order], np.cumsum(counts[order])
-        self._layers, ranks = [], np.argsort(order)  # hand the ranks back to the layers, in turn
-        for j, cells, present, divided in pyramid:
-            own = np.full(present.sum(), -1)
-            own[~divided[present]], ranks = np.split(ranks, [(present & ~divided).sum()])
-            self._layers.append(_Layer(j, cells.keys[present], own))
+        self._layers, self._densities, self._held = cells
 
     @property
     def given(self) -> dict[str, Any]:

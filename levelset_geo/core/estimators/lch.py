@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
-from shapely import MultiPolygon
+from shapely import Geometry, MultiPolygon
 
 from ...errors import FitError, InputError
 from ...references import AARON, Statement
@@ -28,7 +28,7 @@ from ..surfaces.scatter import cells_at
 from ..surfaces.thresholds import SearchedThresholds
 from ..tracks.sample import Sample
 from ..work import chunks
-from .local_likelihood.estimate import AdaptiveEstimate
+from .local_likelihood import estimate as local_likelihood
 
 POINTS_AT_A_TIME = 200_000
 MIN_FILL = 0.05
@@ -39,12 +39,19 @@ RUNGS = (25, 50, 75, 90, 95, 99, 100)  # the levels at which `percent_on` is exa
 
 def fit(sample: Sample, **params: Any) -> Estimate:
     if params.keys() <= {"smoothing", "support"}:
-        return AdaptiveEstimate(sample, params.get("smoothing"), params.get("support"))
+        return local_likelihood.fit(sample, params.get("smoothing"), params.get("support"))
     params, chosen = completed(params, sample.size)
     for name in ("radius", "k", "support_k"):
         if name in params:
             require_feasible(sample.xy, name, params[name])
-    return PublishedEstimate(sample, params, chosen)
+    # A density that is not cut needs nothing computed at the fixes, so its level sets wait until asked for.
+    sets = level_sets(sample, params) if is_cut(params, params.get("support")) else None
+    return PublishedEstimate(sample, params, chosen, sets)
+
+
+def is_cut(params: dict[str, Any], support: Geometry | None) -> bool:
+    """Whether the density is set to 0 outside the union of the hulls."""
+    return bool(params.get("cut", "estimated" if support is None else "none") == "estimated")
 
 
 def completed(given: dict[str, Any], n: float) -> tuple[dict[str, Any], dict[str, Statement]]:
@@ -189,6 +196,29 @@ class LevelSets:
         return hulls_among(self.whole.sites, kept, self.xy[roots], Within(self.reach[roots]))
 
 
+def _balls(sample: Sample, params: dict[str, Any]) -> Balls:
+    return Balls(sample.xy, params.get("radius"), params.get("k", 0), POSITIONS, sample.weights)
+
+
+def level_sets(sample: Sample, params: dict[str, Any]) -> LevelSets:
+    """Estimate the density at each distinct position, and build the hull that it adds to the level sets."""
+    balls, min_fill = _balls(sample, params), params.get("min_fill", MIN_FILL)
+    sites, weight = balls.sites
+    xy = sites.xy
+    found = balls.around(xy)
+    density, hulls = balls.corrected(found, min_fill), found.hulls
+    if "k" in params:
+        found = Balls(sample.xy, None, params["support_k"], OUTLINE_POSITIONS, sample.weights).around(xy)
+        hulls = with_footprints(found.hulls, found.hulls.flat)
+    if not density.any():
+        name = "k" if "k" in params else "radius"
+        raise FitError(
+            f"With {name}={params[name]:g} the density is zero at every fix: no hull has a fix "
+            f"inside it and fills {min_fill:g} of its disc. Try another {name}, or leave it out."
+        )
+    return LevelSets(xy, weight, density, found.reach, hulls, params.get("hulls") != "all")
+
+
 class PublishedEstimate(PlanarEstimate):
     """The density at x is N_o / ((n - N_b) |C|), for the hull C of the fixes near x.
 
@@ -200,13 +230,13 @@ class PublishedEstimate(PlanarEstimate):
     integrates_to_one = False
     title = "Bias-corrected local convex hull (LCH)"
 
-    def __init__(self, sample: Sample, params: dict[str, Any], chosen: dict[str, Statement]) -> None:
+    def __init__(
+        self, sample: Sample, params: dict[str, Any], chosen: dict[str, Statement], sets: LevelSets | None
+    ) -> None:
         super().__init__(sample, params, chosen)
-        self._balls = Balls(sample.xy, params.get("radius"), params.get("k", 0), POSITIONS, sample.weights)
+        self._balls, self._built = _balls(sample, params), sets
         self._min_fill = params.get("min_fill", MIN_FILL)
-        self._cut = params.get("cut", "estimated" if self.support is None else "none") == "estimated"
-        if self._cut:  # the other forms of the density need nothing computed at the fixes
-            self._sets  # noqa: B018
+        self._cut = is_cut(params, self.support)
 
     def statement(self) -> Statement:
         fixed = "radius" in self.params
@@ -259,23 +289,7 @@ class PublishedEstimate(PlanarEstimate):
 
     @cached_property
     def _sets(self) -> LevelSets:
-        sites, weight = self._balls.sites
-        xy = sites.xy
-        found = self._balls.around(xy)
-        density = self._balls.corrected(found, self._min_fill)
-        hulls = found.hulls
-        if "k" in self.params:
-            found = Balls(
-                self.sample.xy, None, self.params["support_k"], OUTLINE_POSITIONS, self.sample.weights
-            ).around(xy)
-            hulls = with_footprints(found.hulls, found.hulls.flat)
-        if not density.any():
-            name = "k" if "k" in self.params else "radius"
-            raise FitError(
-                f"With {name}={self.params[name]:g} the density is zero at every fix: no hull has a fix "
-                f"inside it and fills {self._min_fill:g} of its disc. Try another {name}, or leave it out."
-            )
-        return LevelSets(xy, weight, density, found.reach, hulls, self.params.get("hulls") != "all")
+        return self._built or level_sets(self.sample, self.params)
 
     def _sampled(self, grid: Grid, wanted: Mask) -> Floats:
         sets, peaks = self._sets, np.zeros(grid.shape)

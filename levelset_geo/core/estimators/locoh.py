@@ -5,7 +5,7 @@ A size of "auto" is chosen by the excess mass of its isopleths on held-out fixes
 
 import math
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -19,7 +19,7 @@ from ..hulls.building import local_hulls, with_footprints
 from ..hulls.cover import SURELY, first_holding
 from ..hulls.neighbours import Nearest, Rule, Summing, Within, require_feasible
 from ..hulls.painting import paint_first
-from ..hulls.shapes import Sites
+from ..hulls.shapes import Hulls, Sites
 from ..hulls.union import unite
 from ..surfaces.grid import Grid
 from ..surfaces.polygons import count_holes, holds
@@ -56,7 +56,50 @@ def fit(sample: Sample, **params: Any) -> Estimate:
         params[name] = selections[-1].chosen
         chosen[name] = Statement("chosen on held-out fixes")
 
-    return LocohEstimate(sample, params, speed, chosen, tuple(selections))
+    return LocohEstimate(
+        sample, params, rank_hulls(sample, name, params[name], speed), chosen, tuple(selections)
+    )
+
+
+class RankedHulls(NamedTuple):
+    hulls: Hulls
+    hull_of: Integers  # for each fix
+    densities: Floats  # of each hull; 0 where it encloses nothing
+    densest: Integers  # the hulls that enclose something, from the densest
+    order: Integers  # and in the order in which they join the isopleths
+    held: Floats  # the weight of the fixes that the hulls hold, up to each in that order
+
+
+def rank_hulls(sample: Sample, name: str, size: float, speed: float) -> RankedHulls:
+    """Build and order the hulls of k-, r- or a-LoCoH, as `name` is "k", "radius" or "a".
+
+    Time counts as distance at `speed` metres a second.
+    """
+    fixes = in_space_time(sample, speed)
+    require_feasible(fixes, name, size)
+    if speed:
+        roots, hull_of = fixes, np.arange(len(sample))
+    else:  # the fixes on one spot root one hull
+        sites, hull_of = Sites.of(fixes)
+        roots = sites.xy
+    found = local_hulls(fixes, roots, _rule(name, size, len(roots)), sample.weights)
+    enclosing = ~found.hulls.flat | (found.count >= 3)  # a lone fix or pair encloses nothing
+    usable = np.flatnonzero(enclosing)
+    if not len(usable):
+        raise FitError(f"{name}={size:g} leaves every hull with under 3 fixes. Use a larger {name}.")
+    flat = found.hulls.flat & enclosing
+    hulls = with_footprints(found.hulls, flat)
+
+    # Fixes as near as the k-th add no weight to a hull, unless they are all that it has.
+    weight = np.where(flat, found.count, size) if name == "k" else found.count
+    count, area, densities = found.count[usable], hulls.area[usable], np.zeros(len(roots))
+    densities[usable] = weight[usable] / (sample.size * area)
+    densest = usable[np.lexsort((-count, -densities[usable]))]
+    order = densest if name == "k" else usable[np.lexsort((area, -count))]
+
+    entry = first_holding(hulls, order, sample.xy, SURELY)
+    held = np.bincount(entry, sample.weights, len(usable) + 1)[:-1].cumsum()
+    return RankedHulls(hulls, hull_of, densities, densest, order, held)
 
 
 class LocohEstimate(PlanarEstimate):
@@ -72,41 +115,13 @@ class LocohEstimate(PlanarEstimate):
         self,
         sample: Sample,
         params: dict[str, Any],
-        speed: float = 0.0,
+        hulls: RankedHulls,
         chosen: dict[str, Statement] | None = None,
         selections: tuple[Selection, ...] = (),
     ) -> None:
-        """`params` has a number for k, radius or a. Time counts as distance at `speed` metres a second."""
         super().__init__(sample, params, chosen)
+        self._hulls, self._hull_of, self._height, self._densest, self._order, self._held = hulls
         self._selections = selections
-        name = next(name for name in ("k", "radius", "a") if name in params)
-        size, n = params[name], sample.size
-
-        fixes = in_space_time(sample, speed)
-        require_feasible(fixes, name, size)
-        if speed:
-            roots, self._hull_of = fixes, np.arange(len(sample))
-        else:  # the fixes on one spot root one hull
-            sites, self._hull_of = Sites.of(fixes)
-            roots = sites.xy
-        found = local_hulls(fixes, roots, _rule(name, size, len(roots)), sample.weights)
-        enclosing = ~found.hulls.flat | (found.count >= 3)  # a stray fix or pair encloses nothing
-        usable = np.flatnonzero(enclosing)
-        if not len(usable):
-            raise FitError(f"{name}={size:g} leaves every hull with under 3 fixes. Use a larger {name}.")
-        flat = found.hulls.flat & enclosing
-        self._hulls = with_footprints(found.hulls, flat)
-
-        # Fixes as near as the k-th add no weight to a hull, unless they are all that it has.
-        weight = np.where(flat, found.count, size) if name == "k" else found.count
-        count, area = found.count[usable], self._hulls.area[usable]
-        self._height = np.zeros(len(roots))
-        self._height[usable] = height = weight[usable] / (n * area)
-        self._densest = usable[np.lexsort((-count, -height))]
-        self._order = self._densest if name == "k" else usable[np.lexsort((area, -count))]
-        # The weight of the fixes that the hulls hold, up to each in that order.
-        entry = first_holding(self._hulls, self._order, sample.xy, SURELY)
-        self._held = np.bincount(entry, sample.weights, len(usable) + 1)[:-1].cumsum()
 
     def statement(self) -> Statement:
         form = "r" if "radius" in self.params else "a" if "a" in self.params else "k"
@@ -176,6 +191,10 @@ class LocohEstimate(PlanarEstimate):
         return np.append(self._height[self._densest], 0.0)[ranks]
 
 
+def _with_size(sample: Sample, name: str, size: float, speed: float) -> LocohEstimate:
+    return LocohEstimate(sample, {name: size}, rank_hulls(sample, name, size, speed))
+
+
 def _rule(name: str, size: float, roots: int) -> Rule:
     if name == "k":
         return Nearest(int(size))
@@ -192,8 +211,7 @@ def choose_size(sample: Sample, name: str, speed: float) -> Selection:
     thresholds = _thresholds(tried, speed)
 
     def fitted(part: Sample, size: float) -> LocohEstimate:
-        params = {name: _rescaled(name, size, len(part) / len(tried))}
-        return LocohEstimate(part.ready(), params, speed)
+        return _with_size(part.ready(), name, _rescaled(name, size, len(part) / len(tried)), speed)
 
     def score(size: float, out: int) -> float:
         estimate = fitted(tried[fold != out], size)
@@ -255,7 +273,7 @@ def _thresholds(sample: Sample, speed: float) -> Floats:
 
     LoCoH's own density is too high for this, and depends on the size that is being chosen.
     """
-    pilot = LocohEstimate(sample, {"k": max(4, round(len(sample) ** 0.6))}, speed)
+    pilot = _with_size(sample, "k", max(4, round(len(sample) ** 0.6)), speed)
     levels = np.array(SCORED_LEVELS)
     margin = np.minimum(10, 0.6 * (100 - levels))
     inner, outer = (

@@ -25,15 +25,16 @@ PERCENTS = np.arange(1.0, 101.0)
 
 
 def fit(sample: Sample) -> Estimate:
-    return ConvexPolygons(sample)
+    """Measure the distance of each fix from the weighted mean position."""
+    distance = np.hypot(*(sample.xy - np.average(sample.xy, 0, sample.weights)).T)
+    return ConvexPolygons(sample, distance)
 
 
 class ConvexPolygons(PlanarEstimate):
     method = "mcp"
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, distance: Floats) -> None:
         super().__init__(sample, {})
-        distance = np.hypot(*(sample.xy - np.average(sample.xy, 0, sample.weights)).T)
         order = np.argsort(distance, kind="stable")
         self._outward, self._distance = sample.xy[order], distance[order]
         counts = sample.counts[order]

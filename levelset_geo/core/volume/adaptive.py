@@ -75,9 +75,7 @@ def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
         selections.append(Selection("smoothing", SMOOTHINGS, smoothing, {"score": scores}))
     densities = np.zeros(lattice.shape)
     densities[kernels.used] = kernels.density(placed.counts, smoothing)
-    volume = HullVolume(sample, lattice, densities, given, chosen, tuple(selections))
-    volume.positions = spread.xyz
-    return volume
+    return HullVolume(sample, lattice, densities, given, chosen, tuple(selections), spread.xyz)
 
 
 def _radii(placed: Sample) -> Floats:

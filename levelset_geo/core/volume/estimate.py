@@ -37,13 +37,14 @@ class Volume(Estimate):
         given: dict[str, Any],
         chosen: dict[str, tuple[Any, Statement]],
         selections: tuple[Selection, ...] = (),
+        positions: Points | None = None,
     ) -> None:
         chosen = {**chosen, "z_scale": (lattice.frame.z_scale, BY_BALLS)}
         chosen = {name: each for name, each in chosen.items() if given.get(name) != each[0]}
         values, rules = ({name: each[part] for name, each in chosen.items()} for part in range(2))
         super().__init__(sample, given | values, rules)
         self.lattice, self.densities, self._selections = lattice, densities, selections
-        self.positions = sample.xyz  # as they were counted, which may be with their heights `unrounded`
+        self.positions = sample.xyz if positions is None else positions  # as counted; see `unrounded`
         self.remarks: list[Note] = []
         self._bodies: dict[float, Body] = {}
 

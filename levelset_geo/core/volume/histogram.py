@@ -74,7 +74,11 @@ class Cube:
 class HistogramVolume(Volume):
     method = "histogram"
     blocky = True
-    ranking: Floats  # the densities, with ties settled for the cells among fuller neighbours
+
+    def __init__(self, *fitted: Any, ranking: Floats, form: str) -> None:
+        super().__init__(*fitted)
+        self.ranking = ranking  # the densities, with ties settled for the cells among fuller neighbours
+        self.form = form
 
     def statement(self) -> Statement:
         own = " with the package's own local penalty in place of the published one"
@@ -115,10 +119,10 @@ def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
         finest,
     )
     rules = {name: (value, RULES[name]) for name, value in chosen.items()}
-    volume = HistogramVolume(sample, lattice, densities, given, rules, selections)
-    volume.ranking, volume.form = ranking, "published" if published else "local penalty"
-    volume.positions = spread.xyz
-    return volume
+    form = "published" if published else "local penalty"
+    return HistogramVolume(
+        sample, lattice, densities, given, rules, selections, spread.xyz, ranking=ranking, form=form
+    )
 
 
 def _thresholds(placed: Sample, frame: Frame, given: dict[str, Any]) -> Floats:

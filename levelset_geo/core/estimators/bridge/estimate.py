@@ -12,7 +12,7 @@ from ...arrays import Floats, Integers, Mask, Points
 from ...estimate import Estimate
 from ...surfaces.clipping import clip_bounds
 from ...surfaces.grid import Grid
-from ...surfaces.variable_kernels import Gaussians, pyramid_of
+from ...surfaces.variable_kernels import Gaussians, Pyramid, pyramid_of
 from ...tracks.gaps import continuous, longest_step
 from ...tracks.outliers import is_spike
 from ...tracks.sample import Sample
@@ -99,7 +99,37 @@ def fit(
     params: dict[str, Any] = {"static": True} if static else _windowing(window, margin)
     params["max_gap"] = max_gap or float(f"{longest_step(sample.track) / HOUR:.3g}")
     params |= {} if support is None else {"support": support}
-    return Bridge(sample, params, {} if max_gap else {"max_gap": BY_SCHEDULE})
+    path = Path.of(sample, params["max_gap"] * HOUR)
+    variances = _motion_variances(path, params)
+    chosen = {} if max_gap else {"max_gap": BY_SCHEDULE}
+    return Bridge(sample, params, chosen, path, variances, *_summed(path, variances))
+
+
+def _is_dynamic(path: Path, params: dict[str, Any]) -> bool:
+    return bool(len(path.xy) >= params.get("window", np.inf))
+
+
+def _motion_variances(path: Path, params: dict[str, Any]) -> Floats:
+    """The Brownian motion variance of each step in square metres a second, and NaN for a gap."""
+    misses = Misses.of(path.xy, path.seconds, path.errors, path.bridged)
+    if not misses.usable.any():
+        raise FitError(
+            f"A bridge needs three fixes in a row without a gap, here of {params['max_gap']:g} hours."
+        )
+    variances = np.full(len(path.bridged), np.nan)
+    if _is_dynamic(path, params):
+        variances = dynamic_variances(misses, params["window"], params["margin"])
+    if (unknown := np.isnan(variances) & path.bridged).any():
+        variances[unknown] = static_variance(misses)
+    return np.where(path.bridged, variances, np.nan)
+
+
+def _summed(path: Path, variances: Floats) -> tuple[Pyramid, float]:
+    """The sum of the bridges, and the metres to which the narrowest were widened to fit in memory."""
+    narrowest = 0.0
+    while not ((row := path.gaussians(variances, narrowest)) and (surface := pyramid_of(row))):
+        narrowest = 2 * (narrowest or float(path.errors.min()) / 2)
+    return surface, narrowest
 
 
 def _windowing(window: int | None, margin: int | None) -> dict[str, int]:
@@ -118,26 +148,20 @@ class Bridge(KernelDensity):
 
     method = "bridge"
 
-    def __init__(self, sample: Sample, params: dict[str, Any], chosen: dict[str, Statement]) -> None:
-        self.path = path = Path.of(sample, params["max_gap"] * HOUR)
-        misses = Misses.of(path.xy, path.seconds, path.errors, path.bridged)
-        if not misses.usable.any():
-            raise FitError(
-                f"A bridge needs three fixes in a row without a gap, here of {params['max_gap']:g} hours."
-            )
-        self.is_dynamic = len(path.xy) >= params.get("window", np.inf)
-        variances = np.full(len(path.bridged), np.nan)
-        if self.is_dynamic:
-            variances = dynamic_variances(misses, params["window"], params["margin"])
-        if (unknown := np.isnan(variances) & path.bridged).any():
-            variances[unknown] = static_variance(misses)
-        self.variances = np.where(path.bridged, variances, np.nan)
-
-        self.narrowest = 0.0  # metres; above 0 where the memory does not allow the narrowest parts
-        while not ((row := path.gaussians(variances, self.narrowest)) and (surface := pyramid_of(row))):
-            self.narrowest = 2 * (self.narrowest or float(path.errors.min()) / 2)
-        self._boxes = surface.boxes
+    def __init__(
+        self,
+        sample: Sample,
+        params: dict[str, Any],
+        chosen: dict[str, Statement],
+        path: Path,
+        variances: Floats,
+        surface: Pyramid,
+        narrowest: float,
+    ) -> None:
         super().__init__(sample, params, chosen, surface)
+        self.path, self.variances, self._boxes = path, variances, surface.boxes
+        self.is_dynamic = _is_dynamic(path, params)
+        self.narrowest = narrowest  # metres; above 0 where the memory did not allow the narrowest parts
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:

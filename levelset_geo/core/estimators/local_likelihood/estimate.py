@@ -19,7 +19,7 @@ from ...surfaces.polygons import as_multipolygon, count_holes, holds
 from ...surfaces.thresholds import AveragedThresholds
 from ...tracks.sample import Sample
 from ...work import in_parallel
-from .density import SpannedDensity, adaptive_density
+from .density import Density, SpannedDensity, adaptive_density
 from .sizes import candidates
 from .surface import FLOOR
 
@@ -27,21 +27,42 @@ HELD_OUT = Statement("chosen on held-out blocks of time")
 UNTIMED = Statement("since fixes without times are taken as independent")
 
 
+def fit(sample: Sample, smoothing: float | None = None, support: Geometry | None = None) -> Estimate:
+    """The local likelihood density estimate (Loader 1996), with a boundary correction after Aaron (2021).
+
+    In each window, with kernel K and usable area S, the log intensity is the quadratic q that maximises
+
+        sum_i K(X_i) q(X_i) - integral over S of K(x) exp(q(x)) dx.
+
+    `smoothing` is the number of fixes that count as one independent fix. If it is omitted, it is chosen by
+    cross-validation on blocks of time.
+    """
+    if first_at_position(sample.xy).sum() < 3:
+        raise FitError("The fixes are on fewer than 3 positions.")
+    density, mesh = adaptive_density(sample, smoothing, support)
+    params: dict[str, Any] = {"smoothing": density.smoothing} | (
+        {} if support is None else {"support": support}
+    )
+    chosen = {} if smoothing else {"smoothing": UNTIMED if density.scores is None else HELD_OUT}
+    return AdaptiveEstimate(sample, params, chosen, density, SpannedDensity.of(density, sample, mesh).bounds)
+
+
 class AdaptiveEstimate(PlanarEstimate):
     """No use lies outside the user's polygon, `allowed`."""
 
     method, form, title = "lch", "adaptive", "Local likelihood with hull edges"
 
-    def __init__(self, sample: Sample, smoothing: float | None, allowed: Geometry | None) -> None:
-        if first_at_position(sample.xy).sum() < 3:
-            raise FitError("The fixes are on fewer than 3 positions.")
-        density, mesh = adaptive_density(sample, smoothing, allowed)
-        params: dict[str, Any] = {"smoothing": density.smoothing}
-        chosen = {} if smoothing else {"smoothing": UNTIMED if density.scores is None else HELD_OUT}
-        super().__init__(sample, params if allowed is None else {**params, "support": allowed}, chosen)
+    def __init__(
+        self,
+        sample: Sample,
+        params: dict[str, Any],
+        chosen: dict[str, Statement],
+        density: Density,
+        bounds: Floats,
+    ) -> None:
+        super().__init__(sample, params, chosen)
         self.support_estimate = density.support
-        self._scores, self._fitted = density.scores, density
-        self._bounds = SpannedDensity.of(density, sample, mesh).bounds
+        self._scores, self._fitted, self._bounds = density.scores, density, bounds
 
     @property
     def _surface(self) -> SpannedDensity:
@@ -56,7 +77,7 @@ class AdaptiveEstimate(PlanarEstimate):
         )
 
     def _refit(self, sample: Sample) -> Estimate:
-        return AdaptiveEstimate(sample, self.params["smoothing"], self.support)
+        return fit(sample, self.params["smoothing"], self.support)
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
@@ -76,9 +97,7 @@ class AdaptiveEstimate(PlanarEstimate):
         values = (
             candidates(self.sample) if self._scores is None else 2.0 ** np.arange(len(self._scores))
         ).tolist()
-        ranges = in_parallel(
-            lambda value: AdaptiveEstimate(self.sample, value, self.support).isopleth(95), values
-        )
+        ranges = in_parallel(lambda value: fit(self.sample, value, self.support).isopleth(95), values)
         columns = {
             **scores,
             "area_km2": shapely.area(ranges) / 1e6,
