@@ -1,4 +1,8 @@
-"""What every estimator returns."""
+"""What every estimator returns: a utilization distribution, with its isopleths.
+
+`Estimate.isopleth` is where a level becomes a polygon. The estimator's `_thresholds` (a rule from
+`surfaces/thresholds.py`) give the level's density, and its `_level_set` outlines where that is reached.
+"""
 
 import math
 from abc import ABC, abstractmethod

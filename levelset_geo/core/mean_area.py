@@ -1,7 +1,10 @@
 """The mean area of a class of animals, from areas that are each uncertain (Fleming et al. 2022).
 
-An animal's estimate is its true area times a chi-squared variable over its 2 N degrees of freedom. True areas
-follow an inverse Gaussian, whose squared coefficient of variation is called its spread here.
+This is the chi-squared inverse-Gaussian meta-analysis. For an animal of effective sample size N,
+
+    estimate = true area * chi-squared(2 N) / (2 N),    true area ~ inverse Gaussian(mean, cv2)
+
+where cv2 is the squared coefficient of variation between animals. Intervals are Student's t on the log scale.
 """
 
 import math
@@ -13,8 +16,8 @@ from scipy.special import gammaincinv, gammaln, logsumexp, stdtr, stdtrit
 
 from .arrays import Floats
 
-NODES = np.linspace(-8, 8, 65)  # standard deviations about the likeliest true area, on a log scale
-SPREADS = (1e-6, 1e3)
+QUADRATURE_NODES = np.linspace(-8, 8, 65)  # standard deviations about the likeliest true area, on a log scale
+CV2_BOUNDS = (1e-6, 1e3)
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,13 @@ class Mean:
     area: float
     cv: float  # between animals' true areas; 0 where AICc finds none
     error: float
-    own_error: float  # the part that the animals' own uncertainty would give alone
-    freedom: float
+    within_error: float  # the part that the animals' own uncertainty would give alone
+    dof: float
     influence: dict[str, float]  # how far each animal pulls it
 
     @property
     def interval(self) -> tuple[float, float]:
-        return _interval(self.area, self.error, self.freedom)
+        return _interval(self.area, self.error, self.dof)
 
 
 @dataclass(frozen=True)
@@ -47,44 +50,45 @@ def mean_of(areas: dict[str, tuple[float, float]]) -> Mean:
     if count == 1:  # nothing shows how animals differ
         return Mean(pooled, math.nan, math.nan, math.nan, math.nan, {})
 
-    def cost(log_mean: float, log_spread: float) -> float:
-        return -_log_likelihood(area, sizes, math.exp(log_mean), math.exp(log_spread))
+    def cost(log_mean: float, log_cv2: float) -> float:
+        return -_log_likelihood(area, sizes, math.exp(log_mean), math.exp(log_cv2))
 
-    bounds = tuple(np.log(SPREADS))
+    bounds = tuple(np.log(CV2_BOUNDS))
     start = [math.log(area.mean()), math.log(area.var() / area.mean() ** 2 + 1 / sizes.mean())]
     best = minimize(lambda logs: cost(*logs), start, method="L-BFGS-B", bounds=[(None, None), bounds])
     log_mean = best.x[0]
 
-    # Fitting the mean uses up some of the spread. The restricted likelihood gives it back.
-    def restricted(log_spread: float) -> float:
-        return cost(log_mean, log_spread) + math.log(_precisions(sizes, math.exp(log_spread)).sum()) / 2
+    # Fitting the mean uses up some of the variation. The restricted likelihood gives it back.
+    def restricted(log_cv2: float) -> float:
+        return cost(log_mean, log_cv2) + math.log(_precisions(sizes, math.exp(log_cv2)).sum()) / 2
 
-    spread = math.exp(minimize_scalar(restricted, bounds=bounds, method="bounded").x)
+    cv2 = math.exp(minimize_scalar(restricted, bounds=bounds, method="bounded").x)
     penalty = 2 + 12 / (count - 3) - 4 / (count - 2) if count > 3 else 2  # AICc's, for one more parameter
     differ = 2 * (cost(math.log(pooled), bounds[0]) - best.fun) > penalty
-    mean, precisions = math.exp(log_mean) if differ else pooled, _precisions(sizes, spread)
-    # The interval allows for the spread even where AICc finds none, since few animals can hide one.
-    error, own_error = (math.sqrt(math.log1p(1 / each.sum())) for each in (precisions, sizes))
+    mean, precisions = math.exp(log_mean) if differ else pooled, _precisions(sizes, cv2)
+    # The interval allows for variation even where AICc finds none, since few animals can hide it.
+    error, within_error = (math.sqrt(math.log1p(1 / each.sum())) for each in (precisions, sizes))
     influence = dict(zip(areas, (precisions * np.log(area / mean)).tolist(), strict=True))
-    return Mean(mean, math.sqrt(spread) if differ else 0.0, error, own_error, count - 1, influence)
+    return Mean(mean, math.sqrt(cv2) if differ else 0.0, error, within_error, count - 1, influence)
 
 
 def ratio_of(one: Mean, other: Mean) -> Ratio:
-    """Animals that are in both classes tie the means together, which makes the ratio surer."""
+    """The ratio of two means, with Welch's t test of its logarithm.
+
+    Animals that are in both classes make the means covary, which narrows the interval.
+    """
     value, both = one.area / other.area, sorted(one.influence.keys() & other.influence.keys())
     variance = one.error**2 + other.error**2
-    freedom = variance**2 / (one.error**4 / one.freedom + other.error**4 / other.freedom)  # Welch's
+    dof = variance**2 / (one.error**4 / one.dof + other.error**4 / other.dof)  # Welch's
     if len(both) > 2:
         a, b = (_standardised(mean.influence) for mean in (one, other))
         variance -= 2 * one.error * other.error * sum(a[animal] * b[animal] for animal in both)
-        variance, freedom = (
-            max(variance, one.own_error**2 + other.own_error**2),
-            min(one.freedom, other.freedom),
+        variance, dof = (
+            max(variance, one.within_error**2 + other.within_error**2),
+            min(one.dof, other.dof),
         )
     error = math.sqrt(variance)
-    return Ratio(
-        value, _interval(value, error, freedom), float(2 * stdtr(freedom, -abs(math.log(value)) / error))
-    )
+    return Ratio(value, _interval(value, error, dof), float(2 * stdtr(dof, -abs(math.log(value)) / error)))
 
 
 def chi_squared_ends(size: float) -> Floats:
@@ -103,14 +107,14 @@ def size_of_interval(low: float, high: float) -> float:
     return math.exp(brentq(lambda each: np.ptp(ends(each)) - width, least, most))
 
 
-def _interval(value: float, error: float, freedom: float) -> tuple[float, float]:
-    factor = math.exp(min(50.0, stdtrit(freedom, 0.975) * error)) if math.isfinite(error) else math.nan
+def _interval(value: float, error: float, dof: float) -> tuple[float, float]:
+    factor = math.exp(min(50.0, stdtrit(dof, 0.975) * error)) if math.isfinite(error) else math.nan
     return value / factor, value * factor
 
 
-def _precisions(sizes: Floats, spread: float) -> Floats:
+def _precisions(sizes: Floats, cv2: float) -> Floats:
     """One over the squared coefficient of variation of each animal's estimate."""
-    return 1 / (spread + (1 + spread) / sizes)
+    return 1 / (cv2 + (1 + cv2) / sizes)
 
 
 def _standardised(influence: dict[str, float]) -> dict[str, float]:
@@ -119,17 +123,13 @@ def _standardised(influence: dict[str, float]) -> dict[str, float]:
     return dict(zip(influence, (values / (np.linalg.norm(values) or 1)).tolist(), strict=True))
 
 
-def _log_likelihood(area: Floats, sizes: Floats, mean: float, spread: float) -> float:
+def _log_likelihood(area: Floats, sizes: Floats, mean: float, cv2: float) -> float:
     """The true areas are integrated out over their logarithms, on which the integrand is log-concave."""
     n, x = sizes[:, None], area[:, None] / mean
     # In units of the mean, the integrand's log is c - power u - falling e^-u - rising e^u.
-    power, falling, rising = n + 0.5, n * x + 0.5 / spread, 0.5 / spread
+    power, falling, rising = n + 0.5, n * x + 0.5 / cv2, 0.5 / cv2
     peak = 2 * falling / (power + np.sqrt(power**2 + 4 * rising * falling))
     width = (falling / peak + rising * peak) ** -0.5
-    true = peak * np.exp(width * NODES)
-    logs = (
-        n * (np.log(n * x / true) - x / true)
-        - (true - 1) ** 2 / (2 * spread * true)
-        - np.log(spread * true) / 2
-    )
+    true = peak * np.exp(width * QUADRATURE_NODES)
+    logs = n * (np.log(n * x / true) - x / true) - (true - 1) ** 2 / (2 * cv2 * true) - np.log(cv2 * true) / 2
     return float((logsumexp(logs, axis=1) + np.log(width[:, 0]) - gammaln(sizes)).sum())

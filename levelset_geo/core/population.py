@@ -99,7 +99,10 @@ class Member:
 
 
 class PopulationEstimate(PlanarEstimate):
-    """Every animal weighs the same, and a level is a share of the mean density's mass."""
+    """The population's utilization distribution, f = (f_1 + ... + f_m) / m over its m animals.
+
+    Every animal weighs the same, and a level is a share of the mass of f.
+    """
 
     form = "population"
 
@@ -155,7 +158,7 @@ class PopulationEstimate(PlanarEstimate):
         return count
 
     def used_by(self, animals: int) -> MultiPolygon:
-        """The ground in the widest isopleths of at least so many animals, to within a cell."""
+        """The area in the widest isopleths of at least so many animals, to within a cell."""
         return clip_polygon(self._counts.above(animals - 0.5), self.support)
 
     def representation(self, levels: Sequence[float]) -> tuple[Integers, Floats]:

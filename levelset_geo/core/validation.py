@@ -31,7 +31,7 @@ def refit(fit: Callable[[Sample], Estimate], part: Sample) -> Estimate:
 
 
 def heldout_coverage(estimate: Estimate, levels: Iterable[float]) -> dict[float, float]:
-    """For each level, the percent of fixes inside the isopleth fitted without their block of time."""
+    """Blocked cross-validation: the percent of fixes inside the isopleths fitted without their block."""
     percents = checked_levels(levels)
     held, isopleths = left_out_in_turn(estimate, percents)
     weights = estimate.sample.counts[np.argsort(time_blocks(estimate.sample, FOLDS), kind="stable")]

@@ -28,7 +28,9 @@ Progress = Callable[[float], object]
 # Gives a pool of processes on this machine, which it starts at the first call, or None if it cannot.
 Processes = Callable[[], Executor | None]
 
-MANY = 8  # fewer items stay on threads: they are either quick, or large enough for threads to help
+FEWEST_FOR_PROCESSES = (
+    8  # fewer items stay on threads: they are either quick, or large enough for threads to help
+)
 TRIAL, WORTH_PROCESSES = 0.2, 2.0  # seconds; processes take over half of one to start
 
 
@@ -80,8 +82,10 @@ def working(
         raise InputError(f"workers must be a whole number from 1; got {workers!r}.")
     outer = _current.get()
     meter, left = (_Meter(progress), 1.0) if progress else (outer.meter, outer.take(1))
-    is_narrowed = workers is not None and workers < thread_count()  # then the outer processes are too many
-    pools = executor or outer.executor, processes or (None if is_narrowed else outer.processes)
+    has_fewer_workers = (
+        workers is not None and workers < thread_count()
+    )  # then the outer processes are too many
+    pools = executor or outer.executor, processes or (None if has_fewer_workers else outer.processes)
     with _as_current(_Work(meter, workers or outer.workers, left, outer.stops, *pools)):
         yield
 
@@ -169,7 +173,7 @@ def distributed(
     with stage(share):
         if work.executor and not local:
             return _submitted(work.executor, task, items, beside)
-        if work.processes and thread_count() > 1 and len(items) >= MANY:
+        if work.processes and thread_count() > 1 and len(items) >= FEWEST_FOR_PROCESSES:
             start = last = now = time.monotonic()
             while items and now - start < TRIAL:
                 with stage(1 / len(items)):

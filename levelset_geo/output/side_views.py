@@ -133,7 +133,7 @@ def _frame_side(
             beside.axhspan(limit, beyond, color="#d9dde2", linewidth=0, zorder=0)
     unit, metres = ("km", 1000) if end - start > 3000 else ("m", 1)
     stretch = SIDE / (top - bottom) * (end - start) / (WIDTH - SIDE - 1)
-    word = "Depth" if settings.downward else "Height" + " above the ground" * (limits.ground is not None)
+    word = "Depth" if settings.downward else "Height" + " above the ground" * (limits.elevation is not None)
     beside.set(xlim=(start, end), ylim=(bottom, top))
     ticks = beside.xaxis.get_major_locator().tick_values(0, (end - start) / metres)
     ticks = [tick for tick in ticks if 0 <= tick <= (end - start) / metres]

@@ -104,12 +104,13 @@ def in_metres(settings: Settings, plane: Plane) -> Settings:
         with np.errstate(all="ignore"):
             places = plane.to_source(np.column_stack([x.repeat(len(y)), np.tile(y, len(x))]))
         sampled = {name: _values(layer, places).reshape(len(x), len(y)) for name, layer in given.items()}
-        ground = sampled.pop("elevation", None)
+        elevation = sampled.pop("elevation", None)
         fields |= {
-            name: Terrain(x, y, each - (0 if ground is None else ground)) for name, each in sampled.items()
+            name: Terrain(x, y, each - (0 if elevation is None else elevation))
+            for name, each in sampled.items()
         }
-        if ground is not None:
-            fields["ground"] = Terrain(x, y, np.nan_to_num(ground, nan=np.nanmedian(ground)))
+        if elevation is not None:
+            fields["elevation"] = Terrain(x, y, np.nan_to_num(elevation, nan=np.nanmedian(elevation)))
     return replace(settings, limits=Limits(**fields), elevation=None, floor=None, ceiling=None)
 
 

@@ -96,7 +96,7 @@ def test_a_window_maximises_the_local_likelihood():
 def test_the_mesh_keeps_a_plane_flat_across_cells_of_all_sizes():
     xy = np.concatenate([gaussian(300), gaussian(300, 1) / 100])
     mesh = CellMesh(cells_over(Sample(xy), np.ones(len(xy), bool))[0])
-    heights = mesh.spanned(mesh.cells.metres(mesh.cells.centre) @ [2e-3, -1e-3])
+    heights = mesh.at_nodes(mesh.cells.metres(mesh.cells.centre) @ [2e-3, -1e-3])
     np.testing.assert_allclose(mesh.at(heights, xy), xy @ [2e-3, -1e-3], atol=1e-6)
 
 
@@ -249,9 +249,9 @@ def test_smoothing_does_not_go_with_the_published_form():
 
 
 def test_only_a_few_estimates_keep_their_mesh_and_the_rest_give_the_same(monkeypatch):
-    monkeypatch.setattr(density_module, "KEPT", 1)
+    monkeypatch.setattr(density_module, "CACHED_SURFACES", 1)
     first, second = (lg.fit(np.random.default_rng(seed).normal(0, 100, (200, 2))) for seed in (0, 1))
-    assert list(density_module.SpannedDensity._latest) == [second._fitted]
+    assert list(density_module.InterpolatedDensity._latest) == [second._fitted]
     assert len(pickle.dumps(first)) < 300_000
     fresh = lg.fit(first.sample.xy).isopleth(95)
     assert first.isopleth(95).equals_exact(fresh, 0)

@@ -88,7 +88,7 @@ class Square:
         return shapely.transform(polygon, lambda index: origin + index @ [[cos, sin], [-sin, cos]])
 
     def exact(self, resolution: int, xy: Points) -> "Square":
-        """Moved by a hair, so that corners of cells near the points take no rounding and outlines nest."""
+        """Moved slightly, so that corners of cells near the points take no rounding and outlines nest."""
         if self.axes is None:
             return self
         square = replace(self, digit=8 * math.ulp(np.abs(xy).max() + self.side))

@@ -23,7 +23,7 @@ from ..surfaces.polygons import as_multipolygon
 from ..surfaces.thresholds import RankedThresholds
 from ..tracks.outliers import is_near
 from ..tracks.sample import Sample
-from ..tracks.spacing import Axes, grain, neighbour_radii
+from ..tracks.spacing import Axes, coordinate_precision, neighbour_radii
 from ..work import checkpoint, chunks, in_parallel
 from .cell_counts import Counts, Divided, Square, ancestors, indices, union
 
@@ -33,30 +33,34 @@ LOCAL_WEIGHT = 0.5
 FULLEST_CELL = 0.8  # the most at the highest threshold; the search starts there
 EMPTIEST_CELL = 0.025  # the fewest at the lowest threshold, before its isopleth breaks up
 DEN_CONTRAST = 100  # of the highest threshold to the lowest; for a Gaussian it is 10
-SEARCHED = 4  # resolutions
-STRIPED = 16  # steps of rounded coordinates; narrower cells must hold whole steps
+RESOLUTIONS_SEARCHED = 4  # resolutions
+FEWEST_STEPS_IN_CELL = 16  # steps of rounded coordinates; narrower cells must hold whole steps
 
 
 RULES = {
     "cell": Statement("chosen by the penalised vernier criterion"),
     "resolution": Statement("chosen by the penalised vernier criterion"),
-    "outer_resolution": Statement("for thinly used ground beside a den"),
+    "outer_resolution": Statement("for the thinly used area beside a den"),
 }
 
 
 def fit(sample: Sample, **given: Any) -> Estimate:
-    """`given` holds parameters from the table of methods. A size of cell overrides those that choose one."""
+    """The adaptive histogram (Singh, Scott and Nowak 2007): f(A) = (fixes in A) / (n area(A)) in each cell A.
+
+    The size of the cells is given, follows from a known regularity alpha, or is chosen by
+    `select_resolution`. `given` holds parameters from the table of methods.
+    """
     if given.get("outer_resolution", -1) > given.get("resolution", -1):
         raise InputError("outer_resolution needs a resolution that is at least as high.")
     paper = given.get("penalty") == "paper"
     near = sample if paper else sample[is_near(sample.xy, sample.weights)]
     if "cell" in given:
         return _on_own_axes(sample, near, given, {})
-    step = grain(near.xy)
+    step = coordinate_precision(near.xy)
     on_lattice = None if paper else Square.on_lattice(near.xy, step)
     if not (paper or "resolution" in given or "alpha" in given):
-        chosen, selection = _smoothly_chosen(sample, near, step, given)
-        if not on_lattice or chosen["cell"] >= STRIPED * step:
+        chosen, selection = _averaged_choice(sample, near, step, given)
+        if not on_lattice or chosen["cell"] >= FEWEST_STEPS_IN_CELL * step:
             return _on_own_axes(sample, near, given, chosen, (selection,))
 
     square = on_lattice or Square.around(near.xy)
@@ -68,18 +72,18 @@ def fit(sample: Sample, **given: Any) -> Estimate:
     if "resolution" in given:
         return _histogram(sample, given, {}, square)
     if "alpha" in given:
-        resolution = for_regularity(near.size, given["alpha"], given.get("s_n"))
+        resolution = resolution_for_regularity(near.size, given["alpha"], given.get("s_n"))
         rule = {"resolution": Statement("from the known regularity")}
         return _histogram(sample, {"resolution": min(resolution, finest)} | given, rule, square)
     gammas = _thresholds(near, step, given) * square.side**2
     if paper:
-        candidates = range(for_regularity(near.size, 0, given.get("s_n")) + 1)
+        candidates = range(resolution_for_regularity(near.size, 0, given.get("s_n")) + 1)
     else:
         first = math.ceil(math.log2(square.side / _largest_cell(near.size, gammas / square.side**2, given)))
-        candidates = _from(first, min(finest, round(math.log2(square.side / step))))
-    selection = select(near, square, candidates, gammas, given)
+        candidates = _candidates_from(first, min(finest, round(math.log2(square.side / step))))
+    selection = select_resolution(near, square, candidates, gammas, given)
     chosen = {"resolution": int(selection.chosen), "penalty": given.get("penalty", "local")}
-    chosen |= {} if paper else _beside_den(near.size, gammas, chosen["resolution"])
+    chosen |= {} if paper else _outer_resolution(near.size, gammas, chosen["resolution"])
     return _histogram(sample, chosen | given, _rules(chosen), square, (selection,))
 
 
@@ -103,7 +107,7 @@ def mean_resolution(selection: Selection) -> float:
     return float(np.average(selection.values, weights=selection.columns["sum"] ** -2.0))
 
 
-def _smoothly_chosen(
+def _averaged_choice(
     sample: Sample, near: Sample, step: float, given: dict[str, Any]
 ) -> tuple[dict[str, Any], Selection]:
     """The candidates' geometric mean, weighted by their sums: unlike the best one, it cannot jump."""
@@ -116,10 +120,12 @@ def _smoothly_chosen(
     largest, first = max(2 * step, length / 2**halvings), max(1, math.ceil(halvings))
     square = Square.centred(axes, largest, first)
     finest = min(_finest(square, sample), first + math.floor(math.log2(largest / (2 * step))))
-    selection = select(near, square, _from(first, finest), thresholds * square.side**2, given)
+    selection = select_resolution(
+        near, square, _candidates_from(first, finest), thresholds * square.side**2, given
+    )
     mean = mean_resolution(selection)
     cell, resolution = float(f"{square.side / 2**mean:.5g}"), round(mean)
-    den = _beside_den(near.size, thresholds * (cell * 2**resolution) ** 2, resolution)
+    den = _outer_resolution(near.size, thresholds * (cell * 2**resolution) ** 2, resolution)
     chosen = {"cell": cell, "resolution": resolution, **den, "penalty": given.get("penalty", "local")}
     return chosen, replace(selection, chosen=mean)
 
@@ -130,16 +136,16 @@ def _finest(square: Square, sample: Sample) -> int:
     return finest
 
 
-def _from(first: int, finest: int) -> range:
+def _candidates_from(first: int, finest: int) -> range:
     first = max(0, min(first, finest))
-    return range(first, min(finest + 1, first + SEARCHED))
+    return range(first, min(finest + 1, first + RESOLUTIONS_SEARCHED))
 
 
 def _rules(chosen: dict[str, Any]) -> dict[str, Statement]:
     return {name: RULES[name] for name in chosen if name in RULES}
 
 
-def _weight(given: dict[str, Any]) -> float | None:
+def _penalty_weight(given: dict[str, Any]) -> float | None:
     """Of the local penalty; None for the paper's."""
     penalty = given.get("penalty", "local")
     return {"local": LOCAL_WEIGHT, "paper": None}.get(penalty, penalty)
@@ -312,12 +318,12 @@ def slow_growth(n: float) -> float:
     return max(2.0, math.log(math.log(n)))
 
 
-def for_regularity(n: float, alpha: float, s_n: float | None, d: int = 2) -> int:
+def resolution_for_regularity(n: float, alpha: float, s_n: float | None, d: int = 2) -> int:
     """Theorem 1: the j with 2^-j nearest to s_n (n / log n)^(-1 / (d + 2 alpha)). At alpha = 0 it is J."""
     return max(0, round(math.log2(n / math.log(n)) / (d + 2 * alpha) - math.log2(s_n or slow_growth(n))))
 
 
-def _thresholds(sample: Sample, grain: float, given: dict[str, Any]) -> Floats:
+def _thresholds(sample: Sample, precision: float, given: dict[str, Any]) -> Floats:
     """The densities per square metre to tune for: given, or roughly those of some levels."""
     if given.get("tune_thresholds"):
         return np.asarray(given["tune_thresholds"])
@@ -325,7 +331,7 @@ def _thresholds(sample: Sample, grain: float, given: dict[str, Any]) -> Floats:
     # Many fixes are thinned in this order, which for a track is the same in any CRS.
     order = np.argsort(even.seconds if even.is_track else even.xy[:, 0], kind="stable")
     radii, share = neighbour_radii(even.xy[order])
-    return share / (np.pi * np.quantile(radii, shares).clip(grain / 2) ** 2)
+    return share / (np.pi * np.quantile(radii, shares).clip(precision / 2) ** 2)
 
 
 def _largest_cell(n: float, thresholds: Floats, given: dict[str, Any]) -> float:
@@ -334,18 +340,18 @@ def _largest_cell(n: float, thresholds: Floats, given: dict[str, Any]) -> float:
     Among a few large cells one often straddles the threshold evenly by luck, which the vernier
     takes for a good fit. So the search starts where the level set has many cells.
     """
-    fullest = FULLEST_CELL * math.sqrt(n) * max(1, min((_weight(given) or 0) / LOCAL_WEIGHT, n)) ** 2
+    fullest = FULLEST_CELL * math.sqrt(n) * max(1, min((_penalty_weight(given) or 0) / LOCAL_WEIGHT, n)) ** 2
     return math.sqrt(fullest / (n * thresholds.max()))
 
 
-def _beside_den(n: float, gammas: Floats, resolution: int) -> dict[str, int]:
+def _outer_resolution(n: float, gammas: Floats, resolution: int) -> dict[str, int]:
     """A resolution for the lowest threshold, if a den or a long tail makes the chosen one too fine for it."""
     outer = max(0, math.floor(math.log(math.sqrt(n) * gammas.min() / EMPTIEST_CELL, 4)))
     steps = 1 if gammas.max() > DEN_CONTRAST * gammas.min() else 2
     return {"outer_resolution": outer} if outer <= resolution - steps else {}
 
 
-def select(
+def select_resolution(
     sample: Sample,
     square: Divided,
     candidates: range,
@@ -358,7 +364,7 @@ def select(
     The local penalty is weight * sqrt(gamma / (n mu)), and each level's terms are divided by its gamma.
     With several levels, each j is judged by the level that gives it the least sum.
     """
-    weight, s_n, jumps = _weight(given), given.get("s_n"), given.get("jumps")
+    weight, s_n, jumps = _penalty_weight(given), given.get("s_n"), given.get("jumps")
     n, parts = sample.size, 2.0**kind.dimensions
     steps = math.floor(math.log2(s_n or slow_growth(n)))
     subcells = kind.of(sample, square, candidates[-1] + steps)

@@ -19,15 +19,15 @@ from ..surfaces.kernels import NODES_PER_BANDWIDTH, REACH, fits_in_memory, kerne
 from ..surfaces.thresholds import InterpolatedThresholds
 from ..tracks.outliers import without_far
 from ..tracks.sample import Sample
-from ..tracks.spacing import grain, neighbour_radii, outer_spacing
+from ..tracks.spacing import coordinate_precision, neighbour_radii, outer_spacing
 from ..work import checkpoint
 
 NEGLIGIBLE = 1e-5  # of one kernel's height; the 100 percent isopleth is drawn here
-NARROWEST = 1e-3  # metres
+MIN_BANDWIDTH = 1e-3  # metres
 STEPS_PER_OCTAVE = 512  # of the table of volumes
-STAGES = 4  # the usual two remember too much of the Gaussian start where a range has several centres
+PLUGIN_STAGES = 4  # the usual two remember too much of the Gaussian start where a range has several centres
 SPACING_SHARE = 0.2  # of the outer spacing; narrower kernels break the outer isopleths into islands
-GRAIN_SHARE = 0.6  # of the step of rounded coordinates; narrower kernels show the lattice
+PRECISION_SHARE = 0.6  # of the step of rounded coordinates; narrower kernels show the lattice
 
 
 BY_HREF = Statement("from the reference rule (href)")
@@ -37,8 +37,15 @@ BY_MEMORY = Statement("the narrowest that the memory allowed")
 
 
 def fit(sample: Sample, bandwidth: float | str = "plugin", support: Geometry | None = None) -> Estimate:
+    """The fixed-bandwidth Gaussian kernel density estimate of the utilization distribution (Worton 1989).
+
+        f(x) = sum_i w_i exp(-|x - X_i|^2 / (2 h^2)) / (2 pi h^2 sum_i w_i)
+
+    The bandwidth h is metres, "href" or "plugin". Both rules take the fixes as independent, so they give too
+    small a range for an autocorrelated track. One bandwidth also smooths over hard edges.
+    """
     asked, rule = _bandwidth(sample, bandwidth)
-    width = max(asked, NARROWEST)
+    width = max(asked, MIN_BANDWIDTH)
     while not fits_in_memory(sample.xy, width):
         checkpoint()
         width = float(f"{2 * width:.1g}")
@@ -54,7 +61,7 @@ def fit(sample: Sample, bandwidth: float | str = "plugin", support: Geometry | N
 
 def _bandwidth(sample: Sample, bandwidth: float | str) -> tuple[float, Statement | None]:
     if bandwidth == "plugin":
-        return plugin(sample)
+        return plugin_bandwidth(sample)
     return (href(sample), BY_HREF) if bandwidth == "href" else (float(bandwidth), None)
 
 
@@ -124,13 +131,16 @@ def volume_table(surface: KernelHeights, support: Geometry | None) -> tuple[Floa
 
 
 def href(sample: Sample) -> float:
-    """The reference bandwidth, which is best for one round Gaussian."""
+    """The reference bandwidth (Worton 1989), which is best for one round Gaussian.
+
+    In d dimensions it is h = s n^(-1 / (d + 4)), where s^2 is the mean variance of the coordinates.
+    """
     n, offsets = sample.size, sample.xy - np.average(sample.xy, 0, sample.weights)
     variance = np.average(offsets**2, 0, sample.weights).mean() * n / (n - 1)
     return float(np.sqrt(variance) * n ** (-1 / (sample.xy.shape[1] + 4)))
 
 
-def plugin(sample: Sample) -> tuple[float, Statement]:
+def plugin_bandwidth(sample: Sample) -> tuple[float, Statement]:
     """The direct plug-in bandwidth (Wand and Jones 1994), with a robust start and a floor.
 
     The mean integrated squared error is least at h^6 = 1 / (2 pi n R_2), where R_m is the integral of
@@ -142,15 +152,15 @@ def plugin(sample: Sample) -> tuple[float, Statement]:
     centre = np.median(xy, axis=0)
     near = sample[np.hypot(*(sample.xy - centre).T) <= np.hypot(*(xy - centre).T).max()]
     radii, share = neighbour_radii(xy)
-    floor = max(SPACING_SHARE * outer_spacing(radii), GRAIN_SHARE * grain(xy))
+    floor = max(SPACING_SHARE * outer_spacing(radii), PRECISION_SHARE * coordinate_precision(xy))
     # From here on, the floor is the unit of length.
     spread = max(1.0, float(np.median(radii)) / math.sqrt(4 * share) / floor)
-    width = plugin_width(near.at((near.xy - centre) / floor), spread)
+    width = plugin_stages(near.at((near.xy - centre) / floor), spread)
     return (floor * width, BY_PLUGIN) if width > 1 else (floor, BY_FLOOR)
 
 
-def plugin_width(sample: Sample, spread: float) -> float:
-    """The stages of `plugin` in any dimension, from a Gaussian's `spread`. No pilot is narrower than 1."""
+def plugin_stages(sample: Sample, spread: float) -> float:
+    """The stages of the plug-in rule in any dimension, from a Gaussian's `spread`. No pilot is under 1."""
     n, d = sample.size, sample.xy.shape[1]
 
     def at_zero(m: int) -> float:
@@ -158,8 +168,8 @@ def plugin_width(sample: Sample, spread: float) -> float:
         return math.prod(range(d, d + 2 * m, 2)) / (2 * math.pi) ** (d / 2)
 
     frequency2, power = _periodogram(sample)
-    roughness = at_zero(STAGES + 2) / (2 * spread**2) ** (STAGES + 2 + d / 2)
-    for m in range(STAGES + 1, 1, -1):
+    roughness = at_zero(PLUGIN_STAGES + 2) / (2 * spread**2) ** (PLUGIN_STAGES + 2 + d / 2)
+    for m in range(PLUGIN_STAGES + 1, 1, -1):
         pilot2 = (2 * at_zero(m) / (n * roughness)) ** (1 / (m + 1 + d / 2))
         roughness = float((frequency2**m * np.exp(-max(pilot2, 1) * frequency2 / 2) * power).sum())
     return float((d / ((4 * math.pi) ** (d / 2) * n * roughness)) ** (1 / (d + 4)))

@@ -1,6 +1,6 @@
 """The bias-corrected local convex hull estimator as Aaron (2021) gives it, and its k-nearest form.
 
-Without a radius or k, the method `lch` is our own estimator, in `adaptive`.
+Without a radius or k, the method `lch` is our own estimator, in `local_likelihood`.
 """
 
 from dataclasses import dataclass
@@ -32,21 +32,25 @@ from .local_likelihood import estimate as local_likelihood
 
 POINTS_AT_A_TIME = 200_000
 MIN_FILL = 0.05
-POSITIONS = 12  # distinct ones in a hull for the density, at least
+DENSITY_POSITIONS = 12  # distinct ones in a hull for the density, at least
 OUTLINE_POSITIONS = 5  # and in a hull of the outline
-RUNGS = (25, 50, 75, 90, 95, 99, 100)  # the levels at which `percent_on` is exact
+EXACT_LEVELS = (25, 50, 75, 90, 95, 99, 100)  # the levels at which `percent_on` is exact
 
 
 def fit(sample: Sample, **params: Any) -> Estimate:
+    """Aaron's estimator if `params` has a radius or k, and otherwise local likelihood.
+
+    See `LchEstimate` for the density, and `LevelSets` for its isopleths.
+    """
     if params.keys() <= {"smoothing", "support"}:
         return local_likelihood.fit(sample, params.get("smoothing"), params.get("support"))
-    params, chosen = completed(params, sample.size)
+    params, chosen = complete_parameters(params, sample.size)
     for name in ("radius", "k", "support_k"):
         if name in params:
             require_feasible(sample.xy, name, params[name])
     # A density that is not cut needs nothing computed at the fixes, so its level sets wait until asked for.
     sets = level_sets(sample, params) if is_cut(params, params.get("support")) else None
-    return PublishedEstimate(sample, params, chosen, sets)
+    return LchEstimate(sample, params, chosen, sets)
 
 
 def is_cut(params: dict[str, Any], support: Geometry | None) -> bool:
@@ -54,7 +58,7 @@ def is_cut(params: dict[str, Any], support: Geometry | None) -> bool:
     return bool(params.get("cut", "estimated" if support is None else "none") == "estimated")
 
 
-def completed(given: dict[str, Any], n: float) -> tuple[dict[str, Any], dict[str, Statement]]:
+def complete_parameters(given: dict[str, Any], n: float) -> tuple[dict[str, Any], dict[str, Statement]]:
     """The parameters of the published form, in any dimension, and the rules of those that were chosen."""
     params, settings = (
         dict(given),
@@ -100,10 +104,10 @@ class Balls:
     def density(self, points: Points, min_fill: float) -> Floats:
         density = np.zeros(len(points))
         for rows in chunks(len(points), POINTS_AT_A_TIME):
-            density[rows] = self.corrected(self.around(points[rows]), min_fill)
+            density[rows] = self.bias_corrected_density(self.around(points[rows]), min_fill)
         return density
 
-    def corrected(self, found: Neighbourhoods, min_fill: float) -> Floats:
+    def bias_corrected_density(self, found: Neighbourhoods, min_fill: float) -> Floats:
         """N_o / ((n - N_b) area) where the hull fills enough of its ball and N_b <= n / 2; else 0."""
         hulls, weight = found.hulls, self.sites[1]
         n = weight.sum()
@@ -197,7 +201,7 @@ class LevelSets:
 
 
 def _balls(sample: Sample, params: dict[str, Any]) -> Balls:
-    return Balls(sample.xy, params.get("radius"), params.get("k", 0), POSITIONS, sample.weights)
+    return Balls(sample.xy, params.get("radius"), params.get("k", 0), DENSITY_POSITIONS, sample.weights)
 
 
 def level_sets(sample: Sample, params: dict[str, Any]) -> LevelSets:
@@ -206,7 +210,7 @@ def level_sets(sample: Sample, params: dict[str, Any]) -> LevelSets:
     sites, weight = balls.sites
     xy = sites.xy
     found = balls.around(xy)
-    density, hulls = balls.corrected(found, min_fill), found.hulls
+    density, hulls = balls.bias_corrected_density(found, min_fill), found.hulls
     if "k" in params:
         found = Balls(sample.xy, None, params["support_k"], OUTLINE_POSITIONS, sample.weights).around(xy)
         hulls = with_footprints(found.hulls, found.hulls.flat)
@@ -219,7 +223,7 @@ def level_sets(sample: Sample, params: dict[str, Any]) -> LevelSets:
     return LevelSets(xy, weight, density, found.reach, hulls, params.get("hulls") != "all")
 
 
-class PublishedEstimate(PlanarEstimate):
+class LchEstimate(PlanarEstimate):
     """The density at x is N_o / ((n - N_b) |C|), for the hull C of the fixes near x.
 
     N_o of them are inside C and N_b on its boundary. Dividing by the hull's area, not the ball's, keeps
@@ -275,11 +279,14 @@ class PublishedEstimate(PlanarEstimate):
         return self._sampled(grid, wanted)
 
     def percent_on(self, grid: Grid) -> Floats:
-        """Exact at the levels in RUNGS. Between them it is the percent of the fixes at a higher density."""
+        """Exact at the `EXACT_LEVELS`. Between them it is the percent of the fixes at a higher density."""
         low, high = np.full(grid.shape, 100.0), np.full(grid.shape, 100.0)
-        for step in reversed(range(len(RUNGS))):
-            inside = paint_polygon(self.isopleth(RUNGS[step]), grid)
-            low[inside], high[inside] = (RUNGS[step - 1] if step else 0) + 0.01, RUNGS[step] - 0.01
+        for step in reversed(range(len(EXACT_LEVELS))):
+            inside = paint_polygon(self.isopleth(EXACT_LEVELS[step]), grid)
+            low[inside], high[inside] = (
+                (EXACT_LEVELS[step - 1] if step else 0) + 0.01,
+                EXACT_LEVELS[step] - 0.01,
+            )
         density = self._sampled(grid, low < 100)
         order = np.argsort(-self._sets.density)
         higher = np.append(0, self._sets.weight[order].cumsum())[

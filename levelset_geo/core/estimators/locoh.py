@@ -29,15 +29,27 @@ from ..tracks.sample import Sample
 from ..work import in_parallel
 from .tlocoh import Visits, choose_s, count_visits, in_space_time, times_of, top_speed
 
-RUN_FOR_S = 10  # neighbours by which s is chosen, where hulls have no fixed number
+NEIGHBOURS_FOR_S = 10  # neighbours by which s is chosen, where hulls have no fixed number
 MOST_FIXES = 6000  # more are thinned for the choice
 FEWEST_FIXES = 15
-STEPS = 2.0 ** np.arange(-1.5, 3.1, 0.5)  # the neighbours tried, over the square root of the fixes
-GROWTH = {"k": 2 / 3, "radius": -1 / 6, "a": 1 / 2}  # powers of n at which a hull's fixes grow as n^(2/3)
+CANDIDATE_FACTORS = 2.0 ** np.arange(
+    -1.5, 3.1, 0.5
+)  # the neighbours tried, over the square root of the fixes
+SIZE_EXPONENTS = {
+    "k": 2 / 3,
+    "radius": -1 / 6,
+    "a": 1 / 2,
+}  # powers of n at which a hull's fixes grow as n^(2/3)
 SCORED_LEVELS = (30.0, 50.0, 70.0, 85.0, 95.0)
 
 
 def fit(sample: Sample, **params: Any) -> Estimate:
+    """LoCoH, the local convex hull method (Getz and Wilmers 2004; Getz et al. 2007).
+
+    Each fix roots the convex hull of its k nearest fixes, of those within a radius, or of the nearest whose
+    distances sum to at most a. An isopleth is the union of the first hulls that together hold its share of
+    the fixes. With s, neighbours are nearest in space and time (T-LoCoH; Lyons et al. 2013).
+    """
     name = next((name for name in ("radius", "a") if name in params), "k")
     usual_k = max(3, round(sample.size**0.5))
     chosen = {} if name in params else {"k": Statement("the square root of the number of fixes")}
@@ -45,7 +57,7 @@ def fit(sample: Sample, **params: Any) -> Estimate:
     selections = []
 
     if params.get("s") == "auto":
-        k = RUN_FOR_S if name != "k" else usual_k if params["k"] == "auto" else params["k"]
+        k = NEIGHBOURS_FOR_S if name != "k" else usual_k if params["k"] == "auto" else params["k"]
         selections.append(choose_s(sample, k))
         params["s"] = selections[-1].chosen
         chosen["s"] = Statement("chosen so that time decides the neighbours of about half the hulls")
@@ -120,7 +132,7 @@ class LocohEstimate(PlanarEstimate):
         selections: tuple[Selection, ...] = (),
     ) -> None:
         super().__init__(sample, params, chosen)
-        self._hulls, self._hull_of, self._height, self._densest, self._order, self._held = hulls
+        self._hulls, self._hull_of, self._densities, self._densest, self._order, self._held = hulls
         self._selections = selections
 
     def statement(self) -> Statement:
@@ -146,7 +158,7 @@ class LocohEstimate(PlanarEstimate):
         """How often the animal came to each fix's hull, where `gap` seconds away end a visit."""
         if isinstance(gap, bool) or not isinstance(gap, Real) or not 0 < float(gap) < math.inf:
             raise InputError(f"The gap between visits is a number of seconds above 0; got {gap!r}.")
-        hulls = with_footprints(self._hulls, self._height == 0)  # strays have no area yet
+        hulls = with_footprints(self._hulls, self._densities == 0)  # strays have no area yet
         visits, fixes = count_visits(hulls, self.sample.xy, times_of(self.sample), gap)
         return Visits(self.sample.xy, visits[self._hull_of], (fixes / visits)[self._hull_of])
 
@@ -159,7 +171,7 @@ class LocohEstimate(PlanarEstimate):
         return float(x[0]), float(y.min()), float(x[-1]), float(y.max())
 
     def density_on(self, grid: Grid) -> Floats:
-        return self._height_at(paint_first(self._hulls, self._densest, grid))
+        return self._density_of_ranks(paint_first(self._hulls, self._densest, grid))
 
     def percent_on(self, grid: Grid) -> Floats:
         # A hull joins the isopleth as soon as the level passes the share of the fixes held before it.
@@ -178,17 +190,17 @@ class LocohEstimate(PlanarEstimate):
     @property
     def _thresholds(self) -> RankedThresholds:
         return RankedThresholds(
-            np.minimum.accumulate(self._height[self._order]), self._held, self.sample.size
+            np.minimum.accumulate(self._densities[self._order]), self._held, self.sample.size
         )
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        return unite(self._hulls, self._order[self._height[self._order] >= threshold])
+        return unite(self._hulls, self._order[self._densities[self._order] >= threshold])
 
     def _density(self, xy: Points) -> Floats:
-        return self._height_at(first_holding(self._hulls, self._densest, xy))
+        return self._density_of_ranks(first_holding(self._hulls, self._densest, xy))
 
-    def _height_at(self, ranks: Integers) -> Floats:
-        return np.append(self._height[self._densest], 0.0)[ranks]
+    def _density_of_ranks(self, ranks: Integers) -> Floats:
+        return np.append(self._densities[self._densest], 0.0)[ranks]
 
 
 def _with_size(sample: Sample, name: str, size: float, speed: float) -> LocohEstimate:
@@ -202,12 +214,16 @@ def _rule(name: str, size: float, roots: int) -> Rule:
 
 
 def choose_size(sample: Sample, name: str, speed: float) -> Selection:
-    """Try a ladder of sizes. The columns "area_km2" and "holes" describe the 95 percent isopleth."""
+    """Choose k, radius or a by cross-validation on blocks of time.
+
+    The score is the excess mass P(L) - t area(L) of the isopleths L on held-out fixes, summed over levels.
+    The columns "area_km2" and "holes" describe the 95 percent isopleth.
+    """
     if min(len(sample), sample.size) < FEWEST_FIXES:
         raise FitError(f"Too few fixes to choose {name}: {sample.size:.0f}, where {FEWEST_FIXES} are needed.")
     sample = sample.evened()
     tried = _thinned(sample)
-    fold, sizes = folds(tried), _ladder(tried, name, speed)
+    fold, sizes = folds(tried), _candidate_sizes(tried, name, speed)
     thresholds = _thresholds(tried, speed)
 
     def fitted(part: Sample, size: float) -> LocohEstimate:
@@ -249,10 +265,10 @@ def _thinned(sample: Sample) -> Sample:
     return sample[place * MOST_FIXES % len(sample) < MOST_FIXES]
 
 
-def _ladder(sample: Sample, name: str, speed: float) -> Floats:
+def _candidate_sizes(sample: Sample, name: str, speed: float) -> Floats:
     """Numbers of neighbours, or the sizes that give three quarters of the positions at least so many."""
     n = len(sample)
-    counts = np.unique(np.clip(np.round(STEPS * n**0.5), 4, n // 2).astype(int))
+    counts = np.unique(np.clip(np.round(CANDIDATE_FACTORS * n**0.5), 4, n // 2).astype(int))
     if name == "k":
         return counts
     fixes = np.unique(in_space_time(sample, speed), axis=0)
@@ -264,7 +280,7 @@ def _ladder(sample: Sample, name: str, speed: float) -> Floats:
 
 def _rescaled(name: str, size: float, ratio: float) -> float:
     """The size that suits `ratio` times as many fixes, as a round number."""
-    size *= ratio ** GROWTH[name]
+    size *= ratio ** SIZE_EXPONENTS[name]
     return max(3, round(size)) if name == "k" else float(f"{size:.3g}")
 
 

@@ -29,7 +29,12 @@ USUAL_STEP = 0.02  # steps this near to the median interval give the top speed
 
 
 def in_space_time(sample: Sample, speed: float) -> Floats:
-    """The fixes, with time as a third coordinate unless `speed` (metres a second) is 0."""
+    """The fixes, with time as a third coordinate unless `speed` (metres a second) is 0.
+
+    Distances are then the time-scaled distance of Lyons et al. (2013), with speed = s v_max:
+
+        sqrt(dx^2 + dy^2 + (s v_max dt)^2)
+    """
     if not speed:
         return sample.xy
     seconds = times_of(sample) - times_of(sample).min()

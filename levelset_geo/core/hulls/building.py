@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Integers, Mask, Points
-from ..tracks.spacing import grain
+from ..tracks.spacing import coordinate_precision
 from ..work import checkpoint, chunks, in_parallel
 from .chains import outer_members, runs, tighten, unpack
 from .neighbours import BLOCK_ROOTS, Block, Rule
@@ -128,7 +128,7 @@ def with_footprints(hulls: Hulls, which: Mask) -> Hulls:
     """Replace each of some flat hulls by the hull of a small square around each of its fixes.
 
     The side of a square is the distance between close positions. Where coordinates were rounded, that
-    is the step of the rounding, and the square is the ground that the position stands for.
+    is the step of the rounding, and the square is the area that the position stands for.
     """
     flat = np.flatnonzero(which)
     if not len(flat):
@@ -140,7 +140,7 @@ def with_footprints(hulls: Hulls, which: Mask) -> Hulls:
 
     # The corners of the squares become sites too, so all sites are numbered anew.
     old = hulls.sites.keys
-    corners = old[needed, None] + CORNERS * max(grain(hulls.sites.xy), SMALLEST_SIDE)
+    corners = old[needed, None] + CORNERS * max(coordinate_precision(hulls.sites.xy), SMALLEST_SIDE)
     new, renumbered = np.unique(np.concatenate([old, corners.ravel()]), return_inverse=True)
     sites = Sites(new.real.copy(), new.imag.copy())
     corner_sites = np.zeros((len(old), 4), dtype=np.intp)

@@ -45,7 +45,7 @@ class Grid:
         return self.north - (np.arange(self.rows) + 0.5) * self.cell
 
     def divided(self, parts: int) -> "Grid":
-        """The same ground, with each cell cut into `parts` by `parts`."""
+        """The same extent, with each cell cut into `parts` by `parts`."""
         return Grid(self.west, self.north, self.cell / parts, self.rows * parts, self.columns * parts)
 
     def sparsely(self, values_at: Callable[[Points], Floats], lows: Points, highs: Points) -> Floats:

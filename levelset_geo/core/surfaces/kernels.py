@@ -139,7 +139,7 @@ def _binned(xy: Points, origin: Floats, spacing: float) -> tuple[Integers, Point
 
 
 def _bins(window: Integers, position: Points, heights: Floats, count: int) -> Floats:
-    """Share each fix among nine nodes by a quadratic spline, which blurs it alike wherever it lies."""
+    """Share each fix among nine nodes by a quadratic spline, which adds one variance wherever it lies."""
     node = np.rint(position).astype(np.intp)
     across, up = (((0.5 - t) ** 2 / 2, 0.75 - t * t, (0.5 + t) ** 2 / 2) for t in (position - node).T)
     first = (window * WINDOW + node[:, 0] - 1) * WINDOW + node[:, 1] - 1

@@ -27,7 +27,7 @@ TILE = 2 * LEAF
 MAX_TILES = 40_000  # about 100 MB
 GROUP = 16  # Gaussians that one product of matrices adds up
 BATCH = 512  # groups, tiles or leaves handled at once
-GAUSS_POINT = np.float32(0.5 - 12**-0.5)  # of a square; there its values are as blurred as on average
+GAUSS_POINT = np.float32(0.5 - 12**-0.5)  # of a square; there its values are as smoothed as on average
 
 
 class Gaussians(NamedTuple):
@@ -51,7 +51,7 @@ class Leaves:
 
 @dataclass(frozen=True)
 class Pyramid:
-    """Heights are on a scale on which a tenth is the mean over the ground that has any."""
+    """Heights are on a scale on which a tenth is the mean over the tiles that have any."""
 
     origin: Floats
     lattices: list[Leaves]  # from the finest
@@ -139,8 +139,8 @@ def pyramid_of(gaussians: Gaussians) -> Pyramid | None:
     if sum(map(len, keys.values())) > MAX_TILES:
         return None
 
-    ground = len(keys[octaves[-1]]) * side**2
-    heights = gaussians.masses * (ground / 10 / gaussians.masses.sum()) / 4.0**octave
+    area = len(keys[octaves[-1]]) * side**2
+    heights = gaussians.masses * (area / 10 / gaussians.masses.sum()) / 4.0**octave
     lattices, coarser = [], np.zeros((len(keys[octaves[-1]]), LEAF + 1, LEAF + 1), np.float32)
     for each in reversed(octaves):
         own = np.flatnonzero(octave == each)
@@ -206,7 +206,7 @@ def _summed(gaussians: Gaussians, source: Integers, keys: Integers) -> Floats:
 
 
 def _profiles(centres: Floats, widths: Floats) -> Floats:
-    """A Gaussian of unit sum along two tiles, narrowed by the blur that interpolation will add."""
+    """A Gaussian of unit sum along two tiles, narrowed by the variance that interpolation will add."""
     offsets = np.arange(2 * TILE, dtype=np.float32) - centres.astype(np.float32)[:, None]
     exponents = offsets**2 * (-0.5 / (widths**2 - 1 / 6)).astype(np.float32)[:, None]
     end = np.float32(-(REACH**2) / 2)

@@ -1,7 +1,7 @@
 """Split a track into stays and the journeys between them.
 
 The daily positions are first cut into the pieces that explain them best, each either a range or a walk.
-Neighbouring ranges that share ground are then joined. Those that last are stays, and each ends at the last
+Neighbouring ranges that overlap are then joined. Those that last are stays, and each ends at the last
 fix within it.
 """
 
@@ -24,12 +24,12 @@ STAY, JOURNEY, STOPOVER = "stay", "journey", "stopover"
 DAY = 86_400.0
 MIN_STAY = 20.0  # days, or a fifth of a shorter track
 SHORTEST_PIECE = 4  # days of a range; the stays that tracking cuts short need no more
-CROSSINGS = 3  # that a piece needs, to be a range
-PENALTY = 2.5  # for each piece, times the log of the number of days: the BIC of its five parameters
-APART = 3.0  # times the sum of two ranges' standard deviations along the line between them
-HEADWAY = 0.25  # of its daily steps; a centre that moves less is that of a drifting range
-MINOR = 0.05  # of the distance between the farthest stays; a shorter move is within a stay
-REACH = 3.0  # median distances from its centre; a fix further out has left a stay
+MIN_CROSSINGS = 3  # that a piece needs, to be a range
+BIC_PENALTY = 2.5  # for each piece, times the log of the number of days: the BIC of its five parameters
+MIN_SEPARATION = 3.0  # times the sum of two ranges' standard deviations along the line between them
+MIN_DRIFT_RATIO = 0.25  # of its daily steps; a centre that moves less is that of a drifting range
+MINOR_MOVE_SHARE = 0.05  # of the distance between the farthest stays; a shorter move is within a stay
+STAY_RADIUS = 3.0  # median distances from its centre; a fix further out has left a stay
 LONGEST_EXCURSION = 30 * DAY  # and the longest gap within a journey
 STOPOVER_DAYS = 2.0
 STOPOVER_REACH = 0.25  # of a day's travel
@@ -104,7 +104,7 @@ def spans(track: Sample, min_stay: float | None = None) -> list[Span]:
     stays = _stays(days, min_stay or min(MIN_STAY, days.length(range(len(days.xy))) / 5))
     if not stays:
         return [Span(JOURNEY, 0, len(track) - 1)] if _is_directed(days.xy) else whole
-    if not _leaves_its_ground(days, stays):
+    if not _changes_range(days, stays):
         return whole
 
     edges = [0, *(int(rows[row]) for row in _dates(xy, seconds, days, stays)), len(track) - 1]
@@ -118,7 +118,7 @@ def spans(track: Sample, min_stay: float | None = None) -> list[Span]:
     return found
 
 
-def _pieces(days: Days) -> list[range]:
+def _ranging_segments(days: Days) -> list[range]:
     """The runs of days spent in one range, in the cut of the track that has the best penalised likelihood.
 
     In a range, each day's position is pulled back to a centre, as in an Ornstein-Uhlenbeck process. On slow
@@ -131,7 +131,7 @@ def _pieces(days: Days) -> list[range]:
     places, moments, squares, strides = (
         np.append(0, each.cumsum()) for each in (z, day * z, np.abs(z) ** 2, steps)
     )
-    penalty, count = PENALTY * math.log(len(z)), len(z)
+    penalty, count = BIC_PENALTY * math.log(len(z)), len(z)
     best, start, ranging = np.zeros(count + 1), np.zeros(count + 1, np.intp), np.zeros(count + 1, bool)
     for end in range(1, count + 1):
         checkpoint()
@@ -142,11 +142,13 @@ def _pieces(days: Days) -> list[range]:
         as_range = _ranging_cost(n, spread + n * floor, within + n * floor, first, last)
 
         lever = np.maximum(n * (n * n - 1) / 12, 1)
-        pace = (moments[end] - moments[:end] - n * mean * (day[:end] + end - 1) / 2) / lever
-        spread, half = np.maximum(spread - lever * np.abs(pace) ** 2, 0) + n * floor, pace * (n - 1) / 2
-        within = np.maximum(within - 2 * (pace.conj() * (last - first - half)).real, 0) + n * floor
+        drift = (moments[end] - moments[:end] - n * mean * (day[:end] + end - 1) / 2) / lever
+        spread, half = np.maximum(spread - lever * np.abs(drift) ** 2, 0) + n * floor, drift * (n - 1) / 2
+        within = np.maximum(within - 2 * (drift.conj() * (last - first - half)).real, 0) + n * floor
         as_travel = _ranging_cost(n, spread, within, first + half, last - half) + math.log(count)
-        drifts = (np.abs(half) ** 2 < APART**2 * spread / n) | (np.abs(pace) ** 2 < HEADWAY**2 * within / n)
+        drifts = (np.abs(half) ** 2 < MIN_SEPARATION**2 * spread / n) | (
+            np.abs(drift) ** 2 < MIN_DRIFT_RATIO**2 * within / n
+        )
         as_travel[drifts] = np.inf
 
         as_other = np.minimum(as_travel, n * np.log((strides[end] - strides[:end]) / n + floor))
@@ -162,11 +164,11 @@ def _pieces(days: Days) -> list[range]:
 
 def _ranging_cost(n: Floats, spread: Floats, steps: Floats, first: Floats, last: Floats) -> Floats:
     """Minus the log likelihood of n days, from their ends and their sums of squared offsets and steps."""
-    memory = (1 - steps / (2 * spread)).clip(0, 1 - 1e-9)
+    autocorrelation = (1 - steps / (2 * spread)).clip(0, 1 - 1e-9)
     ends = np.abs(first) ** 2 + np.abs(last) ** 2
-    residual = (1 - memory) ** 2 * spread + memory * (steps + (1 - memory) * ends)
-    cost = n * np.log(residual / n) - np.log1p(-(memory**2))
-    return np.where((n < SHORTEST_PIECE) | (n * (1 - memory) < CROSSINGS), np.inf, cost)
+    residual = (1 - autocorrelation) ** 2 * spread + autocorrelation * (steps + (1 - autocorrelation) * ends)
+    cost = n * np.log(residual / n) - np.log1p(-(autocorrelation**2))
+    return np.where((n < SHORTEST_PIECE) | (n * (1 - autocorrelation) < MIN_CROSSINGS), np.inf, cost)
 
 
 def _stays(days: Days, min_stay: float) -> list[Place]:
@@ -174,29 +176,29 @@ def _stays(days: Days, min_stay: float) -> list[Place]:
         cut_short = place.days.start < SHORTEST_PIECE or place.days.stop > len(days.xy) - SHORTEST_PIECE
         return cut_short or days.length(place.days) >= min_stay
 
-    places = [Place.of(days, np.array(piece)) for piece in _pieces(days)]
+    places = [Place.of(days, np.array(piece)) for piece in _ranging_segments(days)]
     stays = list(filter(lasts, _joined(days, places, 0)))
     farthest = max((one.distance(other) for one in stays for other in stays), default=0)
-    places = _joined(days, _joined(days, places, 0), MINOR * farthest)
-    return _joined(days, list(filter(lasts, places)), MINOR * farthest)
+    places = _joined(days, _joined(days, places, 0), MINOR_MOVE_SHARE * farthest)
+    return _joined(days, list(filter(lasts, places)), MINOR_MOVE_SHARE * farthest)
 
 
 def _joined(days: Days, places: list[Place], least_move: float) -> list[Place]:
     """Join successive places that are not apart, the closest first, unless a long journey lies between."""
 
-    def apartness(one: Place, other: Place) -> float:
+    def separation(one: Place, other: Place) -> float:
         between = range(one.days.stop, other.days.start)
         is_long = len(between) and days.length(between) * DAY > LONGEST_EXCURSION
         if is_long and all(_leads_away(days, each, between, least_move) for each in (one, other)):
             return math.inf
-        return min(one.separation(other) / APART, one.distance(other) / (least_move or 1e-9))
+        return min(one.separation(other) / MIN_SEPARATION, one.distance(other) / (least_move or 1e-9))
 
-    places, gaps = list(places), [apartness(*pair) for pair in pairwise(places)]
+    places, gaps = list(places), [separation(*pair) for pair in pairwise(places)]
     while min(gaps, default=1) < 1:
         at = int(np.argmin(gaps))
         places[at : at + 2] = [Place.of(days, np.append(places[at].used, places[at + 1].used))]
         near = max(at - 1, 0)
-        gaps[near : at + 2] = [apartness(*pair) for pair in pairwise(places[near : at + 2])]
+        gaps[near : at + 2] = [separation(*pair) for pair in pairwise(places[near : at + 2])]
     return places
 
 
@@ -205,19 +207,23 @@ def _leads_away(days: Days, stay: Place, during: range, least_move: float = 0) -
     if len(during) < SHORTEST_PIECE:
         return False
     offsets = days.xy[during] - stay.centre
-    far = np.median(np.hypot(*offsets.T)) > max(least_move, 2 * APART * math.sqrt(np.trace(stay.covariance)))
+    far = np.median(np.hypot(*offsets.T)) > max(
+        least_move, 2 * MIN_SEPARATION * math.sqrt(np.trace(stay.covariance))
+    )
     return bool(far and np.square(offsets.mean(axis=0)).sum() > offsets.var(axis=0).sum())
 
 
-def _leaves_its_ground(days: Days, stays: list[Place]) -> bool:
-    """Whether the stays are more than the haunts of a resident, who visits them in turn.
+def _changes_range(days: Days, stays: list[Place]) -> bool:
+    """Whether the stays are more than the favourite places of a resident, who visits them in turn.
 
     Such an animal spends little time in stays, or gets not far beyond the widest of them.
     """
     settled = sum(len(stay.days) for stay in stays) / len(days.xy)
     widest = max(math.sqrt(np.trace(stay.covariance)) for stay in stays)
     places = np.array([stay.centre for stay in stays] + [days.xy[0], days.xy[-1]])
-    return bool(pdist(places).max() > 2 * APART * widest) and (settled > 1 / 3 or _is_directed(days.xy))
+    return bool(pdist(places).max() > 2 * MIN_SEPARATION * widest) and (
+        settled > 1 / 3 or _is_directed(days.xy)
+    )
 
 
 def _is_directed(xy: Points) -> bool:
@@ -233,7 +239,7 @@ def _dates(xy: Points, seconds: Floats, days: Days, stays: list[Place]) -> list[
         before, middle, after = middles[at : at + 3]
         own = np.concatenate([xy[days.starts[day] : days.starts[day + 1]] for day in stay.used])
         radii = np.hypot(*(own - stay.centre).T)
-        reach = max(REACH * np.median(radii), np.quantile(radii, 0.95))
+        reach = max(STAY_RADIUS * np.median(radii), np.quantile(radii, 0.95))
         apart = [stay.distance(each) for each in stays[max(at - 1, 0) : at + 2] if stay.separation(each) > 1]
         reach = min(reach, min(apart, default=math.inf) / 2)
         for rows in (np.arange(middle, max(before, dates[-1]) - 1, -1), np.arange(middle, after + 1)):
@@ -259,12 +265,12 @@ def _journeys(track: Sample, observed: Mask, first: int, last: int) -> list[Span
     found = []
     for start, end in zip([first, *(lapses + 1).tolist()], [*lapses.tolist(), last], strict=True):
         if observed[start:end].any():
-            pauses = _pauses(track.xy[start : end + 1], track.seconds[start : end + 1])
+            pauses = _stopovers(track.xy[start : end + 1], track.seconds[start : end + 1])
             found += [Span(JOURNEY, start, end), *(Span(STOPOVER, start + a, start + b) for a, b in pauses)]
     return found
 
 
-def _pauses(xy: Points, seconds: Floats) -> list[tuple[int, int]]:
+def _stopovers(xy: Points, seconds: Floats) -> list[tuple[int, int]]:
     """The first and last row of each spell of days in which a journey made next to no headway."""
     days = Days.of(xy, seconds)
     travel = np.sort(np.hypot(*np.diff(days.xy, axis=0).T) / np.diff(days.numbers))

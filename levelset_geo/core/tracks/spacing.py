@@ -60,7 +60,7 @@ def outer_spacing(radii: Floats) -> float:
     return float(np.exp(np.log(picked).mean())) if picked.all() else 0.0
 
 
-def grain(xy: Points) -> float:
+def coordinate_precision(xy: Points) -> float:
     """How close distinct positions come: the step, where coordinates were rounded. `xy` is sorted."""
     distinct = xy[first_at_position(xy)]
     tree = cKDTree(distinct, balanced_tree=False, compact_nodes=False)

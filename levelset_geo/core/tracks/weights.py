@@ -9,19 +9,23 @@ import numpy as np
 from ..arrays import Floats
 
 RECURRING = 8  # steps; a length that is seen less often is a gap, and no part of a schedule
-SPELL = 40  # steps, of which the shortest quarter shows the schedule in force, whatever fixes were missed
+STEPS_IN_WINDOW = (
+    40  # steps, of which the shortest quarter shows the schedule in force, whatever fixes were missed
+)
 SAME_SCHEDULE = 0.2  # how far that may be from the usual step
-SURELY = 4.0  # standard errors by which a length must be too common to be missed fixes
+SCHEDULE_Z_SCORE = 4.0  # standard errors by which a length must be too common to be missed fixes
 MOST_MISSED = 3.5  # usual steps; with half the fixes missed, a quarter of the time is in longer ones
 NEGLIGIBLE = 0.02  # of all weight: moving less than this leaves the fixes equal
 MOST_REPEATS = 10  # weights that are whole multiples of the least, with a mean up to this, are counts
 
 
 def time_weights(seconds: Floats) -> Floats:
-    """The share of the track's longest scheduled interval that each fix stands for. NaN is no time.
+    """The share of the track's longest scheduled interval T that each fix stands for. NaN is no time.
 
-    Fixes within that interval of each other divide it between them. So a burst counts as the time that it
-    lasts, and no fix counts more than 1, however long the gap beside it.
+        w_i = 1 / sum_j max(0, 1 - |t_i - t_j| / T)
+
+    So a burst counts as the time that it lasts, and no fix counts more than 1, however long the gap beside
+    it.
     """
     order = np.argsort(seconds, kind="stable")[: np.isfinite(seconds).sum()]
     times, weights = seconds[order] - seconds[order[:1]], np.ones(len(seconds))
@@ -30,12 +34,12 @@ def time_weights(seconds: Floats) -> Floats:
         return weights
     usual = float(np.median(steps[steps > 0]))
     steps = steps / usual
-    spells = np.quantile(np.resize(steps, (-(-len(steps) // SPELL), SPELL)), 0.25, axis=1)
+    spells = np.quantile(np.resize(steps, (-(-len(steps) // STEPS_IN_WINDOW), STEPS_IN_WINDOW)), 0.25, axis=1)
     changed = spells[np.abs(spells - 1) > SAME_SCHEDULE]
     interval = max(changed.max(initial=1), _slowest_schedule(steps), _irregular_reach(steps))
     if interval == 1 and not len(changed) and np.mean(steps < 0.5) < NEGLIGIBLE:
         return weights  # one schedule, with some fixes missed, early or late
-    shares = 1 / _crowding(times / (interval * usual))
+    shares = 1 / _triangular_kernel_sum(times / (interval * usual))
     weights[:] = np.median(shares)
     weights[order] = shares
     return weights
@@ -53,7 +57,9 @@ def _slowest_schedule(steps: Floats) -> float:
     lowest_rate = np.minimum.accumulate(-np.log1p(-(ended + 1) / (waiting + 2)) / tries)
     chance = -np.expm1(-lowest_rate[:-1] * tries[1:])
     excess = ended[1:] - waiting[1:] * chance
-    scheduled = (excess >= RECURRING / 2) & (excess > SURELY * np.sqrt(waiting[1:] * chance * (1 - chance)))
+    scheduled = (excess >= RECURRING / 2) & (
+        excess > SCHEDULE_Z_SCORE * np.sqrt(waiting[1:] * chance * (1 - chance))
+    )
     if not (scheduled := scheduled & (ended[1:] >= RECURRING)).any():
         return 1.0
     low, high = edges[np.flatnonzero(scheduled)[-1] + 1 :][:2]
@@ -68,7 +74,7 @@ def _irregular_reach(steps: Floats) -> float:
     return reach if reach > MOST_MISSED else 1.0
 
 
-def _crowding(times: Floats) -> Floats:
+def _triangular_kernel_sum(times: Floats) -> Floats:
     """At each of ascending times, the sum of 1 - |lag| over the times within 1 of it."""
     own, sums = np.arange(len(times)), np.append(0, np.cumsum(times))
     first, last = np.searchsorted(times, times - 1), np.searchsorted(times, times + 1)
@@ -82,7 +88,8 @@ def _crowding(times: Floats) -> Floats:
 def in_fixes(weights: Floats, *, counts: bool = False) -> Floats | None:
     """Positive weights in units of one fix, or None where they are as good as equal.
 
-    They add up to Kish's effective number of fixes. With `counts`, small whole multiples stay such.
+    They add up to Kish's effective sample size, (sum w)^2 / sum w^2. With `counts`, small whole multiples
+    stay such.
     """
     multiples = weights / weights.min()
     if counts and multiples.mean() <= MOST_REPEATS and np.allclose(multiples, np.rint(multiples), 1e-12):

@@ -11,7 +11,7 @@ from ...methods import PLANE_WEIGHTS, in_three_dimensions
 from ...options import Z_SCALE, checked_height
 from ..fitting import in_support
 from ..tracks.sample import Sample
-from . import adaptive, histogram, kde, published
+from . import adaptive_kernels, histogram, kde, lch
 from .estimate import Volume
 from .limits import Limits, Terrain
 
@@ -44,7 +44,7 @@ def fit_volume(sample: Sample, method: str, params: Mapping[str, Any], limits: L
         raise FitError(f"All {len(sample):,} fixes are at one height, so they enclose no volume.")
     within, notes = limits.applied(sample)
     if method == "lch":
-        fit = adaptive.fit if given.keys() <= {"smoothing", "z_scale"} else published.fit
+        fit = adaptive_kernels.fit if given.keys() <= {"smoothing", "z_scale"} else lch.fit
     else:
         fit = {"histogram": histogram.fit, "kde": kde.fit}[method]
     volume = fit(within, limits, given)

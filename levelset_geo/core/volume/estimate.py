@@ -17,7 +17,7 @@ from .body import Body
 from .frame import BY_BALLS
 from .lattice import Lattice
 
-SHEET = 0.25  # of the use at one height, from which the smaller volumes say little
+ONE_HEIGHT_SHARE = 0.25  # of the use at one height, from which the smaller volumes say little
 
 
 class Volume(Estimate):
@@ -44,7 +44,9 @@ class Volume(Estimate):
         values, rules = ({name: each[part] for name, each in chosen.items()} for part in range(2))
         super().__init__(sample, given | values, rules)
         self.lattice, self.densities, self._selections = lattice, densities, selections
-        self.positions = sample.xyz if positions is None else positions  # as counted; see `unrounded`
+        self.positions = (
+            sample.xyz if positions is None else positions
+        )  # as counted; see `spread_rounded_heights`
         self.remarks: list[Note] = []
         self._bodies: dict[float, Body] = {}
 
@@ -59,10 +61,11 @@ class Volume(Estimate):
         which = np.unique(self.sample.xyz[:, 2], return_inverse=True)[1]
         share = np.bincount(which, self.sample.counts).max() / self.sample.size
         sheet = (
-            f"{100 * share:.0f} percent of the use is at one height, which has no volume. So the smaller "
-            "volumes are thin sheets whose size says little: use their footprints and shares by height."
+            f"{100 * share:.0f} percent of the use is at one height, which has no volume. The smaller "
+            "volumes are therefore thin sheets, and their size means little. Use their footprints, and the "
+            "share of use in a band of heights, in its place."
         )
-        return self.remarks + [Note.of("sheet", sheet)] * bool(share > SHEET)
+        return self.remarks + [Note.of("sheet", sheet)] * bool(share > ONE_HEIGHT_SHARE)
 
     @property
     def support(self) -> Geometry | None:

@@ -1,4 +1,4 @@
-"""The coordinates in which a volume is estimated: height is stretched until it counts like the ground."""
+"""The coordinates in which a volume is estimated: height is stretched until it counts like distance."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,15 +18,20 @@ from .limits import Limits
 MAP_AXES = Axes(np.zeros(2), np.array([1.0, 0.0]))
 MOST_FIXES, PROBES = 3000, 400  # that choose a stretch, and whose balls are measured
 STRETCHES = 2 ** np.arange(-3, 3.1, 0.5)  # the candidates
-OUTER = (0.5, 0.95)  # the quantiles between which balls count, so that neither a nest nor far fixes decide
-ALIKE = 0.01  # of the balls' volume; stretches that differ by less are averaged, so the choice cannot jump
-BY_BALLS = Statement("at which balls around the fixes held their neighbours in the least room")
+SCORED_QUANTILES = (
+    0.5,
+    0.95,
+)  # the quantiles between which balls count, so that neither a nest nor far fixes decide
+SOFTMAX_TEMPERATURE = (
+    0.01  # of the balls' volume; stretches that differ by less are averaged, so the choice cannot jump
+)
+BY_BALLS = Statement("chosen to minimise the volume of the spheres that held each fix's nearest neighbours")
 
 
 @dataclass(frozen=True)
 class Frame:
     axes: Axes
-    z_scale: float  # the metres of ground that count like one metre of height
+    z_scale: float  # the horizontal metres that count like one metre of height
 
     @classmethod
     def of(cls, sample: Sample, given: dict[str, Any], axes: Axes | None = None) -> "Frame":
@@ -58,19 +63,19 @@ def chosen_scale(sample: Sample, axes: Axes) -> float:
 def best_stretch(points: Points, powers: tuple[float, ...]) -> float:
     """The s at which the balls of n^(2/3) neighbours are smallest, once each axis is times s^power.
 
-    The powers sum to 0, so volumes stay. A ball of the wrong shape takes in empty room, and so is larger.
+    The powers sum to 0, so volumes stay. A ball of the wrong shape takes in empty space, and so is larger.
     """
     probes, k = thinned(points, PROBES), min(len(points) - 1, max(4, round(len(points) ** (2 / 3))))
-    low, high = (round(share * len(probes)) for share in OUTER)
+    low, high = (round(share * len(probes)) for share in SCORED_QUANTILES)
     volumes = np.empty(len(STRETCHES))  # the mean of their logarithms
     for place, factors in enumerate(STRETCHES[:, None] ** powers):
         squared = np.partition(cdist(probes * factors, points * factors, "sqeuclidean"), k)[:, k]
         outer = np.sort(squared)[low:high]
         volumes[place] = 1.5 * np.log(outer[outer > 0]).mean() if outer.any() else 0
-    return float(np.exp(softmax(-volumes / ALIKE) @ np.log(STRETCHES)))
+    return float(np.exp(softmax(-volumes / SOFTMAX_TEMPERATURE) @ np.log(STRETCHES)))
 
 
-def unrounded(sample: Sample, limits: Limits) -> Sample:
+def spread_rounded_heights(sample: Sample, limits: Limits) -> Sample:
     """Lay repeated heights out evenly over the step that they were rounded to, or they would make sheets."""
     heights = sample.xyz[:, 2]
     distinct, which, repeats = np.unique(heights, return_inverse=True, return_counts=True)

@@ -12,14 +12,14 @@ from ...references import SINGH, Statement
 from ..arrays import Floats, Integers, Points, find
 from ..estimate import Selection
 from ..estimators.cell_counts import OFF_CENTRE, Counts
-from ..estimators.histogram import RULES, for_regularity, mean_resolution, select
+from ..estimators.histogram import RULES, mean_resolution, resolution_for_regularity, select_resolution
 from ..surfaces.thresholds import RankedThresholds
 from ..tracks.outliers import is_near
 from ..tracks.sample import Sample
 from ..tracks.spacing import neighbour_radii
 from .body import Body
 from .estimate import Volume
-from .frame import MAP_AXES, Frame, unrounded
+from .frame import MAP_AXES, Frame, spread_rounded_heights
 from .lattice import Lattice
 from .limits import Limits
 
@@ -28,8 +28,8 @@ MAX_INDEX = 2 ** (BITS - 1)
 MOST_BOXES = 2**23
 # Numbers of fixes in a cell, as multiples of n^0.4; calibrated on simulated ranges.
 FULLEST_CELL = 0.14  # at the lowest threshold; the search starts there
-CROWDED = 2.0  # a fuller cell is cut in eight
-SEARCHED, MOST_DIVISIONS = 2, 8  # resolutions
+MOST_IN_CELL = 2.0  # a fuller cell is cut in eight
+RESOLUTIONS_SEARCHED, MOST_DIVISIONS = 2, 8  # resolutions
 
 
 def _keys(index: Integers) -> Integers:
@@ -96,21 +96,23 @@ def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
     published = "cell" not in given and (
         given.get("penalty") == "paper" or given.keys() & {"resolution", "alpha"}
     )
-    spread = sample if published else unrounded(sample, limits)
+    spread = sample if published else spread_rounded_heights(sample, limits)
     frame = Frame.of(spread, given, MAP_AXES if published else None)
     placed = frame.placed(spread)
     chosen: dict[str, Any] = {}
     selections: tuple[Selection, ...] = ()
     if not given.keys() & {"cell", "resolution"}:
-        chosen, selections = (_as_published if published else _smoothly_chosen)(placed, frame, limits, given)
+        chosen, selections = (_as_published if published else _averaged_choice)(placed, frame, limits, given)
     params = chosen | given
     finest = params.get("resolution", 0)
     cube = (
-        Cube.around(placed.xy) if published else _hung(placed.xy, frame, limits, params["cell"] * 2**finest)
+        Cube.around(placed.xy)
+        if published
+        else _aligned_cube(placed.xy, frame, limits, params["cell"] * 2**finest)
     )
     if cube.finest(placed.xy) < finest:
         raise FitError("The cells are too small for fixes spread this widely; give larger ones.")
-    lattice, densities, ranking = _painted(
+    lattice, densities, ranking = _on_lattice(
         placed,
         frame,
         limits,
@@ -137,16 +139,16 @@ def _thresholds(placed: Sample, frame: Frame, given: dict[str, Any]) -> Floats:
 def _as_published(
     placed: Sample, frame: Frame, limits: Limits, given: dict[str, Any]
 ) -> tuple[dict[str, Any], tuple[Selection, ...]]:
-    finest = for_regularity(placed.size, given.get("alpha", 0), given.get("s_n"), 3)
+    finest = resolution_for_regularity(placed.size, given.get("alpha", 0), given.get("s_n"), 3)
     if "alpha" in given:
         return {"resolution": finest}, ()
     cube = Cube.around(placed.xy)
     gammas = _thresholds(placed, frame, given) * cube.side**3
-    selection = select(placed, cube, range(finest + 1), gammas, given, CubeCounts)
+    selection = select_resolution(placed, cube, range(finest + 1), gammas, given, CubeCounts)
     return {"resolution": int(selection.chosen)}, (selection,)
 
 
-def _smoothly_chosen(
+def _averaged_choice(
     placed: Sample, frame: Frame, limits: Limits, given: dict[str, Any]
 ) -> tuple[dict[str, Any], tuple[Selection, ...]]:
     """The vernier chooses the cells of the lowest threshold, as in the plane. Crowded ones are divided."""
@@ -154,9 +156,11 @@ def _smoothly_chosen(
     largest = (FULLEST_CELL * n**0.4 / (n * thresholds.min())) ** (1 / 3)
     near = placed[is_near(placed.xy[:, :2], placed.weights)]
     first = max(1, math.ceil(math.log2(np.ptp(near.xy, axis=0).max() / largest)))
-    cube = _hung(placed.xy, frame, limits, largest * 2**first)
+    cube = _aligned_cube(placed.xy, frame, limits, largest * 2**first)
     gamma = thresholds.min(keepdims=True) * cube.side**3
-    selection = select(placed, cube, range(first, first + SEARCHED), gamma, given, CubeCounts)
+    selection = select_resolution(
+        placed, cube, range(first, first + RESOLUTIONS_SEARCHED), gamma, given, CubeCounts
+    )
     mean = mean_resolution(selection)
     divisions = min(MOST_DIVISIONS, int(math.log(thresholds.max() / thresholds.min(), 8)))
     chosen = {"cell": cube.side / 2 ** (mean + divisions)}
@@ -164,7 +168,7 @@ def _smoothly_chosen(
     return chosen, (Selection("resolution", selection.values, mean, selection.columns),)
 
 
-def _hung(points: Points, frame: Frame, limits: Limits, side: float) -> Cube:
+def _aligned_cube(points: Points, frame: Frame, limits: Limits, side: float) -> Cube:
     """A cube with a face on the floor or the ceiling: the one given, or where the fixes stop short."""
     lowest, low, high, highest = np.quantile(points[:, 2], [0, 0.02, 0.98, 1])
     floor, ceiling = np.multiply(limits.levels, frame.z_scale)
@@ -184,7 +188,7 @@ def _leaves(placed: Sample, cube: Cube, coarsest: int, finest: int) -> tuple[Int
     leaves, parents = [], None
     for steps, cells in reversed(list(enumerate(pyramid))):
         present = parents is None or find(parents, cells.ancestors(cells.keys, 1))[1]
-        divided = present & (cells.counts > CROWDED * placed.size**0.4) & (steps > 0)
+        divided = present & (cells.counts > MOST_IN_CELL * placed.size**0.4) & (steps > 0)
         index = _indices(cells.keys[present & ~divided])
         leaves.append((index << steps, (index + 1) << steps, cells.counts[present & ~divided]))
         if not len(parents := cells.keys[divided]):
@@ -193,7 +197,7 @@ def _leaves(placed: Sample, cube: Cube, coarsest: int, finest: int) -> tuple[Int
     return low, high, counts
 
 
-def _painted(
+def _on_lattice(
     placed: Sample, frame: Frame, limits: Limits, cube: Cube, leaves: tuple[Any, ...], finest: int
 ) -> tuple[Lattice, Floats, Floats]:
     """The lattice of the cells' sides, their densities within the limits, and their ranking."""
@@ -211,8 +215,8 @@ def _painted(
     def summed(values: Floats) -> Floats:
         return np.bincount(cell.ravel(), values.ravel(), len(counts) + 1)[:-1]
 
-    room = summed(lattice.volumes)
-    densities = np.divide(counts / placed.size, room, out=np.zeros(len(room)), where=room > 0)
+    volumes = summed(lattice.volumes)
+    densities = np.divide(counts / placed.size, volumes, out=np.zeros(len(volumes)), where=volumes > 0)
     beside = summed(lattice.smoothed(lattice.count(placed), cube.cell(finest) * (high - low).max()))
     ranking = densities * (1 + 1e-6 * beside / placed.size)
     usable = lattice.volumes > 0

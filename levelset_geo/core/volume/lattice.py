@@ -68,7 +68,7 @@ class Lattice:
         x, y = (e[:-1] + part * np.diff(e) for e, part in zip(self.edges, (across, along), strict=False))
         return self.frame.axes.to_map(np.column_stack([x.repeat(len(y)), np.tile(y, len(x))]))
 
-    def room(self, low: float = -math.inf, high: float = math.inf) -> Floats:
+    def usable_volumes(self, low: float = -math.inf, high: float = math.inf) -> Floats:
         """The cubic metres of each box that lie within the limits, and between two heights."""
         parts = [0.5] if self.limits.are_even else [1 / 6, 0.5, 5 / 6]
         planes, thickness = self.heights.clip(low, high), np.zeros((self.areas.size, self.shape[2]))
@@ -80,7 +80,7 @@ class Lattice:
 
     @cached_property
     def volumes(self) -> Floats:
-        return self.room()
+        return self.usable_volumes()
 
     @property
     def whole(self) -> Floats:

@@ -35,7 +35,7 @@ class Terrain:
 class Limits:
     floor: float | Terrain = -math.inf
     ceiling: float | Terrain = math.inf
-    ground: Terrain | None = None  # from which heights are counted, if they are relative
+    elevation: Terrain | None = None  # of the terrain, if heights are counted from it
     support: Geometry | None = None
 
     @property

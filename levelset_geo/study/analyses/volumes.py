@@ -61,7 +61,8 @@ def band(study: Study, band: Sequence[float], band_area: Geometry | None = None)
         area = None if band_area is None else range_.plane.polygon_to_metres(band_area)
         over = np.ones(lattice.areas.shape) if area is None else _covered(lattice, area)
         whole, in_band = (
-            (volume.densities * room).sum(axis=2) for room in (lattice.volumes, lattice.room(low, high))
+            (volume.densities * usable_volumes).sum(axis=2)
+            for usable_volumes in (lattice.volumes, lattice.usable_volumes(low, high))
         )
         between = (low <= sample.xyz[:, 2]) & (sample.xyz[:, 2] <= high)
         seen = between & (area is None or holds(area, sample.xy))
@@ -154,8 +155,8 @@ def _shared(a: Range, b: Range, level: float) -> tuple[float, Any]:
     small, large = sorted((a, b), key=lambda range_: volume_of(range_).volume(level))
     body = volume_of(small).body(level)
     lattice = body.lattice
-    room = lattice.volumes * body.inside
-    points = lattice.scattered(room, 8 * POINTS)
+    usable_volumes = lattice.volumes * body.inside
+    points = lattice.scattered(usable_volumes, 8 * POINTS)
     inside = volume_of(large).contains(_moved(points, small, large), level)
     if not inside.any():
         return 0.0, None

@@ -44,8 +44,8 @@ def _surface(range_: Range, level: float | None, threshold: float, crs: Crs | No
     xyz, triangles = (volume.body(level) if level else volume.above(threshold)).surface()
     if not len(triangles):
         return shapely.MultiPolygon()
-    ground = volume.lattice.limits.ground
-    heights = xyz[:, 2] + (ground.at(xyz[:, :2]) if ground else 0)
+    elevation = volume.lattice.limits.elevation
+    heights = xyz[:, 2] + (elevation.at(xyz[:, :2]) if elevation else 0)
     xy = crs.source(range_.plane.to_lonlat(xyz[:, :2])) if crs else range_.plane.to_source(xyz[:, :2])
     corners = np.column_stack([xy, heights])[triangles]
     if (crs or range_.plane.crs).is_geographic:  # a triangle on 180 degrees stays whole

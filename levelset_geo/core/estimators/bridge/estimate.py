@@ -17,15 +17,15 @@ from ...tracks.gaps import continuous, longest_step
 from ...tracks.outliers import is_spike
 from ...tracks.sample import Sample
 from ..kde import KernelDensity
-from .variance import Misses, dynamic_variances, static_variance
+from .variance import Residuals, dynamic_variances, static_variance
 
 WINDOW, MARGIN = 31, 11  # fixes
-USUAL_ERROR = 20.0  # metres, where none is given
+DEFAULT_ERROR = 20.0  # metres, where none is given
 LEAST_ERROR = 0.5
-STRIDE = 1.5  # widths between the Gaussians along a step; wider would show them as beads
+GAUSSIAN_SPACING = 1.5  # widths between the Gaussians along a step; wider would show them as beads
 MAX_GAUSSIANS = 1_000_000  # beyond the fewest that each step needs
-FEWEST, MOST_FOR_TAPER = 3, 12  # Gaussians of one step
-NOTABLE = 0.05  # of the track's time; gaps that take less are not remarked on
+FEWEST_PER_STEP, MOST_FOR_TAPER = 3, 12  # Gaussians of one step
+NOTABLE_GAP_SHARE = 0.05  # of the track's time; gaps that take less are not remarked on
 HOUR = 3600.0
 
 BY_SCHEDULE = Statement("set by the fix interval")
@@ -46,7 +46,7 @@ class Path:
     def of(cls, sample: Sample, longest: float) -> "Path":
         track = sample.track
         xy = track.xy if track.measured is None else track.measured
-        errors = np.full(len(xy), USUAL_ERROR) if track.errors is None else track.errors.clip(LEAST_ERROR)
+        errors = np.full(len(xy), DEFAULT_ERROR) if track.errors is None else track.errors.clip(LEAST_ERROR)
         kept = ~is_spike(xy, track.seconds, errors)
         seconds, first, time = np.unique(track.seconds[kept], return_index=True, return_inverse=True)
         precision = errors[kept] ** -2.0  # fixes of one time make one position
@@ -64,10 +64,12 @@ class Path:
         motion, start, end = times * variances[step], self.errors[step] ** 2, self.errors[step + 1] ** 2
         middle = np.sqrt(motion / 4 + start * end / (start + end)).clip(narrowest)
         taper = 2 * np.log2(middle / np.sqrt(np.minimum(start, end)).clip(narrowest))
-        needed = np.ceil(np.pi / 2 * np.hypot(*moves.T) / (STRIDE * middle))
-        if needed.sum() > MAX_GAUSSIANS + FEWEST * len(step):
+        needed = np.ceil(np.pi / 2 * np.hypot(*moves.T) / (GAUSSIAN_SPACING * middle))
+        if needed.sum() > MAX_GAUSSIANS + FEWEST_PER_STEP * len(step):
             return None
-        counts = np.maximum(needed, (FEWEST + 1 + taper).clip(FEWEST, MOST_FOR_TAPER)).astype(np.intp)
+        counts = np.maximum(
+            needed, (FEWEST_PER_STEP + 1 + taper).clip(FEWEST_PER_STEP, MOST_FOR_TAPER)
+        ).astype(np.intp)
         row, angles = _spread(counts)
         share = (1 - np.cos(angles)) / 2
         spread = motion[row] * share * (1 - share) + start[row] * (1 - share) ** 2 + end[row] * share**2
@@ -90,6 +92,16 @@ def fit(
     static: bool = False,
     support: Geometry | None = None,
 ) -> Estimate:
+    """The Brownian bridge movement model (Horne et al. 2007), or its dynamic form (Kranstauber et al. 2012).
+
+    At the share a of a step that lasts T, between fixes X0 and X1 with errors e0 and e1, the position is
+    normal:
+
+        mean = (1 - a) X0 + a X1,    variance = T a (1 - a) s^2 + (1 - a)^2 e0^2 + a^2 e1^2
+
+    The density is the average of these over time, and s^2 is the Brownian motion variance. It estimates where
+    the animal went, not its home range: it shrinks to the track as fixes become more frequent.
+    """
     if sample.pooled:
         raise FitError(
             "A bridge follows one animal's track, and these fixes are of several. Keep them apart."
@@ -111,16 +123,16 @@ def _is_dynamic(path: Path, params: dict[str, Any]) -> bool:
 
 def _motion_variances(path: Path, params: dict[str, Any]) -> Floats:
     """The Brownian motion variance of each step in square metres a second, and NaN for a gap."""
-    misses = Misses.of(path.xy, path.seconds, path.errors, path.bridged)
-    if not misses.usable.any():
+    residuals = Residuals.of(path.xy, path.seconds, path.errors, path.bridged)
+    if not residuals.usable.any():
         raise FitError(
             f"A bridge needs three fixes in a row without a gap, here of {params['max_gap']:g} hours."
         )
     variances = np.full(len(path.bridged), np.nan)
     if _is_dynamic(path, params):
-        variances = dynamic_variances(misses, params["window"], params["margin"])
+        variances = dynamic_variances(residuals, params["window"], params["margin"])
     if (unknown := np.isnan(variances) & path.bridged).any():
-        variances[unknown] = static_variance(misses)
+        variances[unknown] = static_variance(residuals)
     return np.where(path.bridged, variances, np.nan)
 
 
@@ -177,7 +189,7 @@ class Bridge(KernelDensity):
         motion = float(np.sqrt(np.nanmedian(self.variances) * HOUR))
         measures = {"The bridges' median standard deviation of motion in an hour": motion}
         if self.sample.errors is None:
-            measures["The location error assumed for bridges"] = USUAL_ERROR
+            measures["The location error assumed for bridges"] = DEFAULT_ERROR
         if self.narrowest:
             measures["The least width of a bridge, set by the memory,"] = self.narrowest
         return measures
@@ -185,7 +197,7 @@ class Bridge(KernelDensity):
     @property
     def notes(self) -> list[Note]:
         notes = []
-        if self.path.in_gaps > NOTABLE:
+        if self.path.in_gaps > NOTABLE_GAP_SHARE:
             gaps = f"{100 * self.path.in_gaps:.0f} percent of the time is in gaps"
             text = f"{gaps} of over {self.params['max_gap']:g} hours, which are not bridged."
             notes.append(Note.of("gaps", text))

@@ -10,16 +10,18 @@ from ...arrays import Floats, Integers, Mask, Points, first_at_position
 from ...surfaces.polygons import holds
 from ...surfaces.scatter import IRRATIONAL_STEPS
 from ...tracks.sample import Sample
-from ...tracks.spacing import Axes, grain
+from ...tracks.spacing import Axes, coordinate_precision
 from ...work import checkpoint
 
 DEPTH = 29  # the root square is 2^29 steps wide, and a cell of depth d is 2^(29 - d)
 TOP = 3  # the depth of the largest cells
-SPLIT = 0.45  # times sqrt(n): with more fixes in its 3 by 3 cells one splits, and firmly at twice as many
+SPLIT_COUNT = (
+    0.45  # times sqrt(n): with more fixes in its 3 by 3 cells one splits, and firmly at twice as many
+)
 QUADRANTS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])  # in z-order
 
-WIDE = 18  # or if the five by five cells around its parent hold this many times as many
-ROOT = 3  # the root square's side over the length of the range; no window then reaches round it
+WIDE_SPLIT_RATIO = 18  # or if the five by five cells around its parent hold this many times as many
+ROOT_SIDE_RATIO = 3  # the root square's side over the length of the range; no window then reaches round it
 
 _PROBES = np.array([[-1, -3], [3, -1], [-3, 1], [1, 3]]) / 8  # one per quarter; no two share a row or column
 _OFF_CENTRE = np.array([0.0037, 0.0091]) * np.pi  # keeps the fixes that set the axes off the cells' edges
@@ -55,10 +57,10 @@ class Cells:
     def count(self, sample: Sample) -> Floats:
         return np.bincount(self.holding(self.steps(sample.xy)), sample.counts, len(self))
 
-    def firmness(self, depth: int, cells: Integers) -> Floats:
+    def split_weight(self, depth: int, cells: Integers) -> Floats:
         """From 0 to 1, how firmly the square of this depth around each of some cells was split."""
-        codes, firmness = self._splits[depth]
-        return firmness[np.searchsorted(codes, self.code[cells], side="right") - 1]
+        codes, split_weight = self._splits[depth]
+        return split_weight[np.searchsorted(codes, self.code[cells], side="right") - 1]
 
     def quarters_in(self, polygon: Geometry | None, counts: Floats) -> Integers:
         """How many quarters of each cell lie in the polygon; at least one where the cell holds a fix."""
@@ -79,14 +81,14 @@ def cells_over(sample: Sample, near: Mask) -> tuple[Cells, Mask]:
     """
     axes = Axes.of(sample.xy[near])
     offsets = axes.from_map(sample.xy)
-    home = ROOT * np.ptp(offsets[near, 0])
-    root = home * 2 ** max(0, np.ceil(np.log2(ROOT * abs(offsets).max() / home)))
+    home = ROOT_SIDE_RATIO * np.ptp(offsets[near, 0])
+    root = home * 2 ** max(0, np.ceil(np.log2(ROOT_SIDE_RATIO * abs(offsets).max() / home)))
     first, step = home * _OFF_CENTRE - root / 2, float(root / 2**DEPTH)
     codes = _codes((offsets - first) / step)
     order = np.argsort(codes)
     codes, before = codes[order], np.append(0, sample.counts[order].cumsum())
     finest = max(4, 1e-8 * abs(sample.xy).max() / step)  # in steps; smaller cells would be lost to rounding
-    enough = SPLIT * max(45, sample.counts[near].sum()) ** 0.5
+    enough = SPLIT_COUNT * max(45, sample.counts[near].sum()) ** 0.5
 
     def around(index: Integers, side: int, reach: int) -> Floats:
         """The fixes in each cell and those up to `reach` cells from it."""
@@ -105,9 +107,9 @@ def cells_over(sample: Sample, near: Mask) -> tuple[Cells, Mask]:
         side = 1 << (DEPTH - depth)
         # The wider count keeps an empty cell from being left with a window that is full of distant fixes.
         close, wide = around(index, side, 1), around(index[::4] // 2, 2 * side, 2).repeat(4)
-        firmness = (np.maximum(close, wide / WIDE) / enough - 1).clip(0, 1) * (side > finest)
-        split, start = firmness > 0, z_order(*index.T) * side**2
-        splits[depth] = np.sort(start), firmness[np.argsort(start)]
+        split_weight = (np.maximum(close, wide / WIDE_SPLIT_RATIO) / enough - 1).clip(0, 1) * (side > finest)
+        split, start = split_weight > 0, z_order(*index.T) * side**2
+        splits[depth] = np.sort(start), split_weight[np.argsort(start)]
         corners.append(index[~split] * side)
         depths.append(np.full(len(corners[-1]), depth, np.int64))
         index = (2 * index[split, None] + QUADRANTS).reshape(-1, 2)
@@ -125,14 +127,14 @@ def cells_over(sample: Sample, near: Mask) -> tuple[Cells, Mask]:
     return cells, abs(cells.centre - 2 ** (DEPTH - 1)).max(axis=1) * step < home / 2
 
 
-def one_by_one(sample: Sample) -> Sample:
-    """Whole weights as so many fixes, since repeats are laid out by `unstacked`."""
+def expand_weights(sample: Sample) -> Sample:
+    """Whole weights as so many fixes, since repeats are laid out by `spread_repeats`."""
     if sample.weights is None or (sample.weights % 1).any():
         return sample
     return replace(sample, weights=None)[np.repeat(np.arange(len(sample)), sample.weights.astype(np.intp))]
 
 
-def unstacked(sample: Sample, near: Mask, allowed: Geometry | None) -> Sample:
+def spread_repeats(sample: Sample, near: Mask, support_polygon: Geometry | None) -> Sample:
     """Lay the repeats of each position out as a Gaussian bump, just wide enough to meet its neighbours'.
 
     A point has no area and so no finite density. The first fix at each position stays where it is.
@@ -143,7 +145,7 @@ def unstacked(sample: Sample, near: Mask, allowed: Geometry | None) -> Sample:
     positions = sample.xy[~repeat]
     stacked, stack = np.unique(np.cumsum(~repeat)[repeat] - 1, return_inverse=True)
     gaps = cKDTree(positions, balanced_tree=False).query(positions[stacked], [5])[0][:, 0]
-    width = np.minimum(gaps / 2, grain(sample.xy[near]))[stack]
+    width = np.minimum(gaps / 2, coordinate_precision(sample.xy[near]))[stack]
     # Each bump starts its spiral at a point set by its own place, so no other fix and no turn changes it.
     axes = Axes.of(sample.xy[near])
     start = 0.5 + axes.from_map(positions[stacked])[stack].T * 1e4 / np.ptp(
@@ -156,9 +158,9 @@ def unstacked(sample: Sample, near: Mask, allowed: Geometry | None) -> Sample:
         width * np.sqrt(-2 * np.log(1 - 0.99 * out)) * np.exp(2j * np.pi * turn) * complex(*axes.direction)
     )
     offsets = np.column_stack([shift.real, shift.imag])
-    if allowed is not None:
+    if support_polygon is not None:
         for factor in (-1, 0.1, -1, 0):  # mirror what leaves the polygon, then draw it in
-            offsets[~holds(allowed, sample.xy + offsets)] *= factor
+            offsets[~holds(support_polygon, sample.xy + offsets)] *= factor
     return sample.at(sample.xy + offsets)
 
 

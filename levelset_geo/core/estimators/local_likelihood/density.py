@@ -13,13 +13,13 @@ from ...surfaces.polygons import as_multipolygon
 from ...surfaces.thresholds import AveragedThresholds, RankedThresholds
 from ...tracks.outliers import is_near
 from ...tracks.sample import Sample
-from .cells import QUADRANTS, Cells, cells_over, one_by_one, unstacked
-from .edges import edge_evidence, mixed, outline
-from .sizes import Sizes, held_out_smoothing
+from .bandwidths import WindowSizes, cross_validate_smoothing
+from .cells import QUADRANTS, Cells, cells_over, expand_weights, spread_repeats
+from .edges import edge_evidence, mix_edges, outline
 from .surface import CellMesh
 
-BOUNDED = 0.999  # the share of use within `bounds`
-KEPT = 16  # surfaces
+BOUNDED_SHARE = 0.999  # the share of use within `bounds`
+CACHED_SURFACES = 16  # surfaces
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,60 +34,60 @@ class Density:
     scores: Floats | None  # of the candidates, if the smoothing was chosen by them
 
 
-class SpannedDensity:
+class InterpolatedDensity:
     """A density made continuous. It takes ten times the memory, so only the latest few are kept."""
 
-    _latest: ClassVar[WeakKeyDictionary[Density, "SpannedDensity"]] = WeakKeyDictionary()
+    _latest: ClassVar[WeakKeyDictionary[Density, "InterpolatedDensity"]] = WeakKeyDictionary()
     _lock = threading.Lock()
 
     def __init__(self, density: Density, sample: Sample, mesh: CellMesh) -> None:
         self.mesh, cells = mesh, mesh.cells
-        self.within, self.beyond = map(mesh.spanned, density.logs)
+        self.within, self.beyond = map(mesh.at_nodes, density.logs)
         order = np.argsort(-density.logs.ravel())
-        mass_above = np.cumsum((np.exp(density.logs) * _ground(density.usable, cells)).take(order))
+        mass_above = np.cumsum((np.exp(density.logs) * _usable_areas(density.usable, cells)).take(order))
         mass = RankedThresholds(density.logs.take(order), mass_above, 1)
         self.thresholds = AveragedThresholds.of(mesh.at(self.within, sample.xy), sample.counts, mass)
-        weighty = order[: np.searchsorted(mass_above, BOUNDED) + 1] % len(cells)
+        weighty = order[: np.searchsorted(mass_above, BOUNDED_SHARE) + 1] % len(cells)
         corners = cells.corner[weighty, None] + cells.side[weighty, None, None] * QUADRANTS
         corners = cells.metres(corners.reshape(-1, 2))
         self.bounds = np.stack([corners.min(axis=0), corners.max(axis=0)])
 
     @classmethod
-    def of(cls, density: Density, sample: Sample, mesh: CellMesh | None = None) -> "SpannedDensity":
+    def of(cls, density: Density, sample: Sample, mesh: CellMesh | None = None) -> "InterpolatedDensity":
         if not (surface := cls._latest.get(density)):
             surface = cls(density, sample, mesh or CellMesh(density.cells.quartered()))
             with cls._lock:
                 cls._latest[density] = surface
-                for old in list(cls._latest)[:-KEPT]:
+                for old in list(cls._latest)[:-CACHED_SURFACES]:
                     del cls._latest[old]
         return surface
 
 
-def _ground(usable: Integers, quarters: Cells) -> Floats:
+def _usable_areas(usable: Integers, quarters: Cells) -> Floats:
     return usable.repeat(4, axis=1) / 4 * quarters.area
 
 
 def adaptive_density(
-    sample: Sample, smoothing: float | None, allowed: Geometry | None
+    sample: Sample, smoothing: float | None, support_polygon: Geometry | None
 ) -> tuple[Density, CellMesh]:
-    sample = one_by_one(sample)
+    sample = expand_weights(sample)
     near = is_near(sample.xy, sample.weights)
-    sample = unstacked(sample, near, allowed)
+    sample = spread_repeats(sample, near, support_polygon)
     cells, home = cells_over(sample, near)
-    sizes, counts, mesh = Sizes(cells, home), cells.count(sample), CellMesh(cells.quartered())
-    usable, scores = cells.quarters_in(allowed, counts), None
+    sizes, counts, mesh = WindowSizes(cells, home), cells.count(sample), CellMesh(cells.quartered())
+    usable, scores = cells.quarters_in(support_polygon, counts), None
     if smoothing is None and (at_home := sample[near]).is_track:
-        smoothing, scores = held_out_smoothing(sizes, at_home.track, usable)
+        smoothing, scores = cross_validate_smoothing(sizes, at_home.track, usable)
     smoothing = smoothing or 1.0
     soft = sizes.blend(counts, usable, np.array([smoothing]))
     fading = sizes.at_quarters(soft)
-    expected = np.exp(mesh.at(mesh.spanned(np.log(fading).ravel()), sample.xy))
+    expected = np.exp(mesh.at(mesh.at_nodes(np.log(fading).ravel()), sample.xy))
     edge = outline(sample, expected, smoothing)
-    support = as_multipolygon(edge.polygon if allowed is None else edge.polygon & allowed)
+    support = as_multipolygon(edge.polygon if support_polygon is None else edge.polygon & support_polygon)
     enclosed = cells.quarters_in(support, counts)
     hard = sizes.blend(counts, enclosed, np.array([smoothing]))
     evidence = edge_evidence(sizes, (hard.score - soft.score)[:, 0], cells.count(edge.rim), counts)
-    intensity = mixed(fading, sizes.at_quarters(hard), evidence[:, None]).reshape(2, -1)
+    intensity = mix_edges(fading, sizes.at_quarters(hard), evidence[:, None]).reshape(2, -1)
     usable = np.stack([enclosed, (usable - enclosed).clip(min=0)]).astype(np.uint8)
-    total = (intensity * _ground(usable, mesh.cells)).sum()
+    total = (intensity * _usable_areas(usable, mesh.cells)).sum()
     return Density(cells, support, np.log(intensity / total), usable, smoothing, scores), mesh

@@ -14,16 +14,18 @@ from ...arrays import Floats, Integers, Mask, Points
 from ...surfaces.polygons import holds
 from ...tracks.sample import Sample
 from ...work import checkpoint
-from .sizes import Sizes
+from .bandwidths import WindowSizes
 
-REACH = 1.4  # a triangle is kept if a square on its longest side expects under this many n^(1/3) fixes
-GAP = 1.5  # dropped triangles that together expect under this many log(n) fixes are put back
+TRIANGLE_CUTOFF = (
+    1.4  # a triangle is kept if a square on its longest side expects under this many n^(1/3) fixes
+)
+HOLE_CUTOFF = 1.5  # dropped triangles that together expect under this many log(n) fixes are put back
 MARGIN = 0.3  # the outline is widened by this share of the local distance between fixes
-MISSED = 1.2  # expected fixes that the widening adds along one side, at most
+MOST_ADDED_FIXES = 1.2  # expected fixes that the widening adds along one side, at most
 MAX_TRIANGULATED = 30_000  # more fixes than this are sampled
 SAMPLED_IN_REACH = 15  # the sample keeps this many fixes to a square on the longest side allowed
-EDGE_DOUBT = 2.0  # the larger, the more evenly the hard and the soft edge are averaged
-INNER_DOUBT = 1.4  # log odds; an outline wrongly believed would flatten the peak of a small patch
+EDGE_LOGISTIC_SCALE = 2.0  # the larger, the more evenly the hard and the soft edge are averaged
+INNER_LOG_ODDS_OFFSET = 1.4  # log odds; an outline wrongly believed would flatten the peak of a small patch
 
 _ANGLES = np.arange(12) * np.pi / 6
 _DISC = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -39,7 +41,7 @@ def outline(sample: Sample, intensity: Floats, smoothing: float) -> Boundary:
     """Outline the fixes, given how many to expect per square metre at each."""
     xy, spacing = sample.xy, intensity**-0.5
     independent, n = intensity / smoothing, max(5.0, sample.size / smoothing)
-    share = max(MAX_TRIANGULATED / len(xy), SAMPLED_IN_REACH / (REACH * np.cbrt(n) * smoothing))
+    share = max(MAX_TRIANGULATED / len(xy), SAMPLED_IN_REACH / (TRIANGLE_CUTOFF * np.cbrt(n) * smoothing))
     if share < 1:  # inner fixes do not shape the outline: take a sample, and add the fixes that it misses
         chosen = np.random.default_rng(0).random(len(xy)) < share
         chosen |= ~holds(_hulls(xy[chosen], independent[chosen], n)[0], xy)
@@ -49,7 +51,7 @@ def outline(sample: Sample, intensity: Floats, smoothing: float) -> Boundary:
     ends = np.concatenate([edges, np.column_stack([alone, alone])])
     lengths = np.hypot(*(xy[ends[:, 0]] - xy[ends[:, 1]]).T)
     along = np.bincount(ends.ravel(), lengths.repeat(2) / 2, len(xy)) + spacing
-    margin = spacing * np.minimum(MARGIN, MISSED * spacing / along)
+    margin = spacing * np.minimum(MARGIN, MOST_ADDED_FIXES * spacing / along)
     discs = xy[ends, None] + margin[ends, None, None] * _DISC
     margins = shapely.convex_hull(shapely.linestrings(discs.reshape(len(ends), -1, 2)))
     return Boundary(hulls | shapely.union_all(margins), sample[np.unique(ends)])
@@ -67,9 +69,9 @@ def _hulls(xy: Points, intensity: Floats, n: float) -> tuple[Geometry, Integers]
     sides = xy[np.roll(corners, 1, axis=1)] - xy[corners]
     local = np.cbrt(intensity[corners].prod(axis=1))
     longest = (sides**2).sum(axis=2).max(axis=1)
-    kept = longest * local <= REACH * np.cbrt(n)
+    kept = longest * local <= TRIANGLE_CUTOFF * np.cbrt(n)
     area = abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
-    kept |= _sum_over_gaps(area * local, ~kept, beside) < GAP * np.log(n)
+    kept |= _sum_over_gaps(area * local, ~kept, beside) < HOLE_CUTOFF * np.log(n)
 
     triangle, facing = np.nonzero(kept[:, None] & ~np.append(kept, False)[beside])
     edges = corners[triangle[:, None], (facing[:, None] + [1, 2]) % 3]
@@ -93,7 +95,7 @@ def _enclosed(edges: Points, inner: Points) -> Geometry:
     return shapely.union_all(faces[np.unique(holding)])
 
 
-def edge_evidence(sizes: Sizes, gain: Floats, rim: Floats, counts: Floats) -> Floats:
+def edge_evidence(sizes: WindowSizes, gain: Floats, rim: Floats, counts: Floats) -> Floats:
     """The log odds of a hard edge at each cell, from the regions of middling size.
 
     `gain` is the cell's score with the outline less its score without, and `rim` counts its fixes on it.
@@ -104,10 +106,12 @@ def edge_evidence(sizes: Sizes, gain: Floats, rim: Floats, counts: Floats) -> Fl
         middling = share * (1 - share) + 1e-9
         evidence[cells] += middling * (gained - resting) / np.sqrt(resting + 1)
         weight[cells] += middling
-    return (evidence / weight / EDGE_DOUBT).clip(-7, 7)  # no edge is so sure that nothing lies beyond it
+    return (evidence / weight / EDGE_LOGISTIC_SCALE).clip(
+        -7, 7
+    )  # no edge is so sure that nothing lies beyond it
 
 
-def mixed(soft: Floats, hard: Floats, evidence: Floats) -> Floats:
+def mix_edges(soft: Floats, hard: Floats, evidence: Floats) -> Floats:
     """The intensity within the outline, and beyond it."""
-    within, beyond = expit(evidence - INNER_DOUBT), expit(evidence)
+    within, beyond = expit(evidence - INNER_LOG_ODDS_OFFSET), expit(evidence)
     return np.stack([(1 - within) * soft + within * hard, (1 - beyond) * soft])

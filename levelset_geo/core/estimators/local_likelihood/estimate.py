@@ -19,9 +19,9 @@ from ...surfaces.polygons import as_multipolygon, count_holes, holds
 from ...surfaces.thresholds import AveragedThresholds
 from ...tracks.sample import Sample
 from ...work import in_parallel
-from .density import Density, SpannedDensity, adaptive_density
-from .sizes import candidates
-from .surface import FLOOR
+from .bandwidths import candidates
+from .density import Density, InterpolatedDensity, adaptive_density
+from .surface import LOG_FLOOR
 
 HELD_OUT = Statement("chosen on held-out blocks of time")
 UNTIMED = Statement("since fixes without times are taken as independent")
@@ -44,11 +44,13 @@ def fit(sample: Sample, smoothing: float | None = None, support: Geometry | None
         {} if support is None else {"support": support}
     )
     chosen = {} if smoothing else {"smoothing": UNTIMED if density.scores is None else HELD_OUT}
-    return AdaptiveEstimate(sample, params, chosen, density, SpannedDensity.of(density, sample, mesh).bounds)
+    return LocalLikelihoodEstimate(
+        sample, params, chosen, density, InterpolatedDensity.of(density, sample, mesh).bounds
+    )
 
 
-class AdaptiveEstimate(PlanarEstimate):
-    """No use lies outside the user's polygon, `allowed`."""
+class LocalLikelihoodEstimate(PlanarEstimate):
+    """Its density is interpolated between the cells of a quadtree, and is 0 outside any support."""
 
     method, form, title = "lch", "adaptive", "Local likelihood with hull edges"
 
@@ -65,13 +67,13 @@ class AdaptiveEstimate(PlanarEstimate):
         self._scores, self._fitted, self._bounds = density.scores, density, bounds
 
     @property
-    def _surface(self) -> SpannedDensity:
-        return SpannedDensity.of(self._fitted, self.sample)
+    def _surface(self) -> InterpolatedDensity:
+        return InterpolatedDensity.of(self._fitted, self.sample)
 
     def statement(self) -> Statement:
         return Statement(
             f"its local-likelihood estimator with hull edges. This fits a log-quadratic density in windows "
-            f"({LOADER}) whose size it chooses place by place, and at hard edges counts only the ground "
+            f"({LOADER}) whose size it chooses place by place, and at hard edges counts only the area "
             f"within local hulls of the fixes (after {AARON})",
             (LOADER, AARON),
         )
@@ -85,7 +87,7 @@ class AdaptiveEstimate(PlanarEstimate):
         return west, south, east, north
 
     def density_on(self, grid: Grid) -> Floats:
-        return _unlogged(self._log_on(grid))
+        return _from_log(self._log_on(grid))
 
     def percent_on(self, grid: Grid) -> Floats:
         return self._thresholds.levels_of_logs(self._log_on(grid))
@@ -106,7 +108,7 @@ class AdaptiveEstimate(PlanarEstimate):
         return (Selection("smoothing", np.array(values), self.params["smoothing"], columns),)
 
     def _density(self, xy: Points) -> Floats:
-        return _unlogged(self._log_at(xy, lambda polygon: holds(polygon, xy)))
+        return _from_log(self._log_at(xy, lambda polygon: holds(polygon, xy)))
 
     def _log_on(self, grid: Grid) -> Floats:
         return self._log_at(grid.centres(), lambda polygon: paint_polygon(polygon, grid).ravel()).reshape(
@@ -114,7 +116,7 @@ class AdaptiveEstimate(PlanarEstimate):
         )
 
     def _log_at(self, xy: Points, inside: Callable[[Geometry], Mask]) -> Floats:
-        log = np.full(len(xy), FLOOR)
+        log = np.full(len(xy), LOG_FLOOR)
         within = inside(self.support_estimate)
         beyond = ~within if self.support is None else ~within & inside(self.support)
         log[within], log[beyond] = (
@@ -128,7 +130,7 @@ class AdaptiveEstimate(PlanarEstimate):
         return self._surface.thresholds
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        log, surface = np.log(threshold) if threshold > 0 else FLOOR, self._surface
+        log, surface = np.log(threshold) if threshold > 0 else LOG_FLOOR, self._surface
         height = 0.01 + np.arcsinh(max(0, log - self._thresholds.fixes.densities[-1]))
         inset = 1e-3 * surface.mesh.cells.area.min() ** 0.5 * height
         within = clip_polygon(surface.mesh.above(surface.within, log), self.support_estimate, inset)
@@ -142,5 +144,5 @@ class AdaptiveEstimate(PlanarEstimate):
         return bool(holds(part, beside[::100]).any() or holds(part, beside).any())
 
 
-def _unlogged(log: Floats) -> Floats:
-    return np.where(log > FLOOR + 1, np.exp(log), 0.0)
+def _from_log(log: Floats) -> Floats:
+    return np.where(log > LOG_FLOOR + 1, np.exp(log), 0.0)

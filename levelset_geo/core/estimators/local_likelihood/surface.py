@@ -11,7 +11,7 @@ from ...surfaces.contours import cycles, polygons_of
 from ...work import chunks, in_parallel
 from .cells import DEPTH, QUADRANTS, Cells
 
-FLOOR = -250.0  # the value on the edge of the root square and beyond, which closes every contour
+LOG_FLOOR = -250.0  # the value on the edge of the root square and beyond, which closes every contour
 _CHUNK = 50_000
 
 
@@ -40,11 +40,11 @@ class CellMesh:
         centre = (self._knots[start] // 5).astype(np.intp)
         self._triangles = np.stack([centre, self._rim[start], self._rim[start + 1]])
 
-    def spanned(self, values: Floats) -> Floats:
+    def at_nodes(self, values: Floats) -> Floats:
         """Values at all nodes from those of the cells. The weights keep a plane flat."""
         weights = 1 / self.cells.side[self._around]
         corners = (weights * values[self._around]).sum(axis=1) / weights.sum(axis=1)
-        return np.concatenate([values, np.where(self._outer, FLOOR, corners)])
+        return np.concatenate([values, np.where(self._outer, LOG_FLOOR, corners)])
 
     def at(self, heights: Floats, xy: Points) -> Floats:
         """The height of a surface at the points."""
@@ -61,7 +61,7 @@ class CellMesh:
 
     def above(self, heights: Floats, level: float) -> MultiPolygon:
         """The polygon where the surface is above `level`."""
-        high = heights > max(level, FLOOR)
+        high = heights > max(level, LOG_FLOOR)
         count = high[self._triangles].sum(axis=0)
         start = self._triangles[:, (count == 1) | (count == 2)].T  # anticlockwise
         end = np.roll(start, -1, axis=1)

@@ -15,7 +15,7 @@ from .cells import DEPTH, TOP, Cells, z_order
 RADIUS = 5.2  # of a window, in squares of its own depth; windows are centred two squares apart
 RIDGE = np.array([0, 1, 1, 1, 1, 1]) * 0.004  # keeps the fit of a nearly empty window finite
 PRIOR_FIXES = 0.1  # spread evenly over each window, so that no density is zero
-FLOOR_FIXES = 1.0  # added evenly to each fit, so that a tight cluster does not empty the ground around it
+FLOOR_FIXES = 1.0  # added evenly to each fit, so that a tight cluster does not empty the area around it
 NEWTON_STEPS = 6
 CONVERGED = 0.05  # twice the rise in log-likelihood for which no further step is taken
 CORNERS = np.array([0, 1 << 32, 1, 1 << 32 | 1])  # from the key of a block to those of its four windows
@@ -26,7 +26,7 @@ _ACROSS, _UP = np.meshgrid(_OFFSETS + 0.5, _OFFSETS + 0.5, indexing="ij")
 _IN_DISC = np.hypot(_ACROSS, _UP) < RADIUS
 _X, _Y = _ACROSS[_IN_DISC], _UP[_IN_DISC]
 _KERNEL = 1 - (_X**2 + _Y**2) / RADIUS**2
-_HAT = np.maximum(0, 1 - abs(_X) / 2) * np.maximum(0, 1 - abs(_Y) / 2)
+_BILINEAR = np.maximum(0, 1 - abs(_X) / 2) * np.maximum(0, 1 - abs(_Y) / 2)
 
 
 def _terms(x: Floats, y: Floats) -> Floats:
@@ -85,8 +85,8 @@ class Windows:
     def fit(self, counts: Floats, usable: Integers) -> Fits:
         """Fit every window to the fixes in each cell, given the quarters of each cell that are usable."""
         fixes = self._gather(counts)
-        ground = self._gather(usable * self.cells.side**2) / (4.0 * self._span)
-        parts = in_parallel(lambda rows: _fit(fixes[rows], ground[rows]), chunks(len(fixes), _CHUNK))
+        usable_area = self._gather(usable * self.cells.side**2) / (4.0 * self._span)
+        parts = in_parallel(lambda rows: _fit(fixes[rows], usable_area[rows]), chunks(len(fixes), _CHUNK))
         coefficients, ceiling, optimism = map(np.concatenate, zip(*parts, strict=True))
         to_metres = 2 * np.log(self.side[:, 0])
         coefficients[:, 0] -= to_metres
@@ -100,9 +100,9 @@ class Windows:
         return (total.take(self._stop) - total.take(self._start)) * self._share
 
 
-def _fit(fixes: Floats, ground: Floats) -> tuple[Floats, Floats, Floats]:
+def _fit(fixes: Floats, usable_area: Floats) -> tuple[Floats, Floats, Floats]:
     """Maximise the kernel-weighted Poisson likelihood by Newton's method, backing off where it overshoots."""
-    weight = np.maximum(ground, 1e-6) * _KERNEL
+    weight = np.maximum(usable_area, 1e-6) * _KERNEL
     observed = product(fixes * _KERNEL + PRIOR_FIXES / _KERNEL.sum() * weight, _TERMS)
     total = observed[:, 0]
     coefficients, step = np.zeros_like(observed), np.zeros_like(observed)
@@ -126,18 +126,18 @@ def _fit(fixes: Floats, ground: Floats) -> tuple[Floats, Floats, Floats]:
             information = _information(mass)
             slope = observed[rows] - information[:, 0] - RIDGE * trial
             newton = np.linalg.solve(information, slope[:, :, None])[:, :, 0]
-            promise = abs((newton * slope).sum(axis=1))
-            step[rows] = newton / np.maximum(1, np.sqrt(promise / total[rows]))[:, None]
+            newton_decrement = abs((newton * slope).sum(axis=1))
+            step[rows] = newton / np.maximum(1, np.sqrt(newton_decrement / total[rows]))[:, None]
             step[worse] /= 4
-            rows = np.concatenate([rows[promise > CONVERGED], worse])
+            rows = np.concatenate([rows[newton_decrement > CONVERGED], worse])
 
-    central = expected * _HAT
+    central = expected * _BILINEAR
     middle = (central / _KERNEL).sum(axis=1)  # the fixes expected there
     leverage = (np.linalg.inv(_information(expected)).reshape(-1, 36) * product(central, _PRODUCTS)).sum(
         axis=1
     )
     log = product(coefficients, _TERMS.T)
-    ceiling = np.where(ground > 0, log, log.min(axis=1, keepdims=True)).max(axis=1)
+    ceiling = np.where(usable_area > 0, log, log.min(axis=1, keepdims=True)).max(axis=1)
     return coefficients, ceiling, leverage / middle
 
 

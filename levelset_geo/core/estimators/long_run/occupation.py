@@ -8,7 +8,7 @@ from shapely import Geometry
 from ...arrays import Floats, Mask, Points
 from ...tracks.outliers import is_near
 from ...tracks.sample import Sample
-from ..local_likelihood.cells import unstacked
+from ..local_likelihood.cells import spread_repeats
 from .pace import Pace, nearness
 
 VAST = 1e6  # metres; the standard deviation of a coordinate
@@ -44,7 +44,7 @@ class Occupation:
     @classmethod
     def of(cls, sample: Sample, support: Geometry | None = None) -> "Occupation":
         near = is_near(sample.xy, sample.weights)
-        sample = unstacked(sample, near, support)  # or rounded coordinates would pass for haunts
+        sample = spread_repeats(sample, near, support)  # or rounded coordinates would pass for haunts
         order = np.concatenate([sample.in_time_order, np.flatnonzero(~sample.timed)])
         xy, shares = sample.xy[order], sample.counts[order] / sample.size
         axes = _principal_axes(xy, shares, near[order])

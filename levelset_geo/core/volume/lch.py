@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 from ...errors import FitError, InputError
 from ...references import AARON, Statement
 from ..arrays import Floats, Mask, Points
-from ..estimators.lch import MIN_FILL, completed, is_cut
+from ..estimators.lch import MIN_FILL, complete_parameters, is_cut
 from ..surfaces.thresholds import SearchedThresholds
 from ..tracks.sample import Sample
 from ..work import checkpoint, chunks, in_parallel
@@ -27,7 +27,7 @@ TASK_BALLS = 256
 
 
 def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
-    params, rules = completed(given, sample.size)
+    params, rules = complete_parameters(given, sample.size)
     if max(params.get("k", 0), params.get("support_k", 0)) > len(sample):
         raise FitError(f"k is more than the {len(sample):,} fixes; give a smaller one, or leave it out.")
     chosen = {name: (params[name], rule) for name, rule in rules.items()}
@@ -45,7 +45,7 @@ def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
     centres = np.column_stack([each[at] for each, at in zip(lattice.centres, boxes, strict=True)])
     densities = np.zeros(lattice.shape)
     densities[boxes] = hulls.at_fixes[hulls.tree.query(centres)[1]]
-    return PublishedVolume(sample, lattice, densities, given, chosen, hulls=hulls)
+    return LchVolume(sample, lattice, densities, given, chosen, hulls=hulls)
 
 
 class LocalHulls:
@@ -126,7 +126,7 @@ class LocalHulls:
             yield root
 
 
-class PublishedVolume(Volume):
+class LchVolume(Volume):
     """The density at x is N_o / ((n - N_b) |C|), for the hull C of the fixes in the ball about x.
 
     A level set unites, for each fix that reaches the threshold, the hull of such fixes in its ball. Its

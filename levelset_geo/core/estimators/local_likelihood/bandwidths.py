@@ -1,4 +1,4 @@
-"""Choose the size of window place by place, and the smoothing, by how well they predict fixes left out."""
+"""Choose the bandwidth place by place, and the smoothing, by how well they predict fixes left out."""
 
 from dataclasses import dataclass
 
@@ -16,8 +16,8 @@ from .windows import CORNERS, Fits, Windows
 PENALTY = 0.7, 0.13  # optimism counts the first plus the second times log(n): the best of many fits is taken
 EDGE_PENALTY = 1.4  # what it counts in the score of a whole blend, which judges the outline
 BLOCKS = 8  # of time; they are dealt to two folds in turn, so that each season is in both
-SCORED = (0.45, 0.97)  # the shares of use between which level sets are scored
-SHARPNESS = 6.0  # times sqrt(n): how closely a block's vote for a smoothing follows its scores
+SCORED_SHARES = (0.45, 0.97)  # the shares of use between which level sets are scored
+SOFTMAX_SCALE = 6.0  # times sqrt(n): how closely a block's vote for a smoothing follows its scores
 
 _NEIGHBOURS = (np.arange(-1, 2, dtype=np.int64)[:, None] * (1 << 32) + np.arange(-1, 2)).ravel()
 _NEARNESS = np.outer([0.5, 1, 0.5], [0.5, 1, 0.5]).ravel()
@@ -31,13 +31,15 @@ class _Depth:
         keys, cells = windows.keys[depth], windows.cells
         self.windows = slice(windows.first[depth], windows.first[depth] + len(keys))
         self.cells = np.flatnonzero(served)
-        self.firm = cells.firmness(depth, self.cells)  # how far smaller windows count; 0 where there are none
+        self.finer_weight = cells.split_weight(
+            depth, self.cells
+        )  # how far smaller windows count; 0 where there are none
         spacing = 2 << (DEPTH - depth)
         (column, row), self._offset = np.divmod(cells.centre[self.cells].T, spacing)
         self._offset, self._width = self._offset / spacing, cells.side[self.cells] / spacing
         self.window = np.searchsorted(keys, (column << 32 | row) + CORNERS[:, None])  # (4, cells)
-        self.hat = _hat(*self._offset)
-        self.spread = _rows(self.hat.T, self.window.T, len(keys))  # from windows to cells
+        self.bilinear = _bilinear_weights(*self._offset)
+        self.spread = _rows(self.bilinear.T, self.window.T, len(keys))  # from windows to cells
         self.gather = self.spread.T
         around, found = find(keys, keys[:, None] + _NEIGHBOURS)
         self.pool = _rows(found * _NEARNESS, around, len(keys))  # sums 3 by 3 windows
@@ -49,7 +51,7 @@ class _Depth:
     def at_quarters(self, fits: Fits) -> tuple[Floats, Floats]:
         """The windows' weights and densities, by window, quarter and cell."""
         x, y = self._offset[:, None] + _QUARTERS[:, :, None] * self._width
-        return _hat(x, y), self._densities(fits, x, y)
+        return _bilinear_weights(x, y), self._densities(fits, x, y)
 
     def _densities(self, fits: Fits, x: Floats, y: Floats) -> Floats:
         window = (self.window + self.windows.start).reshape(2, 2, *[1] * (x.ndim - 1), -1)
@@ -60,7 +62,7 @@ def _top_depth(cells: Cells, home: Mask) -> int:
     return TOP + round(np.log2(cells.area.sum() / cells.area[home].sum()) / 2)
 
 
-def _hat(x: Floats, y: Floats) -> Floats:
+def _bilinear_weights(x: Floats, y: Floats) -> Floats:
     """Bilinear weights of the four windows."""
     return np.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y])
 
@@ -75,12 +77,12 @@ class Blend:
     """Arrays with one column for each smoothing."""
 
     fits: Fits
-    trust: Floats  # by window: how far it replaces the blend of the smaller ones
+    coarse_weight: Floats  # by window: how far it replaces the blend of the smaller ones
     intensity: Floats  # by cell: fixes per square metre
     score: Floats  # by cell: the penalised log-likelihood, per independent fix
 
 
-class Sizes:
+class WindowSizes:
     """Fits any counts on one set of cells."""
 
     def __init__(self, cells: Cells, home: Mask) -> None:
@@ -98,40 +100,45 @@ class Sizes:
         area = self.cells.area * usable / 4
         penalty = PENALTY[0] + PENALTY[1] * np.log1p(counts[self.home].sum() / smoothings)
         intensity, optimism = np.ones((2, len(counts), len(smoothings)))
-        trusts = np.empty((len(fits.optimism), len(smoothings)))
+        coarse_weights = np.empty((len(fits.optimism), len(smoothings)))
         for layer in self._layers:
             checkpoint()
             density, own = layer.at_centres(fits), fits.optimism[layer.windows, None]
-            fixes, ground = counts[layer.cells] * layer.firm, area[layer.cells] * layer.firm
+            fixes, usable_area = (
+                counts[layer.cells] * layer.finer_weight,
+                area[layer.cells] * layer.finer_weight,
+            )
             finer, finer_optimism = intensity[layer.cells], optimism[layer.cells]
 
             # What the finer blend gains in likelihood over each window, and the freedom it spends on that.
-            fitted = layer.hat * (fixes * np.log(density) - ground * density)
+            fitted = layer.bilinear * (fixes * np.log(density) - usable_area * density)
             likelihood = np.bincount(layer.window.ravel(), fitted.ravel(), len(own))[:, None]
-            expected = ground[:, None] * finer
+            expected = usable_area[:, None] * finer
             gain = layer.gather @ (fixes[:, None] * np.log(finer) - expected) - likelihood
             freedom = layer.gather @ (expected * finer_optimism) - own * (layer.gather @ expected)
             gain, freedom = layer.pool @ gain, np.maximum(layer.pool @ freedom, 1e-3)
-            trust = expit((penalty * freedom - gain / smoothings) / np.sqrt(freedom + 1))
-            trusts[layer.windows] = trust
+            coarse_weight = expit((penalty * freedom - gain / smoothings) / np.sqrt(freedom + 1))
+            coarse_weights[layer.windows] = coarse_weight
 
-            weight = (1 - layer.firm[:, None] * (1 - trust[layer.window])) * layer.hat[:, :, None]
+            weight = (1 - layer.finer_weight[:, None] * (1 - coarse_weight[layer.window])) * layer.bilinear[
+                :, :, None
+            ]
             kept = np.maximum(1 - weight.sum(axis=0), 0)
             intensity[layer.cells] = np.einsum("wcs,wc->cs", weight, density) + kept * finer
             spent = np.einsum("wcs,wc->cs", weight, own[layer.window, 0])
             optimism[layer.cells] = spent + kept * finer_optimism
         likelihood = counts[:, None] * np.log(intensity) - area[:, None] * intensity
         score = likelihood / smoothings - EDGE_PENALTY * counts[:, None] * optimism
-        return Blend(fits, trusts, intensity, score)
+        return Blend(fits, coarse_weights, intensity, score)
 
     def at_quarters(self, blend: Blend) -> Floats:
         """The intensity of a blend with one smoothing, in each quarter of each cell."""
         intensity = np.zeros((4, len(self.cells)))
         for layer in self._layers:
             checkpoint()
-            hat, density = layer.at_quarters(blend.fits)
-            trust = 1 - layer.firm * (1 - blend.trust[layer.windows, 0][layer.window])
-            weight = hat * trust[:, None]
+            bilinear, density = layer.at_quarters(blend.fits)
+            coarse_weight = 1 - layer.finer_weight * (1 - blend.coarse_weight[layer.windows, 0][layer.window])
+            weight = bilinear * coarse_weight[:, None]
             kept = np.maximum(1 - weight.sum(axis=0), 0)
             intensity[:, layer.cells] = (weight * density).sum(axis=0) + kept * intensity[:, layer.cells]
         return intensity.T
@@ -149,7 +156,7 @@ def candidates(sample: Sample) -> Floats:
     return 2.0 ** np.arange(np.clip(int(np.log2(sample.size / 4)), 2, 12))
 
 
-def held_out_smoothing(sizes: Sizes, track: Sample, usable: Integers) -> tuple[float, Floats]:
+def cross_validate_smoothing(sizes: WindowSizes, track: Sample, usable: Integers) -> tuple[float, Floats]:
     """The smoothing of a track, and the mean score of each candidate.
 
     Each block of time votes for a mean of the candidates, weighted by their scores on it and against high
@@ -165,7 +172,7 @@ def held_out_smoothing(sizes: Sizes, track: Sample, usable: Integers) -> tuple[f
 
     scores = np.concatenate(in_parallel(score, [odd, ~odd]))
     weights, logs = np.append(counts[odd].sum(axis=1), counts[~odd].sum(axis=1)), np.log(smoothings)
-    votes = softmax(SHARPNESS * np.sqrt(track.size) * scores - 2 * logs, axis=1) @ logs
+    votes = softmax(SOFTMAX_SCALE * np.sqrt(track.size) * scores - 2 * logs, axis=1) @ logs
     return round(float(np.exp(np.average(votes, weights=weights))), 2), np.average(scores, 0, weights)
 
 
@@ -174,7 +181,7 @@ def _excess_mass(density: Floats, area: Floats, held: Floats) -> Floats:
     thresholds = []
     for column in density[:, [0, -1]].T:
         order = np.argsort(-column)
-        thresholds.append(column[order[np.searchsorted(np.cumsum((column * area)[order]), SCORED)]])
+        thresholds.append(column[order[np.searchsorted(np.cumsum((column * area)[order]), SCORED_SHARES)]])
     low, high = np.min(thresholds), np.max(thresholds)
     clipped = np.clip(density, low, high)
     inside = np.einsum("bc,cs->bs", held, np.log(clipped / low)) / held.sum(axis=1, keepdims=True)

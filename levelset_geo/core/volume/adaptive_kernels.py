@@ -1,4 +1,4 @@
-"""The default `lch` in three dimensions: local counts over the room that local convex hulls enclose.
+"""The default `lch` in three dimensions: local counts over the space that local convex hulls enclose.
 
 Aaron divides a count by the volume of a hull, not of its ball, which keeps it right at a hard surface. Here
 the hulls are built once, at just enough fixes to cover the rest, and their union stands for each of them.
@@ -21,31 +21,33 @@ from ..tracks.sample import Sample
 from ..tracks.spacing import thinned
 from ..work import checkpoint, in_parallel
 from .estimate import Volume
-from .frame import MOST_FIXES, Frame, best_stretch, unrounded
+from .frame import MOST_FIXES, Frame, best_stretch, spread_rounded_heights
 from .hulls import Hull, unpainted
 from .lattice import Lattice
 from .limits import Limits
 
 MOST_SEARCHED = 3000  # fixes, among which the neighbours that set a kernel's width are sought
 NARROWEST, WIDEST = 1e-3, 2.0  # radii of neighbours, as multiples of the 95th percentile
-WIDTH = 0.6  # of a kernel at a smoothing of 1, in radii of neighbours
-RUNG = math.sqrt(2)  # between the widths at which kernels are summed
-SMOOTHINGS = RUNG ** (3 * np.arange(-1.0, 3))  # the candidates; each widens the kernels by one rung
+BANDWIDTH_FACTOR = 0.6  # of a kernel at a smoothing of 1, in radii of neighbours
+BANDWIDTH_RATIO = math.sqrt(2)  # between the widths at which kernels are summed
+SMOOTHINGS = BANDWIDTH_RATIO ** (
+    3 * np.arange(-1.0, 3)
+)  # the candidates; each widens the kernels by one step
 BLOCKS, FOLDS = 8, 2  # blocks of time are dealt to the folds in turn
-ROUGHLY = 150_000  # boxes; with more, the candidates are scored on boxes twice as large
-SCORED = (45, 97)  # the levels between which level sets are scored
-TRUST = 2.0  # how sharply the weights of the candidates follow their scores
+MOST_BOXES_SCORED = 150_000  # boxes; with more, the candidates are scored on boxes twice as large
+SCORED_LEVELS = (45, 97)  # the levels between which level sets are scored
+SOFTMAX_SCALE = 2.0  # how sharply the weights of the candidates follow their scores
 HULL_FIXES = 0.5  # times n^0.6
 FEWEST_IN_HULL = 60  # in space, most of fewer fixes are vertices, and their hull leaves out much of the use
-COVERED = 0.2  # of a hull's fixes, the nearest to its root, need no hull of their own
-OUTERMOST = 0.2  # of a hull's fixes; the depth that they fill behind a face shows how soft it is
+COVERED_SHARE = 0.2  # of a hull's fixes, the nearest to its root, need no hull of their own
+OUTERMOST_SHARE = 0.2  # of a hull's fixes; the depth that they fill behind a face shows how soft it is
 WIDENING, MOST_WIDENING = 1.3, 0.5  # in radii: times the square of that depth, and at most
 LEAST_FILL = 0.15  # of a kernel that counts as in the hulls, as Aaron's A; else a lone fix would be a peak
-TOUCHING = 0.25  # in radii; a hull reaches a floor or a ceiling from its fixes that are this near
+TOUCHING_DISTANCE = 0.25  # in radii; a hull reaches a floor or a ceiling from its fixes that are this near
 BY_HELD_OUT = Statement("chosen on held-out fixes")
 
 
-class HullVolume(Volume):
+class AdaptiveKernelVolume(Volume):
     method = "lch"
     form = "local kernels"
     title = "Local kernels with hull edges"
@@ -56,26 +58,38 @@ class HullVolume(Volume):
 
 
 def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
-    spread = unrounded(sample, limits)
+    """A sample-point adaptive kernel estimate, with a boundary correction after Aaron (2021).
+
+        f(x) is proportional to sum_i w_i K(x - X_i; h_i) / (the share of that kernel at x that lies in U)
+
+    U is the union of local convex hulls, and the bandwidth h_i follows the distance from X_i to its
+    neighbours. A multiplicative bias correction follows. The smoothing is chosen by cross-validation on
+    blocks of time.
+    """
+    spread = spread_rounded_heights(sample, limits)
     frame = Frame.of(spread, given)
     placed = frame.placed(spread)
     radii = _radii(placed)
     lattice = Lattice.around(frame, limits, placed.xy, radii, 0.25)
     enclosed = _enclosed(lattice, placed.xy) | (lattice.count(placed) > 0)
-    room, widths, shape = lattice.volumes * enclosed, WIDTH * radii, _shape(placed)
-    kernels = _Kernels(lattice, room, placed.xy, widths, shape)
+    usable, widths, shape = lattice.volumes * enclosed, BANDWIDTH_FACTOR * radii, _shape(placed)
+    kernels = _Kernels(lattice, usable, placed.xy, widths, shape)
     chosen, selections = {}, []
     if (smoothing := given.get("smoothing")) is None:
-        rough = _Kernels(*lattice.halved(room), placed.xy, widths, shape) if room.size > ROUGHLY else kernels
-        scores = _held_out_scores(rough, placed)
+        rough = (
+            _Kernels(*lattice.halved(usable), placed.xy, widths, shape)
+            if usable.size > MOST_BOXES_SCORED
+            else kernels
+        )
+        scores = _cross_validation_scores(rough, placed)
         smoothing = round(
-            float(np.exp(softmax(TRUST * math.sqrt(placed.size) * scores) @ np.log(SMOOTHINGS))), 2
+            float(np.exp(softmax(SOFTMAX_SCALE * math.sqrt(placed.size) * scores) @ np.log(SMOOTHINGS))), 2
         )
         chosen["smoothing"] = smoothing, BY_HELD_OUT
         selections.append(Selection("smoothing", SMOOTHINGS, smoothing, {"score": scores}))
     densities = np.zeros(lattice.shape)
     densities[kernels.used] = kernels.density(placed.counts, smoothing)
-    return HullVolume(sample, lattice, densities, given, chosen, tuple(selections), spread.xyz)
+    return AdaptiveKernelVolume(sample, lattice, densities, given, chosen, tuple(selections), spread.xyz)
 
 
 def _radii(placed: Sample) -> Floats:
@@ -108,8 +122,8 @@ def _enclosed(lattice: Lattice, points: Points) -> Mask:
         checkpoint()
         distances, near = tree.query(sites[root], k)
         near = near[distances <= reach]
-        covered[near[: round(COVERED * k)]] = True
-        touching = near[gaps[near] < TOUCHING * distances[len(near) - 1]]
+        covered[near[: round(COVERED_SHARE * k)]] = True
+        touching = near[gaps[near] < TOUCHING_DISTANCE * distances[len(near) - 1]]
         if hull := Hull.of(sites[root], np.vstack([sites[near], on_limit[touching]]), joggled=True):
             hull = _widened(hull, sites[near])
             block, boxes, centres = unpainted(lattice, inside, hull.root, hull.radius)
@@ -118,9 +132,9 @@ def _enclosed(lattice: Lattice, points: Points) -> Mask:
 
 
 def _widened(hull: Hull, fixes: Points) -> Hull:
-    """Move each face out: by a hair where the fixes crowd against it, and far where they thin out."""
+    """Move each face out: slightly where the fixes crowd against it, and far where they thin out."""
     depths = -((fixes - hull.root) @ hull.faces[:, :3].T + hull.faces[:, 3]) / hull.radius
-    rank = round(OUTERMOST * len(fixes))
+    rank = round(OUTERMOST_SHARE * len(fixes))
     outward = hull.radius * np.minimum(
         WIDENING * np.partition(depths, rank, axis=0)[rank] ** 2, MOST_WIDENING
     )
@@ -136,46 +150,48 @@ def _on_nearest_limit(lattice: Lattice, points: Points) -> Points:
 
 
 class _Kernels:
-    """Each fix's kernel, over the share of it that falls in the `room` of the boxes."""
+    """Each fix's kernel, over the share of it that falls in the `usable` volume of the boxes."""
 
-    def __init__(self, lattice: Lattice, room: Floats, points: Points, widths: Floats, shape: Floats) -> None:
-        self.lattice, self.boxes, self.used = lattice, lattice.boxes(points), room > 0
-        self._room, self.room = room, room[self.used]
+    def __init__(
+        self, lattice: Lattice, usable: Floats, points: Points, widths: Floats, shape: Floats
+    ) -> None:
+        self.lattice, self.boxes, self.used = lattice, lattice.boxes(points), usable > 0
+        self._usable, self.usable = usable, usable[self.used]
         self._unit = np.median(widths) * shape
-        self._rungs = np.log(widths / np.median(widths)) / math.log(RUNG)
+        self._steps = np.log(widths / np.median(widths)) / math.log(BANDWIDTH_RATIO)
         self._places = (self.used.cumsum() - 1)[self.boxes].clip(0)  # of the fixes, among the used boxes
         self._reached: dict[int, Floats] = {}
 
     def density(self, weights: Floats, smoothing: float) -> Floats:
-        """In the used boxes. A second pass, with the weights divided by the first, undoes its blur."""
+        """In the used boxes. A second pass, with the weights divided by the first, reduces its bias."""
         first = self._summed(weights, smoothing)
         first *= self._summed(weights / first[self._places].clip(1e-9 * np.median(first) + 1e-300), smoothing)
-        return first / (first * self.room).sum()
+        return first / (first * self.usable).sum()
 
     def _summed(self, weights: Floats, smoothing: float) -> Floats:
-        """A fix is shared between the two rungs beside its width."""
-        rungs, total = self._rungs + math.log(smoothing, RUNG) / 3, np.zeros(len(self.room))
-        for rung in range(math.floor(rungs.min()), math.ceil(rungs.max()) + 1):
-            counts = self.lattice.counted(self.boxes, weights * (1 - np.abs(rungs - rung)).clip(0))
-            if rung not in self._reached:
-                self._reached[rung] = np.maximum(self._smoothed(self._room, rung), LEAST_FILL * self.room)
-            total += self._smoothed(counts, rung) / self._reached[rung]
+        """A fix is shared between the two bandwidths beside its own."""
+        steps, total = self._steps + math.log(smoothing, BANDWIDTH_RATIO) / 3, np.zeros(len(self.usable))
+        for step in range(math.floor(steps.min()), math.ceil(steps.max()) + 1):
+            counts = self.lattice.counted(self.boxes, weights * (1 - np.abs(steps - step)).clip(0))
+            if step not in self._reached:
+                self._reached[step] = np.maximum(self._smoothed(self._usable, step), LEAST_FILL * self.usable)
+            total += self._smoothed(counts, step) / self._reached[step]
         return total
 
-    def _smoothed(self, masses: Floats, rung: int) -> Floats:
-        return self.lattice.smoothed(masses, self._unit * RUNG**rung)[self.used]
+    def _smoothed(self, masses: Floats, step: int) -> Floats:
+        return self.lattice.smoothed(masses, self._unit * BANDWIDTH_RATIO**step)[self.used]
 
 
-def _held_out_scores(kernels: _Kernels, placed: Sample) -> Floats:
+def _cross_validation_scores(kernels: _Kernels, placed: Sample) -> Floats:
     """For each candidate, the excess mass P(L) - t volume(L) of its level sets L, integrated over log t."""
     fold = folds(placed, BLOCKS) % FOLDS
 
     def score(held_out: int) -> Floats:
         held = kernels.lattice.counted(kernels.boxes, placed.counts * (fold == held_out))[kernels.used]
         densities = [kernels.density(placed.counts * (fold != held_out), each) for each in SMOOTHINGS]
-        high, low = map(RankedThresholds.of(densities[1], densities[1] * kernels.room).at, SCORED)
+        high, low = map(RankedThresholds.of(densities[1], densities[1] * kernels.usable).at, SCORED_LEVELS)
         clipped = np.clip(densities, low, high)
-        return (np.log(clipped / low) * (held / (held.sum() or 1)) - (clipped - low) * kernels.room).sum(
+        return (np.log(clipped / low) * (held / (held.sum() or 1)) - (clipped - low) * kernels.usable).sum(
             axis=1
         )
 
