@@ -1,21 +1,23 @@
 """Which files in a folder of results are ours to replace. It needs only the standard library.
 
 A run leaves a record of the files that it wrote, with a digest of each. A file that is not in the record, or
-has changed since, is the user's.
+has changed since, is the user's. So is all of a folder without a record.
 """
 
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from ..errors import OutputError
-from .old_folders import is_our_raster, recognised_files
 
 RECORD = ".levelset-geo.json"
 VERSION = 1
 SQLITE_HEADER = 100  # bytes; a GIS rewrites the counters in them when it only opens a GeoPackage
+RASTER_TAGS = rb'(?s)<Item name="kind">(density|volume)</Item>.*<Item name="n_fixes">'
+TAGS_WITHIN = 2**16  # bytes from either end of a GeoTIFF
 
 # Files that belong to another, and would describe it wrongly once it is replaced.
 SIDECARS = {
@@ -44,8 +46,17 @@ def is_users_style(path: Path) -> bool:
 def require_our_rasters(paths: Iterable[Path]) -> None:
     """Refuse to replace a file that only shares a raster's name."""
     for path in paths:
-        if path.exists() and not is_our_raster(path):
+        if path.exists() and not _has_our_tags(path):
             raise OutputError(f"levelset-geo did not write {path}. Move it, or choose another folder.")
+
+
+def _has_our_tags(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(TAGS_WITHIN)
+        file.seek(max(len(start), path.stat().st_size - TAGS_WITHIN))
+        return bool(re.search(RASTER_TAGS, start + file.read()))
 
 
 def write_record(folder: Path) -> None:
@@ -57,8 +68,6 @@ def write_record(folder: Path) -> None:
 
 def own_files(folder: Path) -> set[Path]:
     """The files that a run wrote and that are still as it left them, each as ``folder / name``."""
-    if not (folder / RECORD).exists():
-        return {path for path in recognised_files(folder) if _lies_in(folder, path)}
     recorded = {path: digest for path, digest in _recorded(folder).items() if _lies_in(folder, path)}
     changed = {path for path, digest in recorded.items() if not _still_has(path, digest)}
     # A Shapefile with one edited part is the user's as a whole.
@@ -72,7 +81,7 @@ def _recorded(folder: Path) -> dict[Path, str]:
         newer = record["version"] > VERSION
         digests = {} if newer else dict(record["sha256"].items())
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
-        return {}  # a damaged record vouches for nothing
+        return {}  # a missing or damaged record vouches for nothing
     if newer:
         raise OutputError(f"A newer levelset-geo wrote {folder}. Upgrade, or choose another folder.")
     return {folder / name: digest for name, digest in digests.items() if _leads_down(name)}

@@ -67,7 +67,7 @@ def staging(
     """Yield an empty folder, whose files all move into `folder` if the block ends without an error.
 
     `outdated` is then told where they will go, and returns other files to remove in the same step.
-    After an error or Ctrl-C, `folder` is as it was. A style that the user has saved is kept in place of ours.
+    After an error or Ctrl-C, `folder` is as it was. A style never stands in the way: see `_style_stays`.
     """
     empty: list[Path] = []  # folders that go if nothing is left in them
     try:
@@ -75,11 +75,12 @@ def staging(
         with _scratch_in(folder) as (new, old):
             yield new
             files = [path for path in sorted(new.rglob("*")) if path.is_file()]
-            files = [path for path in files if not is_users_style(folder / path.relative_to(new))]
+            files = [path for path in files if not _style_stays(folder / path.relative_to(new), overwrite)]
             targets = [folder / path.relative_to(new) for path in files]
             going = [part for path in (*outdated(targets), *targets) for part in with_sidecars(path)]
             replaced = list(filter(os.path.lexists, dict.fromkeys(going)))
-            require_free(replaced, overwrite, inputs)
+            for path in replaced:
+                require_free([path], overwrite or path.suffix == ".qml", inputs)
             for target in targets:
                 _make_folder(target.parent, empty)
             # A folder's record leaves last and arrives first, so that a kill leaves no file unaccounted for.
@@ -95,6 +96,14 @@ def staging(
         for path in reversed(empty):
             with suppress(OSError):
                 path.rmdir()
+
+
+def _style_stays(path: Path, overwrite: bool) -> bool:
+    """QGIS gives ranges.shp and ranges.kml one ranges.qml. It stays if it is the user's, or in use."""
+    if path.suffix != ".qml" or not path.is_file():
+        return False
+    users = (each for each in path.parent.iterdir() if each.stem == path.stem and each != path)
+    return is_users_style(path) or (not overwrite and any(users))
 
 
 @contextmanager

@@ -83,10 +83,15 @@ def _earlier_files(folder: Path, targets: list[Path], overwrite: bool, inputs: l
     ours = identities(part for path in earlier for part in with_sidecars(path))
     for path in taken:
         if not identities([path]) & ours:
+            why = (
+                "is not as levelset-geo wrote it"
+                if (folder / RECORD).exists()
+                else "the folder has no record to show that it is unedited (version 0.1.0 kept none)"
+            )
             raise OutputError(
-                f"{path} exists already, and is not as levelset-geo wrote it, so not even ",
+                f"{path} exists already, and {why}, so not even ",
                 Named("overwrite"),
-                " replaces it. Move or delete it, or choose another folder.",
+                " replaces it. Choose another folder, or move or delete the files that you no longer need.",
             )
     require_free(taken or earlier, overwrite)
     for path in earlier:

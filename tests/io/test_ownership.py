@@ -128,26 +128,13 @@ def test_a_damaged_or_newer_record_lets_nothing_go(ranges, folder, record, messa
         ranges.save(folder, overwrite=True)
 
 
-def test_a_folder_of_the_first_version_is_overwritten(ranges, old_folder):
-    assert own_files(old_folder) == set(files_in(old_folder))
-    ranges.save(old_folder, format="geojson", overwrite=True)
-    assert set(files_in(old_folder)) == {*own_files(old_folder), old_folder / RECORD}
-    assert not (old_folder / "isopleths.gpkg").exists()
-
-
-def test_in_such_a_folder_a_name_alone_makes_no_file_ours(fixes, old_folder):
-    from matplotlib.figure import Figure
-
-    before = own_files(old_folder)
-    (old_folder / "habitat.csv").write_text("id,class\r\n1,forest\r\n")
-    (old_folder / "report.html").write_text("<title>My report</title>")
-    (old_folder / "density/Alva.tif").write_text("mine")
-    Figure().savefig(old_folder / "map.png")
-    (old_folder / "visits.gpkg").unlink()
-    fixes.to_file(old_folder / "visits.gpkg")
-    fixes.to_file(old_folder / "isopleths.gpkg", layer="added")
-    theirs = {"habitat.csv", "report.html", "density/Alva.tif", "map.png", "visits.gpkg", "isopleths.gpkg"}
-    assert names(before - own_files(old_folder), old_folder) == theirs
+def test_a_folder_of_the_first_version_may_hold_edits_so_nothing_in_it_is_replaced(ranges, old_folder):
+    with (old_folder / "summary.csv").open("a") as file:
+        file.write("my notes")
+    before = files_in(old_folder)
+    with pytest.raises(lg.OutputError, match=r"no record .*0\.1\.0.* Choose another folder"):
+        ranges.save(old_folder, overwrite=True)
+    assert files_in(old_folder) == before
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -180,15 +167,3 @@ def test_rasters_replace_only_our_own(ranges, tmp_path):
     path.write_text("mine")
     with pytest.raises(lg.OutputError, match="did not write"):
         ranges.to_geotiff(tmp_path, overwrite=True)
-
-
-@pytest.mark.parametrize(
-    "columns",
-    [
-        "id,level,coverage,area_km2,low_km2,high_km2,threshold,n_fixes,method,params",
-        "id,period,level,coverage,heldout,area_km2,threshold,n_fixes,method,range,params,raster",
-    ],
-)
-def test_the_first_versions_summary_is_known_with_any_of_its_columns(old_folder, columns):
-    (old_folder / "summary.csv").write_bytes(f"{columns}\r\n".encode("utf-8-sig"))
-    assert old_folder / "summary.csv" in own_files(old_folder)
