@@ -13,7 +13,7 @@ FLOORS = {
     "numpy": "1.26",
     "scipy": "1.11",
     "shapely": "2.0",
-    "pandas": "2.2",
+    "pandas": "2.1",
     "matplotlib": "3.6",
     "charset_normalizer": "2.0",
 }
@@ -56,9 +56,10 @@ def advice(packages: list[str], platform: str) -> str:
             "In a terminal, run: flatpak run --command=pip3 org.qgis.qgis install --user {pinned}."
         ),
     }
+    # A system's own Python refuses pip.
     on_linux = tr(
         "In a terminal, run: sudo apt install {system} (dnf on Fedora). If your system's version is too old, "
-        "run: python3 -m pip install --user {pinned}."
+        "upgrade the system, or install QGIS from conda-forge or Flathub."
     )
     return steps.get(platform, on_linux).format(system=system, pinned=pinned)
 

@@ -2,17 +2,17 @@
 
 import argparse
 import re
+import runpy
 import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from xstatic.pkg import leaflet
-
 ROOT = Path(__file__).resolve().parent.parent
 NAME = "levelset_home_range"
 LIBRARY = "levelset_geo"
+LEAFLET = "output/leaflet.py"
 SHIPPED = {".py", ".svg", ".html", ".css", ".js"}
 
 
@@ -36,11 +36,12 @@ def contents() -> Iterator[tuple[str, str]]:
         # The plugin imports the copy of the library beside it, never one installed in QGIS's Python.
         dots = "." * len(path.parts)
         yield path.as_posix(), re.sub(rf"^(\s*from )(?={LIBRARY}\b)", rf"\1{dots}", text, flags=re.MULTILINE)
-    for path, text in sources(ROOT / LIBRARY):
-        yield f"{LIBRARY}/{path.as_posix()}", text.replace("from xstatic.pkg import", "from . import")
-    # QGIS does not have Leaflet's package, so a copy goes beside the module that imports it.
-    for name in ("__init__.py", "data/leaflet.js", "data/leaflet.css"):
-        yield f"{LIBRARY}/output/leaflet/{name}", (Path(leaflet.__file__).parent / name).read_text("utf-8")
+    library = {path.as_posix(): text for path, text in sources(ROOT / LIBRARY)}
+    leaflet = runpy.run_path(str(ROOT / LIBRARY / LEAFLET))  # QGIS does not have the package that it reads
+    library[LEAFLET] = "".join(f"{name} = {leaflet[name]!r}\n" for name in ("STYLE", "SCRIPT"))
+    yield "LICENSE-Leaflet", leaflet["LICENCE"]
+    for name, text in library.items():
+        yield f"{LIBRARY}/{name}", text
 
 
 def translations() -> Iterator[tuple[str, bytes]]:

@@ -1,13 +1,12 @@
 """Pages as trees of elements. ElementTree writes them, so that a user's names stay text."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring  # nosec B405
 
-from xstatic.pkg import leaflet
+from .leaflet import SCRIPT, STYLE
 
-WEB, LEAFLET = Path(__file__).with_name("web"), Path(leaflet.BASE_DIR)
+WEB = Path(__file__).with_name("web")
 POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; base-uri 'none'; "
     "form-action 'none'; img-src data:"
@@ -43,11 +42,8 @@ def page(title: str, body: Iterable[Content], *, parts: Sequence[str], tiles: bo
 
     Its policy makes a browser refuse every request, except for pictures if it has `tiles`.
     """
-    files = [LEAFLET / "leaflet", *(WEB / name for name in parts)]
-    styles, scripts = (
-        [file.with_suffix(end).read_text("utf-8") for file in files] for end in (".css", ".js")
-    )
-    scripts[0] = re.sub("//# sourceMappingURL=.*", "", scripts[0])
+    styles = [STYLE, *((WEB / f"{name}.css").read_text("utf-8") for name in parts)]
+    scripts = [SCRIPT, *((WEB / f"{name}.js").read_text("utf-8") for name in parts)]
     head = tag(
         "head",
         tag("meta", charset="utf-8"),

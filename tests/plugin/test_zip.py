@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import levelset_geo
+from levelset_geo.output.markup import page
 
 ROOT = Path(__file__).parents[2]
 
@@ -67,6 +68,16 @@ def test_the_plugin_imports_only_its_own_library_and_portable_qt(plugin):
     own = [path for path in plugin.rglob("*.py") if "levelset_geo" not in path.relative_to(plugin).parts]
     assert len(own) > 10
     assert not [path.name for path in own if banned.search(path.read_text(encoding="utf-8"))]
+
+
+def test_leaflets_licence_is_in_the_zip_and_in_every_page(plugin):
+    licence = (plugin / "LICENSE-Leaflet").read_text("utf-8")
+    assert "Volodymyr Agafonkin" in licence and "Redistributions in binary form" in licence
+    code = "from levelset_geo.output.markup import page; print(ascii(page('', [], parts=[])))"
+    # With -S, no installed package can help the plugin's copy.
+    carried = subprocess.run([sys.executable, "-BESc", code], cwd=plugin, capture_output=True, text=True)
+    assert carried.stdout.strip() == ascii(page("", [], parts=[])), carried.stderr
+    assert licence in page("", [], parts=[])
 
 
 def test_bandit_finds_nothing(plugin):
