@@ -1,21 +1,31 @@
 """Worker processes for the library and the command. The plugin keeps to threads."""
 
+import ctypes
 import multiprocessing.connection
+import multiprocessing.resource_tracker
 import os
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+
+from loky import cpu_count
+from loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
 
 from .core.work import Progress, has_processes, thread_count, working
 
 MOST_PROCESSES = 16  # each takes about 100 MB before it starts work
+# Whichever library does NumPy's linear algebra, its own threads would compete with ours.
+ONE_THREAD = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "BLIS", "OMP")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
 
 
 @contextmanager
@@ -23,6 +33,8 @@ def running(
     progress: Progress | None = None, workers: int | None = None, executor: Executor | None = None
 ) -> Iterator[None]:
     """Like `working`, with processes that start if the work is worth it, and end with the block."""
+    if workers is None and not has_processes() and (allowed := cpu_count()) < thread_count():
+        workers = allowed  # a container may see more cores than its quota lets it use
     with ExitStack() as started:
 
         @cache
@@ -44,13 +56,11 @@ def _may_start() -> bool:
 @contextmanager
 def _pool(count: int) -> Iterator[Executor]:
     """loky's processes, unlike Python's own, do not run the user's script again."""
-    from loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
-
     (lifeline, held), threads = multiprocessing.Pipe(duplex=False), set(threading.enumerate())
-    pool = ProcessPoolExecutor(
-        count, initializer=_begin, initargs=(lifeline,), env={"OPENBLAS_NUM_THREADS": "1"}
-    )
+    pool = ProcessPoolExecutor(count, initializer=_begin, initargs=(lifeline,), env=ONE_THREAD)
     try:
+        with ThreadPoolExecutor(1) as starter:  # Ctrl-C breaks off only the main thread
+            starter.submit(_start, pool).result()
         yield pool
     except TerminatedWorkerError as error:
         raise MemoryError(
@@ -62,6 +72,22 @@ def _pool(count: int) -> Iterator[Executor]:
         for thread in set(threading.enumerate()) - threads:
             if thread.name == "QueueFeederThread":  # it frees a semaphore as it ends, or else the exit warns
                 thread.join(timeout=1)
+
+
+def _start(pool: Executor) -> None:
+    """The first task starts all the workers. They inherit that Ctrl-C is held off, so it cannot hit them
+    while Python is still loading."""
+    if sys.platform == "win32":
+        ignore_ctrl_c = partial(ctypes.windll.kernel32.SetConsoleCtrlHandler, None)
+        ignore_ctrl_c(True)
+        try:
+            pool.submit(int)
+        finally:
+            ignore_ctrl_c(False)
+    else:
+        multiprocessing.resource_tracker.ensure_running()  # its start would lift the mask
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        pool.submit(int)
 
 
 def _begin(lifeline: Any) -> None:

@@ -139,6 +139,45 @@ def test_workers_end_when_their_caller_is_killed():
     assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
 
 
+def test_a_containers_quota_limits_the_cores_unless_the_user_gives_more(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # loky takes the least of this and the quota
+    with running():
+        assert work.thread_count() == 1
+    with running(workers=3), running():
+        assert work.thread_count() == 3
+
+
+def test_no_library_of_linear_algebra_starts_threads_in_a_worker():
+    names = [f"{each}_NUM_THREADS" for each in ("OPENBLAS", "MKL", "OMP")] + ["VECLIB_MAXIMUM_THREADS"]
+    with running(workers=2):
+        assert set(work.distributed(os.getenv, 2 * names)) == {"1"}
+
+
+def test_workers_are_stopped_quietly_where_there_are_no_other_programs():
+    code = "from levelset_geo import processes\nwith processes._pool(2) as pool: pool.submit(int).result()"
+    bare = os.environ | ({"PATH": ""} if os.name == "posix" else {})
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=bare)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+def test_ctrl_c_does_not_reach_workers_that_are_still_starting():
+    code = """
+import os, signal, time
+from levelset_geo import processes
+signal.signal(signal.SIGINT, lambda *_: None)
+with processes._pool(2) as pool:
+    answer = pool.submit(abs, -7)
+    while not answer.done():
+        os.killpg(0, signal.SIGINT)
+        time.sleep(0.005)
+    print(answer.result())
+"""
+    alone = {"start_new_session": True, "capture_output": True, "text": True}
+    done = subprocess.run([sys.executable, "-c", code], **alone)
+    assert (done.stdout, done.stderr) == ("7\n", "")
+
+
 def test_all_results_are_those_of_one_thread(tmp_path):
     cover = tmp_path / "cover.tif"
     grid = {"crs": 32632, "transform": rasterio.Affine(500, 0, 490_000, 0, -500, 5_020_000)}
