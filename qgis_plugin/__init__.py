@@ -7,7 +7,12 @@ This module, `plugin`, `requirements` and `resources` run on Python 3.9 and impo
 the plugin loads in any QGIS and can say what it needs.
 """
 
+import sys
 from typing import Any
+
+# On an upgrade, QGIS forgets only the modules that an import statement loaded. The rest would run old code.
+for _name in [name for name in sys.modules if name.startswith(f"{__name__}.")]:
+    del sys.modules[_name]
 
 
 def classFactory(iface: Any) -> Any:
