@@ -159,7 +159,7 @@ def test_qgis_process(enabled, example, tmp_path):
     [
         ("scipy", "raise ModuleNotFoundError", "scipy 1.11 or later (it is not installed). In QGIS's conda"),
         ("scipy", "__version__ = '1.16.0'", "A Python package fails to load"),
-        ("pandas", "raise ModuleNotFoundError", "pandas 2.2 or later (it is not installed)"),
+        ("pandas", "raise ModuleNotFoundError", "pandas 2.1 or later (it is not installed)"),
         ("shapely", "__version__ = '1.7.1'", "shapely 2.0 or later (1.7.1 is installed)"),
     ],
 )
