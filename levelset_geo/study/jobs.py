@@ -64,12 +64,15 @@ def _run(job: Job) -> Fitted | Note:
 def why_failed(error: Exception) -> Note:
     if isinstance(error, InputError):
         return Note("no range", error.parts)
-    if isinstance(error, MemoryError) or "bad_alloc" in str(error):  # GEOS has no type for it
+    if isinstance(error, MemoryError):
         return Note.of(
             "no memory", "The memory ran out. Use fewer workers, a coarser setting, or fewer fixes."
         )
     # The error's own words are left out, since those of GEOS quote a position.
-    return Note.of("failed", f"The calculation failed ({type(error).__name__}). Try another method.")
+    advice = "Try another method"
+    if isinstance(error, GEOSException):  # it has one type for all its failures
+        advice += " or, if the memory may have run out, fewer workers"
+    return Note.of("failed", f"The calculation failed ({type(error).__name__}). {advice}.")
 
 
 def _fitted(sample: Sample, settings: Settings, verdict: Residency | None) -> Fitted:

@@ -72,10 +72,17 @@ def test_a_level_that_is_not_reached_gets_a_note():
     assert "95 percent isopleth holds only" in note
 
 
-def test_running_out_of_memory_is_not_blamed_on_the_fixes(monkeypatch):
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (MemoryError(), "memory ran out"),
+        (shapely.errors.GEOSException("std::bad_alloc"), "memory may have run out"),
+    ],
+)
+def test_running_out_of_memory_is_not_blamed_on_the_fixes(monkeypatch, error, words):
     def fit(*_, **__):
-        raise shapely.errors.GEOSException("std::bad_alloc")
+        raise error
 
     monkeypatch.setattr("levelset_geo.study.jobs.fit_sample", fit)
-    with pytest.raises(lg.FitError, match="memory ran out"):
+    with pytest.raises(lg.FitError, match=words):
         lg.home_range(CLOUD, crs="local")
