@@ -23,9 +23,10 @@ def carried_files():
     return sorted([*PACKAGE.glob("core/**/*.py"), *PACKAGE.glob("study/**/*.py")])
 
 
-def test_core_and_study_name_only_numpy_scipy_and_shapely():
-    allowed = {"numpy", "scipy", "shapely", *sys.stdlib_module_names}
+def test_core_names_only_numpy_scipy_and_shapely_and_study_adds_pandas():
     for path in carried_files():
+        allowed = {"numpy", "scipy", "shapely", *sys.stdlib_module_names}
+        allowed |= {"pandas"} if path.is_relative_to(PACKAGE / "study") else set()
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
                 assert {alias.name.split(".")[0] for alias in node.names} <= allowed, path
@@ -36,7 +37,11 @@ def test_core_and_study_name_only_numpy_scipy_and_shapely():
 def test_core_and_study_load_nothing_else_through_the_package():
     modules = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in carried_files()]
     loaded = packages_loaded_by(f"import levelset_geo.datasets, {', '.join(modules)}")
-    assert loaded & (HEAVY | {"click", "pyogrio"}) == {"numpy", "scipy", "shapely"}
+    assert loaded & (HEAVY | {"click", "pyogrio"}) == {"numpy", "scipy", "shapely", "pandas"}
+
+
+def test_a_worker_that_fits_a_group_loads_no_pandas():
+    assert "pandas" not in packages_loaded_by("import levelset_geo.study.jobs")
 
 
 def test_imports_inside_the_package_are_relative():

@@ -1,4 +1,4 @@
-"""Simulated studies to try things on. Simulating needs no pandas, so QGIS can load them too."""
+"""Simulated studies to try things on. Simulating needs no GeoPandas, so QGIS can load them too."""
 
 import os
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""From the fixes of a study, as plain arrays, to result rows. NumPy, SciPy and Shapely only."""
+"""From the fixes of a study to its ranges and their tables. `run.run_study` is the way in."""

@@ -1,11 +1,13 @@
 """The fixes of a whole study, as plain arrays."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import tzinfo
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Integers, Mask
@@ -71,10 +73,10 @@ class Fixes(Sample):
         times = np.full(len(self), "NaT", "datetime64[us]") if self.times is None else self.times
         if self.zone is None:
             return times
-        hours, places = np.unique(np.nan_to_num(self.seconds) // 3600, return_inverse=True)
-        moments = (datetime.fromtimestamp(max(hour, 24) * 3600, self.zone) for hour in hours.tolist())
-        ahead = [(moment.utcoffset() or timedelta()).total_seconds() for moment in moments]
-        return times + np.array(ahead, np.int64).view("timedelta64[s]")[places]
+        # Only the distinct hours are converted, since pandas asks a zone about each time in turn.
+        places, hours = pd.factorize(times.astype("datetime64[h]").astype(times.dtype), use_na_sentinel=False)
+        local = pd.DatetimeIndex(hours, tz="UTC").tz_convert(self.zone).tz_localize(None)
+        return times + (local.to_numpy() - hours)[places]
 
     @cached_property
     def clocked(self) -> Mask:
@@ -86,18 +88,23 @@ class Fixes(Sample):
     @cached_property
     def animals(self) -> tuple[list[str], Integers]:
         """The ids in alphabetical order, and each row's place in that list."""
-        starts = np.flatnonzero(np.r_[True, self.ids[1:] != self.ids[:-1]][: len(self)])
-        runs = self.ids[starts].tolist()
-        places = {name: place for place, name in enumerate(sorted(set(runs)))}
-        codes = np.fromiter(map(places.__getitem__, runs), np.intp, len(runs))
-        return list(places), np.repeat(codes, np.diff(starts, append=len(self)))
+        starts = np.flatnonzero(np.r_[True, self.ids[1:] != self.ids[:-1]][: len(self)])  # of runs of one id
+        codes, names = pd.factorize(self.ids[starts], sort=True)
+        return names.tolist(), np.repeat(codes, np.diff(starts, append=len(self)))
 
     def tracks(self, among: Mask) -> dict[str, Integers]:
         """Each animal's rows among those given, in the order of time. Rows without a time come first."""
         names, codes = self.animals
-        rows = np.flatnonzero(among)
-        rows = rows[np.argsort(codes[rows].astype(np.min_scalar_type(len(names))), kind="stable")]
-        parts = np.split(rows, np.searchsorted(codes[rows], np.arange(1, len(names))))
-        if self.times is not None:
-            parts = [part[np.argsort(self.times[part].view(np.int64), kind="stable")] for part in parts]
-        return {name: part for name, part in zip(names, parts, strict=False) if len(part)}
+        tracks = rows_by(np.where(among, codes, -1), names)
+        if (times := self.times) is None:
+            return tracks
+        return {
+            name: rows[times[rows].view(np.int64).argsort(kind="stable")] for name, rows in tracks.items()
+        }
+
+
+def rows_by(codes: Integers, names: Sequence[str]) -> dict[str, Integers]:
+    """The rows of each name that has any, in the order of the names. The code -1 is that of none."""
+    labels = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(names)), validate=False))
+    found = labels.groupby(labels, observed=True).indices
+    return {name: found[code] for code, name in enumerate(names) if len(found.get(code, ()))}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Integers
 from .fixes import Fixes
@@ -43,15 +44,10 @@ def split(fixes: Fixes, periods: Periods | None = None) -> dict[Group, Integers]
     """The rows of each group, animals in natural order (2 before 10). A fix with no period is in none."""
     ids, animal = fixes.animals
     names, period = ([None], 0) if periods is None else (periods.names, periods.codes)
-    codes = np.where(np.less(period, 0), -1, animal.astype(np.intp) * len(names) + period)
-    order = np.argsort(codes, kind="stable")
-    present, starts = np.unique(codes[order], return_index=True)
-    groups = [
-        (Group(ids[code // len(names)], names[code % len(names)]), rows)
-        for code, rows in zip(present, np.split(order, starts[1:]), strict=False)
-        if code >= 0
-    ]
-    return dict(sorted(groups, key=lambda entry: natural_order(entry[0].id)))
+    table = pd.DataFrame({"animal": animal, "period": period})
+    found: dict[Any, Integers] = table.groupby(["animal", "period"]).indices
+    keys = sorted(found, key=lambda key: (natural_order(ids[key[0]]), key[1]))
+    return {Group(ids[each], names[code]): found[each, code] for each, code in keys if code >= 0}
 
 
 def split_phases(phases: Mapping[Phase, Integers], periods: Periods | None = None) -> dict[Group, Integers]:

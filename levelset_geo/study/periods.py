@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.arrays import Floats, Integers, Mask, Points
@@ -100,13 +101,12 @@ def _by_time(kinds: list[str], fixes: Fixes, lonlat: Points | None, seasons: Any
     if fixes.times is None or np.isnat(fixes.times).all() or fixes.time_problem:
         raise InputError(f"Splitting by {kinds[0]} needs the time of each fix. ", *fixes.time_remedy)
     timed = ~np.isnat(fixes.times)
-    times = np.where(timed, fixes.local_times, fixes.local_times[timed][0])
-    months = times.astype("datetime64[M]")
-    year, month = months.astype(int) // 12 + 1970, months.astype(int) % 12
-    day = 100 * (month + 1) + (times.astype("datetime64[D]") - months).astype(int) + 1
+    dates = pd.DatetimeIndex(np.where(timed, fixes.local_times, fixes.local_times[timed][0]))
+    year, month = dates.year.to_numpy(), dates.month.to_numpy() - 1
+    day = 100 * (month + 1) + dates.day.to_numpy()
     parts = []
     if "season" in kinds:
-        season, crosses, began_last_year = _by_season(day, fixes.ids, lonlat, seasons)
+        season, crosses, began_last_year = _by_season(day, fixes.animals[1], lonlat, seasons)
         parts.append(season)
     if "year" in kinds and "month" in kinds:
         parts.insert(0, _named(year * 12 + month, lambda key: f"{key // 12}-{key % 12 + 1:02}"))
@@ -135,7 +135,7 @@ def _years(key: int) -> str:
 
 
 def _by_season(
-    day: Integers, ids: NDArray[Any], lonlat: Points | None, given: Any
+    day: Integers, animals: Integers, lonlat: Points | None, given: Any
 ) -> tuple[Periods, Mask, Mask]:
     """Each fix's season, whether that crosses New Year, and whether it began the year before."""
     if given:
@@ -144,8 +144,7 @@ def _by_season(
         raise InputError("The default seasons depend on the hemisphere; give the CRS, or your own seasons.")
     else:
         # An animal keeps the hemisphere of most of its fixes, also when it crosses the equator.
-        animal = by_value(ids).codes + 1
-        south = (np.bincount(animal, np.nan_to_num(np.sign(lonlat[:, 1]))) < 0)[animal]
+        south = pd.Series(np.sign(lonlat[:, 1])).groupby(animals).transform("sum").to_numpy() < 0
         calendars = [(parse_seasons(NORTHERN), ~south), (parse_seasons(SOUTHERN), south)]
     codes = np.full(len(day), -1)
     crosses, began_last_year = np.zeros((2, len(day)), dtype=bool)
@@ -161,11 +160,10 @@ def _by_season(
 
 def by_value(column: ArrayLike) -> Periods:
     """One name for each distinct value of a column. Blanks get none."""
-    values = np.asarray(column, dtype=object).tolist()
-    texts = {value: as_text(value) for value in set(values)}
-    names = sorted(set(texts.values()) - {""}, key=natural_order)
-    code = {name: position for position, name in enumerate(names)}
-    return Periods(tuple(names), np.array([code.get(texts[value], -1) for value in values], dtype=int))
+    codes, values = pd.factorize(np.asarray(column, dtype=object), use_na_sentinel=False)
+    texts = list(map(as_text, values))  # 2 and "2" are one name
+    names = sorted(set(texts) - {""}, key=natural_order)
+    return Periods(tuple(names), pd.Index(names, dtype=object).get_indexer(texts)[codes])
 
 
 def as_text(value: Any) -> str:
@@ -183,23 +181,22 @@ def natural_order(text: str) -> tuple[list[str], str]:
 
 
 def _named(keys: Integers, name: Any) -> Periods:
-    distinct, codes = np.unique(keys, return_inverse=True)
+    codes, distinct = pd.factorize(keys, sort=True)
     return Periods(tuple(name(int(key)) for key in distinct), codes)
 
 
 def _combined(parts: list[Periods], count: int) -> Periods:
     """One period for each combination that occurs. With no part, every fix is in the period ""."""
-    known = np.ones(count, dtype=bool)
-    for part in parts:
-        known &= part.codes >= 0
-    names, codes = [""], np.zeros(int(known.sum()), dtype=np.int64)
-    for part in parts:
-        size = len(part.names)
-        distinct, codes = np.unique(codes * size + part.codes[known], return_inverse=True)
-        names = [f"{names[key // size]} {part.names[key % size]}".lstrip() for key in distinct]
-    all_codes = np.full(count, -1)
-    all_codes[known] = codes
-    return Periods(tuple(names), all_codes)
+    if not parts:
+        return Periods(("",), np.zeros(count, dtype=np.intp))
+    labels = pd.DataFrame(
+        {at: pd.Categorical.from_codes(part.codes, part.names) for at, part in enumerate(parts)}
+    )
+    known = labels.notna().all(axis=1).to_numpy()
+    combinations, codes = labels[known].groupby(list(labels), observed=True), np.full(count, -1)
+    codes[known] = combinations.ngroup()
+    names = combinations.size().index.to_frame().itertuples(index=False)
+    return Periods(tuple(map(" ".join, names)), codes)
 
 
 # Degrees. The sun's centre is this low when its upper edge, lifted by refraction, is on the horizon.

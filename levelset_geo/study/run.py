@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from shapely.errors import GEOSException
 
 from ..core.arrays import Floats, Integers
@@ -161,8 +162,8 @@ def _accounted(account: Account, fixes: Fixes, fates: Integers) -> Account:
     """Continue the account of the rows with those that went into no range."""
     names, codes = fixes.animals
     for fate in list(Fate)[:-1]:
-        counts = np.bincount(codes[fates == fate], minlength=len(names)).tolist()
-        rows = {name: count for name, count in zip(names, counts, strict=True) if count}
+        counts = pd.Series(codes[fates == fate]).value_counts()
+        rows = {names[code]: count for code, count in counts.items()}
         account = account.leaving_out(rows, fate.name.lower().replace("_", " "))
     return account
 

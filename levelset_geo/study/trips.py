@@ -74,9 +74,8 @@ def homing_of(fixes: Fixes, crs: Crs, place: Any = None, radius: float | None = 
                 trips[animal] = _trips(fixes[rows[timed]], distances[timed], own.radius, crs)
     if not at_place.any():
         raise InputError(*_why_none(bool(given), crs))
-    unseen = tuple(
-        name for code, name in enumerate(fixes.animals[0]) if not at_place[fixes.animals[1] == code].any()
-    )
+    seen = fixes.tracks(at_place)
+    unseen = tuple(name for name in fixes.animals[0] if name not in seen)
     text = f"No fix of {', '.join(unseen)} is at a central place, so all were used."
     notes = [Note.of("no central place", text, animals=unseen)] * bool(unseen)
     return Homing(places, trips, at_place, _statement(places, bool(given)), notes)
