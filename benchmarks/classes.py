@@ -11,7 +11,7 @@ import numpy as np
 
 import levelset_geo as lg
 from levelset_geo.core.mean_area import mean_of, ratio_of
-from levelset_geo.datasets.wandering import wandering
+from levelset_geo.datasets.random_walk import ornstein_uhlenbeck
 from levelset_geo.study.analyses.compare import area_and_size
 
 POOL, DRAWS, ANIMALS = 200, 1000, 8
@@ -22,7 +22,7 @@ TRUE_KM2 = -2 * np.pi * np.log([0.5, 0.05])
 def fitted(crossings, per_crossing, options):
     """For each animal and level, its area over the truth and its effective size."""
     rng, count = np.random.default_rng([crossings, per_crossing]), crossings * per_crossing
-    xy = np.vstack([1000 * wandering(rng, count, per_crossing) for _ in range(POOL)])
+    xy = np.vstack([1000 * ornstein_uhlenbeck(rng, count, per_crossing) for _ in range(POOL)])
     times = (1e9 + np.tile(np.arange(count) * 86_400 / per_crossing, POOL)).astype("datetime64[s]")
     study = lg.home_range(xy, id=np.arange(POOL).repeat(count), time=times, crs="local", **options).study
     found = np.array([[area_and_size(range_, at) for at in (0, 1)] for range_ in study.ranges])

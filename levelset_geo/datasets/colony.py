@@ -7,7 +7,7 @@ from shapely import MultiPolygon
 from ..core.arrays import Points
 from ..core.surfaces.polygons import holds
 from ..study.fixes import Fixes
-from .wandering import wandering
+from .random_walk import ornstein_uhlenbeck
 
 EPSG = 32629  # UTM zone 29 north
 COLONY = np.array([420_000.0, 6_250_000.0])
@@ -16,8 +16,8 @@ BIRDS, TRIPS, MINUTES_BETWEEN_FIXES = 8, 7, 10
 FLIGHT = 4000.0  # metres between fixes
 GPS_ERROR = 10.0
 
-# Metres from the colony: the middle of each feeding ground, and its spread.
-GROUNDS = np.array([(-30_000, 14_000, 3500), (-16_000, -24_000, 3000), (11_500, 27_000, 2500)])
+# Metres from the colony: the middle of each feeding site, and its spread.
+FEEDING_SITES = np.array([(-30_000, 14_000, 3500), (-16_000, -24_000, 3000), (11_500, 27_000, 2500)])
 
 
 def land() -> MultiPolygon:
@@ -36,7 +36,7 @@ def simulate(seed: int = 0) -> tuple[Fixes, dict[str, list[Points]]]:
     tracks, trips = [], {}
     for number in range(BIRDS):
         nest, habit = COLONY + rng.normal(0, 25, 2), rng.dirichlet([2, 1.5, 1])
-        own = [_trip(rng, nest, GROUNDS[rng.choice(3, p=habit)], ashore) for _ in range(TRIPS)]
+        own = [_trip(rng, nest, FEEDING_SITES[rng.choice(3, p=habit)], ashore) for _ in range(TRIPS)]
         spells = [np.tile(nest, (int(rng.integers(30, 90)), 1)) for _ in range(TRIPS + 1)]
         path = np.vstack([spells[0], *(part for pair in zip(own, spells[1:], strict=True) for part in pair)])
         tracks.append(path + rng.normal(0, GPS_ERROR, path.shape))
@@ -46,14 +46,14 @@ def simulate(seed: int = 0) -> tuple[Fixes, dict[str, list[Points]]]:
     return Fixes(np.vstack(tracks).round(1), ids, times=START + minutes.astype("timedelta64[m]")), trips
 
 
-def _trip(rng: np.random.Generator, nest: Points, ground: Points, ashore: MultiPolygon) -> Points:
-    feeding = COLONY + ground[:2] + ground[2] * wandering(rng, int(rng.integers(40, 80)), 25)
+def _trip(rng: np.random.Generator, nest: Points, site: Points, ashore: MultiPolygon) -> Points:
+    feeding = COLONY + site[:2] + site[2] * ornstein_uhlenbeck(rng, int(rng.integers(40, 80)), 25)
     while (on_land := holds(ashore, feeding)).any():
         feeding[on_land, 0] -= rng.uniform(200, 900, on_land.sum())
     flights = []
     for end in feeding[[0, -1]]:
         count = int(np.hypot(*(end - nest)) / FLIGHT)
         share = np.linspace(0, 1, count, endpoint=False)[:, None]
-        sway = np.sin(np.pi * share) * ([-2500, 0] + 1200 * wandering(rng, count, 3))
+        sway = np.sin(np.pi * share) * ([-2500, 0] + 1200 * ornstein_uhlenbeck(rng, count, 3))
         flights.append(nest + share * (end - nest) + sway)
     return np.vstack([flights[0], feeding, flights[1][::-1]])

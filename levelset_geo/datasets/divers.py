@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..study.fixes import Columns, Fixes
-from .wandering import wandering
+from .random_walk import ornstein_uhlenbeck
 
 EPSG = 32755  # UTM zone 55 south
 SHORE = np.array([480_000.0, 7_880_000.0])  # the sea is to the east
@@ -22,7 +22,7 @@ def simulate(seed: int = 0) -> Fixes:
     """With the column `depth`, in metres below the surface."""
     rng, places, depths = np.random.default_rng(seed), [], []
     for east, north, wide, long, on_bed in TURTLES.values():
-        x, y = ([east, north] + wandering(rng, FIXES, 6) * [wide, long]).T
+        x, y = ([east, north] + ornstein_uhlenbeck(rng, FIXES, 6) * [wide, long]).T
         x = np.abs(x) + 50
         above_bed = rng.random(FIXES) < on_bed
         share = np.where(above_bed, 1 - np.abs(rng.normal(0, 0.1, FIXES)), np.abs(rng.normal(0, 0.25, FIXES)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..study.fixes import Fixes
-from .wandering import wandering
+from .random_walk import ornstein_uhlenbeck
 
 EPSG = 32612  # UTM zone 12 north
 ORIGIN = np.array([560_000.0, 4_660_000.0])
@@ -41,7 +41,7 @@ def simulate(seed: int = 0) -> tuple[Fixes, dict[str, Floats]]:
         centre = [np.interp(hours / 24, days, each) for each in np.vstack([places, places[::-1]]).T]
         spreads = np.r_[SPREAD, np.full(len(places) - 2, SPREAD_ON_THE_WAY), SPREAD]
         spread = np.interp(hours / 24, days, np.tile(spreads, 2))
-        tracks.append(np.column_stack(centre) + spread[:, None] * wandering(rng, len(hours), 4))
+        tracks.append(np.column_stack(centre) + spread[:, None] * ornstein_uhlenbeck(rng, len(hours), 4))
         dates[f"D{number + 1:02}"] = ends
     animal, step = np.nonzero(rng.random((ANIMALS, len(hours))) < 0.95)  # a collar misses some fixes
     xy, times = (

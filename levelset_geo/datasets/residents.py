@@ -58,7 +58,7 @@ def simulate(seed: int = 0) -> SimulatedStudy:
     rng = np.random.default_rng(seed)
     hours = np.arange(0, DAYS * 24, HOURS_BETWEEN_FIXES)
     days = hours / 24
-    tracks = _wander(days, rng)
+    tracks = _simulate_tracks(days, rng)
 
     at_den = (days > DEN_DAYS[0]) & (days < DEN_DAYS[1]) & (rng.random(len(days)) < 0.8)
     tracks[list(ANIMALS).index("Cora"), at_den] = DEN + rng.normal(0, GPS_ERROR, (at_den.sum(), 2))
@@ -88,16 +88,16 @@ def _on_land(xy: Points) -> Floats:
     return (np.hypot(x, y) > _shore(np.arctan2(y, x)) + 2) & (x < FENCE_X - 1)
 
 
-def _wander(days: Floats, rng: np.random.Generator) -> Floats:
+def _simulate_tracks(days: Floats, rng: np.random.Generator) -> Floats:
     """An Ornstein-Uhlenbeck walk for each animal. A step into the lake or over the fence is redrawn."""
     centre, shift, spread = np.array(list(ANIMALS.values()), dtype=float).transpose(1, 0, 2)
-    memory = np.exp(-HOURS_BETWEEN_FIXES / AUTOCORRELATION_HOURS)
-    stride = spread * np.sqrt(1 - memory**2)
+    autocorrelation = np.exp(-HOURS_BETWEEN_FIXES / AUTOCORRELATION_HOURS)
+    step_sd = spread * np.sqrt(1 - autocorrelation**2)
     tracks = np.empty((len(ANIMALS), len(days), 2))
     here, animals = centre - np.array([0, 1000]), np.arange(len(ANIMALS))
     for step, summer in enumerate(-np.cos(2 * np.pi * (days - 15) / DAYS)):
         home = centre + summer * shift
-        tries = home + memory * (here - home) + stride * rng.normal(size=(12, *here.shape))
+        tries = home + autocorrelation * (here - home) + step_sd * rng.normal(size=(12, *here.shape))
         tries[-1] = here
         here = tries[_on_land(tries.reshape(-1, 2)).reshape(12, -1).argmax(axis=0), animals]
         tracks[:, step] = here

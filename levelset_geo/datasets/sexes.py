@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..study.fixes import Columns, Fixes
-from .wandering import wandering
+from .random_walk import ornstein_uhlenbeck
 
 EPSG = 32633  # UTM zone 33 north
 ORIGIN = np.array([430_000.0, 5_420_000.0])
@@ -21,7 +21,7 @@ def simulate(seed: int = 0) -> Fixes:
         for number in range(1, EACH + 1):
             count = int(rng.integers(200, 800))
             spread = SPREAD * np.sqrt(area * rng.wald(1, CV**-2))
-            tracks.append(rng.normal(ORIGIN, 1800) + spread * wandering(rng, count, 6))
+            tracks.append(rng.normal(ORIGIN, 1800) + spread * ornstein_uhlenbeck(rng, count, 6))
             ids += [f"{sex[0].upper()}{number}"] * count
             sexes += [sex] * count
             steps.append(np.arange(count))

@@ -17,7 +17,7 @@ from ..core.arrays import Points
 from ..errors import InputError
 from ..study.geo.crs import LOCAL, LONLAT, Crs, Transform
 from ..study.geo.reprojection import repaired
-from ..study.geo.support import converted_near
+from ..study.geo.support import reproject_near_fixes
 from .offline import layers_offline, require_no_fetching
 
 WGS84 = "EPSG:4326"
@@ -114,7 +114,9 @@ def support_polygon(support: Any, crs: pyproj.CRS | None, xy: Points, name: str 
     if crs is None:
         raise InputError(f"The {name} layer has a CRS and the fixes have none. Give the fixes' CRS.")
     unit = None if support.crs.is_geographic else support.crs.axis_info[0].unit_conversion_factor
-    return converted_near(polygon, transform(crs, support.crs)(xy), unit, transform(support.crs, crs), name)
+    return reproject_near_fixes(
+        polygon, transform(crs, support.crs)(xy), unit, transform(support.crs, crs), name
+    )
 
 
 def gdal_path(path: str | os.PathLike[str]) -> str:

@@ -16,7 +16,7 @@ from .ranges import Range, Study, listed_groups
 
 EVERYONE, PERIOD = "all", "period"
 # The kinds of phase that count only in classes of their own.
-IN_A_JOURNEY = (STOPOVER,)  # its time is in its journey's range too
+WITHIN_A_JOURNEY = (STOPOVER,)  # its time is in its journey's range too
 NO_HOME_RANGE = (JOURNEY, STOPOVER)
 
 
@@ -25,11 +25,11 @@ class Classes(NamedTuple):
     notes: list[Note]  # on the ranges whose class is blank, which are in none
 
 
-def classes_of(study: Study, by: object, apart: Collection[str] = IN_A_JOURNEY) -> Classes:
+def classes_of(study: Study, by: object, skipped_phases: Collection[str] = WITHIN_A_JOURNEY) -> Classes:
     """`by` is "all" or None, "period", "phase", columns or kinds of period, or a class for each id."""
     ranges = {range_.group: range_ for range_ in study.ranges}
     fixes = {group: range_.fixes for group, range_ in ranges.items()}
-    found = _sorted(fixes, by, apart, study.ranges[0].plane.crs, study.settings.seasons)
+    found = _groups_by_class(fixes, by, skipped_phases, study.ranges[0].plane.crs, study.settings.seasons)
     blank = found.pop("", [])
     text = f"The class of {listed_groups(blank)} is blank, so {'it is' if len(blank) == 1 else 'they are'}"
     animals = tuple(dict.fromkeys(group.id for group in blank))
@@ -42,9 +42,11 @@ def classes_of(study: Study, by: object, apart: Collection[str] = IN_A_JOURNEY) 
 def require_classes(groups: Mapping[Group, Fixes], asked: Mapping[str, Any], crs: Crs, seasons: Any) -> None:
     """Refuse, before any range is estimated, classes that the options of the analyses will ask for."""
     if groups and asked.get("population") is not None:
-        _sorted(groups, asked["population"], IN_A_JOURNEY, crs, seasons)
+        _groups_by_class(groups, asked["population"], WITHIN_A_JOURNEY, crs, seasons)
     if groups and asked.get("compare") is not None:
-        reference_of(_sorted(groups, asked["compare"], NO_HOME_RANGE, crs, seasons), asked.get("reference"))
+        reference_of(
+            _groups_by_class(groups, asked["compare"], NO_HOME_RANGE, crs, seasons), asked.get("reference")
+        )
 
 
 def reference_of(classes: Collection[str], reference: object) -> str:
@@ -55,19 +57,23 @@ def reference_of(classes: Collection[str], reference: object) -> str:
     return names[0] if reference is None else as_text(reference)
 
 
-def _sorted(
-    groups: Mapping[Group, Fixes], by: Any, apart: Collection[str], crs: Crs, seasons: Any
+def _groups_by_class(
+    groups: Mapping[Group, Fixes], by: Any, skipped_phases: Collection[str], crs: Crs, seasons: Any
 ) -> dict[str, list[Group]]:
     """The groups of each class. Those with a blank one are under ""."""
     first, its_fixes = next(iter(groups.items()))
     if its_fixes.pooled:
-        raise InputError("Classes are made of single animals, and these fixes are pooled. Keep them apart.")
+        raise InputError(
+            "Classes are made of single animals, but these fixes are pooled. Name the animal's column with ",
+            Named("id"),
+            ".",
+        )
     named = {as_text(id): as_text(name) for id, name in by.items()} if hasattr(by, "items") else None
     kinds = _kinds(by, first, its_fixes) if named is None else ()
     is_by_phase = any(kind.lower() in (PHASE, PERIOD) for kind in kinds)
     found: dict[str, list[Group]] = defaultdict(list)
     for group, fixes in groups.items():
-        if is_by_phase or not (group.phase and group.phase.kind in apart):
+        if is_by_phase or not (group.phase and group.phase.kind in skipped_phases):
             name = _class_of(group, fixes, kinds, crs, seasons) if named is None else named.get(group.id, "")
             found[name].append(group)
     if not any(found):

@@ -72,9 +72,7 @@ def _column(fixes: Fixes, wanted: str) -> tuple[str, Floats]:
     found = lookup(names, POINT_Z) or lookup(names, "ele") if wanted == OWN_Z else lookup(names, wanted)
     if not (found and fixes.columns):
         lack = (
-            "The points have no Z, or it is 0 at all."
-            if wanted == OWN_Z
-            else f"There is no column {wanted!r}."
+            "The points have no Z, or every Z is 0." if wanted == OWN_Z else f"There is no column {wanted!r}."
         )
         likely = ", ".join(list(filter(HEIGHT_WORDS.search, names)) or names[:40])
         raise InputError(

@@ -83,13 +83,13 @@ def periods(
         raise InputError("These ranges have no phases; split the tracks by phase when you estimate them.")
     parts = _by_time(kinds, fixes, lonlat, seasons) if kinds else []
     parts += [by_value(columns[name]) for name in wanted if name in own]
-    words = [_in_words(name, seasons) if name in kinds else f"the column {name}" for name in wanted]
+    words = [_describe(name, seasons) if name in kinds else f"the column {name}" for name in wanted]
     pooled = ", pooling all years" if {"month", "season"} & set(kinds) and "year" not in wanted else ""
     dated = f", with dates in {fixes.zone or 'UTC'}" if set(kinds) - {"daynight"} else ""
-    return replace(_combined(parts, len(fixes)), description=" and ".join(words) + pooled + dated)
+    return replace(_combine(parts, len(fixes)), description=" and ".join(words) + pooled + dated)
 
 
-def _in_words(kind: str, seasons: Any) -> str:
+def _describe(kind: str, seasons: Any) -> str:
     if kind == "season" and seasons:
         return f"season ({'; '.join(map(str, parse_seasons(seasons)))})"
     if kind == "season":
@@ -109,11 +109,11 @@ def _by_time(kinds: list[str], fixes: Fixes, lonlat: Points | None, seasons: Any
         season, crosses, began_last_year = _by_season(day, fixes.animals[1], lonlat, seasons)
         parts.append(season)
     if "year" in kinds and "month" in kinds:
-        parts.insert(0, _named(year * 12 + month, lambda key: f"{key // 12}-{key % 12 + 1:02}"))
+        parts.insert(0, _label_keys(year * 12 + month, lambda key: f"{key // 12}-{key % 12 + 1:02}"))
     elif "year" in kinds and "season" in kinds:
-        parts.insert(0, _named(2 * (year - began_last_year) + crosses, _years))
+        parts.insert(0, _label_keys(2 * (year - began_last_year) + crosses, _years))
     elif "year" in kinds:
-        parts.append(_named(year, str))
+        parts.append(_label_keys(year, str))
     elif "month" in kinds:
         parts.insert(0, Periods(MONTHS, month))
     if "daynight" in kinds:
@@ -180,12 +180,12 @@ def natural_order(text: str) -> tuple[list[str], str]:
     return [part.zfill(20) if part.isdigit() else part.lower() for part in re.split(r"(\d+)", text)], text
 
 
-def _named(keys: Integers, name: Any) -> Periods:
+def _label_keys(keys: Integers, name: Any) -> Periods:
     codes, distinct = pd.factorize(keys, sort=True)
     return Periods(tuple(name(int(key)) for key in distinct), codes)
 
 
-def _combined(parts: list[Periods], count: int) -> Periods:
+def _combine(parts: list[Periods], count: int) -> Periods:
     """One period for each combination that occurs. With no part, every fix is in the period ""."""
     if not parts:
         return Periods(("",), np.zeros(count, dtype=np.intp))
@@ -204,7 +204,10 @@ SUNRISE = -0.833
 
 
 def sun_elevation(times: Floats, lonlat: Points) -> Floats:
-    """Degrees of the sun's centre above the horizon at datetime64 `times` (UTC), without refraction."""
+    """Degrees of the sun's centre above the horizon at datetime64 `times` (UTC), without refraction.
+
+    The sun's position comes from its mean anomaly and ecliptic longitude, in the usual low-precision series.
+    """
     days = (times - np.datetime64("2000-01-01T12:00")) / np.timedelta64(1, "D")
     anomaly = np.radians(357.528 + 0.9856003 * days)
     longitude = np.radians(280.460 + 0.9856474 * days + 1.915 * np.sin(anomaly) + 0.020 * np.sin(2 * anomaly))

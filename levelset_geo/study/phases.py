@@ -81,29 +81,29 @@ def phases_of(
         checkpoint()
         track = fixes[own]
         minutes = np.asarray(track.times).astype(MINUTE)
-        phases = listed.get(animal) or _found(track, crs, min_stay)
+        phases = listed.get(animal) or _detect_phases(track, crs, min_stay)
         phases = [
-            replace(each, start=_or(each.start, minutes[0]), end=_or(each.end, minutes[-1]))
+            replace(each, start=_minute_or(each.start, minutes[0]), end=_minute_or(each.end, minutes[-1]))
             for each in phases
         ]
         is_south = not crs.is_local and np.median(crs.lonlat(track.xy)[:, 1]) < 0
-        for phase in _named(sorted(phases, key=lambda each: each.start), bool(is_south), seasons):
-            rows[phase] = own[_within(minutes, phase)]
+        for phase in _name_phases(sorted(phases, key=lambda each: each.start), bool(is_south), seasons):
+            rows[phase] = own[_rows_within(minutes, phase)]
     notes = _notes(listed, list(tracks)) + _overlap_notes(list(rows)) if given else []
     return Phasing(rows, _description(bool(given), len(listed) < len(tracks), min_stay), notes)
 
 
 def as_phase(residency: Residency) -> Residency:
     """A phase's verdict. One that holds a shift of range cannot be mended by splitting by phase."""
-    remedy = "To part them, add a row to the table of phases and pass it back as ", Named("phases"), "."
+    remedy = "To separate them, add a row to the table of phases and pass it back as ", Named("phases"), "."
     return replace(residency, advice=remedy) if residency.verdict == MOVING else residency
 
 
-def _or(time: Any, otherwise: Any) -> Any:
+def _minute_or(time: Any, otherwise: Any) -> Any:
     return otherwise if time is None else np.datetime64(time).astype(MINUTE)
 
 
-def _found(track: Fixes, crs: Crs, min_stay: float | None) -> list[Phase]:
+def _detect_phases(track: Fixes, crs: Crs, min_stay: float | None) -> list[Phase]:
     times, animal = np.asarray(track.times), str(track.ids[0])
     try:
         found = spans(track.at(Plane.around(track.xy, crs).xy), min_stay)
@@ -112,7 +112,7 @@ def _found(track: Fixes, crs: Crs, min_stay: float | None) -> list[Phase]:
     return [Phase(animal, kind, times[first], times[last]) for kind, first, last in found]
 
 
-def _within(minutes: Any, phase: Phase) -> slice:
+def _rows_within(minutes: Any, phase: Phase) -> slice:
     """A journey of very few fixes takes in its neighbours, since a bridge needs some."""
     first, end = np.searchsorted(minutes, phase.start), np.searchsorted(minutes, phase.end, "right")
     more = max(0, MIN_FIXES + 1 - (end - first)) // 2 if phase.kind == JOURNEY and end > first else 0
@@ -130,7 +130,10 @@ def _by_animal(phases: Sequence[Phase], animals: list[str]) -> dict[str, list[Ph
         listed.setdefault(animal, []).append(replace(phase, id=animal))
     if listed and not listed.keys() & animals:
         raise InputError(
-            "No animal in ", Named("phases"), f" has fixes: it names {phases[0].id}, and they {animals[0]}."
+            "No animal in ",
+            Named("phases"),
+            f" has fixes. The table has ids such as {phases[0].id}, "
+            f"and the fixes have ids such as {animals[0]}.",
         )
     return listed
 
@@ -139,10 +142,15 @@ def _notes(listed: dict[str, list[Phase]], animals: list[str]) -> list[Note]:
     unlisted, unknown = tuple(sorted(set(animals) - set(listed))), sorted(set(listed) - set(animals))
     notes = []
     if unlisted:
-        text = f"The phases have no row for {', '.join(unlisted)}; theirs were found."
+        text = f"The table of phases has no row for {', '.join(unlisted)}, so their phases were estimated."
         notes.append(Note.of("phases found", text, animals=unlisted))
     if unknown:
-        notes.append(Note.of("phases unused", f"The phases of {', '.join(unknown)} have no fixes."))
+        notes.append(
+            Note.of(
+                "phases unused",
+                f"The table of phases lists {', '.join(unknown)}, for which there are no fixes.",
+            )
+        )
     return notes
 
 
@@ -156,7 +164,7 @@ def _overlap_notes(phases: list[Phase]) -> list[Note]:
     return notes
 
 
-def _named(phases: list[Phase], is_south: bool, seasons: Any) -> list[Phase]:
+def _name_phases(phases: list[Phase], is_south: bool, seasons: Any) -> list[Phase]:
     """Name each for the season of its middle, and its period for the year that the season began."""
     named: list[Phase] = []
     for phase in phases:

@@ -22,7 +22,7 @@ from .classes import EVERYONE, classes_of
 from .fixes import Fixes
 from .geo.crs import LOCAL, Crs
 from .geo.planes import Plane
-from .geo.support import usable_ground
+from .geo.support import usable_area
 from .groups import Group
 from .jobs import outlines_of
 from .ranges import Range, Study
@@ -70,20 +70,20 @@ def _range_of(name: str, ranges: list[Range], settings: Settings) -> Range:
     plane = Plane.around(fixes.xy, ranges[0].plane.crs)
     layouts = [[Layout.of(range_.portable) for range_ in own] for own in animals.values()]
     side = _cell_side([layout for own in layouts for layout in own])
-    bare = replace(plane, source_xy=plane.source_xy[:0], xy=plane.xy[:0])  # each worker is sent it
-    members = distributed(partial(_member, bare, side), layouts, share=0.9)
+    empty_plane = replace(plane, source_xy=plane.source_xy[:0], xy=plane.xy[:0])  # each worker is sent it
+    members = distributed(partial(_member, empty_plane, side), layouts, share=0.9)
 
     support, params = settings.params.get("support"), {}
     if support is not None or settings.exclude is not None:
-        params["support"] = usable_ground(plane, support, settings.exclude, 100 * side)
+        params["support"] = usable_area(plane, support, settings.exclude, 100 * side)
     usual = Counter(range_.estimate.statement() for range_ in ranges).most_common(1)[0][0]
-    like = next(range_.estimate for range_ in ranges if range_.estimate.statement() == usual)
-    estimate = PopulationEstimate(fixes.at(plane.xy).ready(), members, like, params)
+    typical = next(range_.estimate for range_ in ranges if range_.estimate.statement() == usual)
+    estimate = PopulationEstimate(fixes.at(plane.xy).ready(), members, typical, params)
     doubtful = [range_ for range_ in ranges if range_.residency.verdict in DOUBTFUL]
     outlines = outlines_of(estimate, settings)
     for outline in outlines:
         outline.extras.update(n_animals=len(animals), n_doubtful=len(doubtful))
-    doubt = f"{len(doubtful)} of the {len(ranges)} ranges that it is made of may be no home range."
+    doubt = f"{len(doubtful)} of the {len(ranges)} ranges in this class may not be home ranges."
     mean = f"This is the mean use of {len(animals)} animals, each weighing the same."
     verdict = Residency(POOLED, mean if len(animals) > 1 else "This class has only one animal.")
     notes = [Note.of("verdict", doubt)] * bool(doubtful)
@@ -93,11 +93,11 @@ def _range_of(name: str, ranges: list[Range], settings: Settings) -> Range:
 def _member(plane: Plane, side: float, layouts: list[Layout]) -> Member:
     """One animal's ranges, on cells of the class's plane."""
     ranges, shares = [layout.range_ for layout in layouts], [_shares(each, plane, side) for each in layouts]
-    outline = shapely.union_all([plane.polygon_from(range_.plane, _ground_of(range_)) for range_ in ranges])
+    outline = shapely.union_all([plane.polygon_from(range_.plane, _used_area(range_)) for range_ in ranges])
     return Member(CellValues.summed(shares, _time_shares(ranges)), as_multipolygon(outline))
 
 
-def _ground_of(range_: Range) -> shapely.MultiPolygon:
+def _used_area(range_: Range) -> shapely.MultiPolygon:
     """What counts as used. Travel takes so little time that a lower level would break a route."""
     widest = range_.outlines[-1]
     is_route = (

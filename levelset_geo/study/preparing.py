@@ -16,17 +16,17 @@ from ..errors import FitError
 from .fixes import Fixes
 from .geo.crs import Crs
 from .geo.planes import Plane
-from .geo.support import usable_ground
+from .geo.support import usable_area
 from .groups import Group
 from .heights import in_metres
 from .jobs import Job
 from .location_errors import Source, completed
 from .settings import Settings
-from .trips import Homing
+from .trips import CentralPlaces
 
 
-class Fate(IntEnum):
-    """What became of a row. One that is in several groups has the last fate of those it met."""
+class RowStatus(IntEnum):
+    """What became of a row. One that is in several groups has the last status of those it met."""
 
     NO_PERIOD = 0
     ZERO_WEIGHT = 1
@@ -42,8 +42,8 @@ class Prepared(NamedTuple):
     fixes: Fixes  # those that are used
     plane: Plane
     job: Job
-    rows: Integers  # with any that lie off the usable ground
-    fates: Integers  # of those rows, if the group gives a range
+    rows: Integers  # with any that lie outside the usable area
+    statuses: Integers  # of those rows, if the group gives a range
 
 
 @dataclass(frozen=True)
@@ -54,23 +54,23 @@ class Preparer:
     crs: Crs
     settings: Settings
     error_sources: list[Source]
-    homing: Homing | None
+    homing: CentralPlaces | None
 
     @cached_property
-    def fates(self) -> Integers:
+    def statuses(self) -> Integers:
         """Of each row, if it is in a group that gives no range."""
-        fates = np.full(len(self.fixes), Fate.GROUP_SKIPPED, np.uint8)
+        statuses = np.full(len(self.fixes), RowStatus.GROUP_SKIPPED, np.uint8)
         if self.fixes.heights is not None:
-            fates[np.isnan(self.fixes.heights)] = Fate.NO_HEIGHT
-        fates[self.fixes.counts == 0] = Fate.ZERO_WEIGHT
+            statuses[np.isnan(self.fixes.heights)] = RowStatus.NO_HEIGHT
+        statuses[self.fixes.counts == 0] = RowStatus.ZERO_WEIGHT
         if self.homing:
-            fates[self.homing.at_place] = Fate.AT_CENTRAL_PLACE
-        return fates
+            statuses[self.homing.at_place] = RowStatus.AT_CENTRAL_PLACE
+        return statuses
 
-    def prepared(self, group: Group, rows: Integers) -> Prepared:
+    def prepare(self, group: Group, rows: Integers) -> Prepared:
         """Raises `FitError` if the group can give no range."""
-        settings, verdict = self._purpose(group)
-        rows = rows[self.fates[rows] == Fate.GROUP_SKIPPED]
+        settings, verdict = self._settings_and_verdict(group)
+        rows = rows[self.statuses[rows] == RowStatus.GROUP_SKIPPED]
         fixes = weighted(completed(self.fixes[rows], self.error_sources), settings.weights)
         where = " with a height" * (settings.z is not None)
         where += " away from the central place" * bool(self.homing)
@@ -78,26 +78,26 @@ class Preparer:
         plane = Plane.around(fixes.xy, self.crs)
         if plane.projection:
             require_area(fixes.xy)  # projecting would bend a line
-        xy, used, fates = plane.xy, rows, np.full(len(rows), Fate.USED, np.uint8)
+        xy, used, statuses = plane.xy, rows, np.full(len(rows), RowStatus.USED, np.uint8)
         support, exclude = settings.params.get("support"), settings.exclude
         if support is not None or exclude is not None:
-            ground = usable_ground(plane, support, exclude, _blur(fixes, settings))
-            if ground.is_empty and exclude is None:
+            usable = usable_area(plane, support, exclude, _largest_given_length(fixes, settings))
+            if usable.is_empty and exclude is None:
                 raise FitError("The support polygon is far from the fixes. Is it in their CRS?")
-            inside = holds(ground, xy)
-            fates[~inside] = Fate.ON_EXCLUDED_GROUND if support is None else Fate.OUTSIDE_SUPPORT
+            inside = holds(usable, xy)
+            statuses[~inside] = RowStatus.ON_EXCLUDED_GROUND if support is None else RowStatus.OUTSIDE_SUPPORT
             if exclude is not None:
-                fates[~inside & holds(exclude, fixes.xy)] = Fate.ON_EXCLUDED_GROUND
+                statuses[~inside & holds(exclude, fixes.xy)] = RowStatus.ON_EXCLUDED_GROUND
             fixes, xy, used = fixes[inside], xy[inside], rows[inside]
-            settings = replace(settings, params={**settings.params, "support": ground})
-            where = " in the support polygon" if exclude is None else " off the excluded ground"
+            settings = replace(settings, params={**settings.params, "support": usable})
+            where = " in the support polygon" if exclude is None else " outside the excluded area"
             _require_enough(fixes, settings, where, " Check the polygon and its CRS.")
         fixes = replace(fixes, spells=self._spells(group, used))
         own = replace(settings, exclude=None, phases=None, central_place=None)  # a worker needs none of them
         own = own if settings.z is None else in_metres(own, plane)
-        return Prepared(fixes, plane, Job(fixes.at(xy), own, verdict), rows, fates)
+        return Prepared(fixes, plane, Job(fixes.at(xy), own, verdict), rows, statuses)
 
-    def _purpose(self, group: Group) -> tuple[Settings, Residency | None]:
+    def _settings_and_verdict(self, group: Group) -> tuple[Settings, Residency | None]:
         """The group's own settings, and its verdict where it is not meant to be a home range."""
         settings = self.settings
         if group.phase and group.phase.kind != STAY:
@@ -124,7 +124,7 @@ class Preparer:
         return {name: self.fixes.seconds[rows] for name, rows in self.fixes.tracks(self.fixes.timed).items()}
 
 
-def _blur(fixes: Fixes, settings: Settings) -> float:
+def _largest_given_length(fixes: Fixes, settings: Settings) -> float:
     """The largest length that the user has given, by which a range can spread beyond its fixes."""
     lengths = [settings.params.get(name) for name in ("bandwidth", "radius")]
     errors = 0.0 if fixes.errors is None else float(fixes.errors.max())

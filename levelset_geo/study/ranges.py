@@ -23,10 +23,10 @@ from .jobs import Outline
 from .location_errors import Source
 from .phases import Phase, Phasing
 from .settings import Settings
-from .trips import Homing
+from .trips import CentralPlaces
 
-NAMED = 5  # groups in one note
-NEARLY = 0.9  # of its level; an isopleth that covers less has not reached it
+MOST_GROUPS_NAMED = 5  # groups in one note
+LEAST_COVERAGE = 0.9  # of its level; an isopleth that covers less has not reached it
 
 # The columns of a result row, with their types. `level` is None in the row of a level set. `period`,
 # `phase`, `heldout` and the interval are there only where they were asked for.
@@ -100,7 +100,7 @@ class Range:
         """What to look into: a level not reached, a track that is no home range, and remarks on the fit."""
         notes, widest = [], self.outlines[-1]
         of_fixes = not self.is_predictive and self.estimate.method != BRIDGE.name  # a bridge's is of time
-        if widest.level and of_fixes and widest.coverage < NEARLY * widest.level:
+        if widest.level and of_fixes and widest.coverage < LEAST_COVERAGE * widest.level:
             held = f"holds only {widest.coverage:.0f} percent of the fixes. Use larger neighbourhoods."
             notes.append(Note.of("shortfall", f"The {widest.level:g} percent isopleth {held}"))
         if self.residency.verdict in DOUBTFUL or (self.fixes.pooled and self.estimate.form != "population"):
@@ -162,7 +162,7 @@ class Study:
     error_sources: Sequence[Source] = ()  # the columns that gave location errors
     remarks: Sequence[Note] = ()  # on the run as a whole
     phasing: Phasing | None = field(default=None, repr=False)
-    homing: Homing | None = field(default=None, repr=False)
+    homing: CentralPlaces | None = field(default=None, repr=False)
     of_animals: "Study | None" = field(default=None, repr=False)  # what a population was made from
     classed_by: object = field(default=None, repr=False)  # and what gave each of those its class
     derived: dict[Any, "Study"] = field(default_factory=dict, repr=False)  # its populations, once made
@@ -234,7 +234,9 @@ class Study:
 
 def listed_groups(groups: Sequence[Group]) -> str:
     """For a note, the first few."""
-    return ", ".join(map(str, groups[:NAMED])) + f" and {len(groups) - NAMED} more" * (len(groups) > NAMED)
+    return ", ".join(
+        map(str, groups[:MOST_GROUPS_NAMED])
+    ) + f" and {len(groups) - MOST_GROUPS_NAMED} more" * (len(groups) > MOST_GROUPS_NAMED)
 
 
 def params_text(params: Mapping[str, Any]) -> str:

@@ -24,12 +24,12 @@ from .jobs import NUMERICAL_FAILURES, run_jobs, why_failed
 from .location_errors import stated_errors, unused_notes
 from .periods import PHASE, periods_of, split_by
 from .phases import Phasing, as_phase, phases_of
-from .preparing import Fate, Prepared, Preparer
+from .preparing import Prepared, Preparer, RowStatus
 from .ranges import Range, Skipped, Study
 from .settings import Settings
-from .trips import homing_of
+from .trips import find_central_places
 
-MUCH_EXCLUDED = 0.25  # of the fixes
+NOTABLE_EXCLUDED_SHARE = 0.25  # of the fixes
 
 
 def run_study(
@@ -65,16 +65,16 @@ def run_study(
         fixes = replace(fixes, weights=_raw_weights(fixes, settings))
         homing = None
         if settings.central_place is not None or settings.place_radius:
-            homing = homing_of(fixes, crs, settings.central_place, settings.place_radius)
+            homing = find_central_places(fixes, crs, settings.central_place, settings.place_radius)
         preparer = Preparer(fixes, crs, _with_valid_polygons(settings), sources, homing)
         prepared: dict[Group, Prepared] = {}
         reasons: dict[Group, Note] = {}
-        fates = np.full(len(fixes), Fate.NO_PERIOD, np.uint8)
+        statuses = np.full(len(fixes), RowStatus.NO_PERIOD, np.uint8)
         for group, rows in groups.items():
             checkpoint()
-            fates[rows] = preparer.fates[rows]
+            statuses[rows] = preparer.statuses[rows]
             try:
-                prepared[group] = preparer.prepared(group, rows)
+                prepared[group] = preparer.prepare(group, rows)
             except (FitError, GEOSException) as error:
                 reasons[group] = why_failed(error)
 
@@ -85,7 +85,7 @@ def run_study(
         fitted = dict(zip(largest_first, outcomes, strict=True))
 
         ranges, result_rows = [], []
-        for group, (own, plane, _, rows, fated) in prepared.items():
+        for group, (own, plane, _, rows, own_statuses) in prepared.items():
             checkpoint()
             if isinstance(outcome := fitted[group], Note):
                 reasons[group] = outcome
@@ -95,7 +95,7 @@ def run_study(
             try:
                 result_rows += range_.rows()
                 ranges.append(range_)
-                fates[rows] = np.maximum(fates[rows], fated)
+                statuses[rows] = np.maximum(statuses[rows], own_statuses)
             except NUMERICAL_FAILURES as error:
                 reasons[group] = why_failed(error)
 
@@ -103,7 +103,7 @@ def run_study(
         Skipped(group, len(rows), reasons[group]) for group, rows in groups.items() if group in reasons
     ]
     if not ranges:
-        raise FitError(*_why_nothing(skipped))
+        raise FitError(*_no_range_message(skipped))
     if all(row["geometry"].is_empty for row in result_rows):
         unit = "square" if settings.z is None else "cubic"
         raise FitError(
@@ -111,8 +111,8 @@ def run_study(
             f"50 percent isopleth is drawn at {ranges[0].estimate.threshold(50):.3g}."
         )
     remarks = unused_notes(fixes) if settings.error is None and settings.z is None else on_heights
-    remarks += [note for each in (phasing, homing) if each for note in each.notes] + _excluded_notes(fates)
-    account = _accounted(account, fixes, fates)
+    remarks += [note for each in (phasing, homing) if each for note in each.notes] + _excluded_notes(statuses)
+    account = _extend_account(account, fixes, statuses)
     return Study(
         ranges, result_rows, skipped, account, settings, split_as, fixes, sources, remarks, phasing, homing
     )
@@ -158,25 +158,25 @@ def _weighting(fixes: Fixes, settings: Settings) -> str:
     return settings.weights if settings.weights in WEIGHTS else "given"
 
 
-def _accounted(account: Account, fixes: Fixes, fates: Integers) -> Account:
+def _extend_account(account: Account, fixes: Fixes, statuses: Integers) -> Account:
     """Continue the account of the rows with those that went into no range."""
     names, codes = fixes.animals
-    for fate in list(Fate)[:-1]:
-        counts = pd.Series(codes[fates == fate]).value_counts()
+    for status in list(RowStatus)[:-1]:
+        counts = pd.Series(codes[statuses == status]).value_counts()
         rows = {names[code]: count for code, count in counts.items()}
-        account = account.leaving_out(rows, fate.name.lower().replace("_", " "))
+        account = account.leaving_out(rows, status.name.lower().replace("_", " "))
     return account
 
 
-def _excluded_notes(fates: Integers) -> list[Note]:
-    if (share := np.mean(fates == Fate.ON_EXCLUDED_GROUND)) < MUCH_EXCLUDED:
+def _excluded_notes(statuses: Integers) -> list[Note]:
+    if (share := np.mean(statuses == RowStatus.ON_EXCLUDED_GROUND)) < NOTABLE_EXCLUDED_SHARE:
         return []
-    found = f"{100 * share:.0f} percent of the fixes are on the excluded ground, and were left out. "
+    found = f"{100 * share:.0f} percent of the fixes are in the excluded area, and were left out. "
     advice = ("If they are at a colony, give ", Named("central_place"), " too. If not, check the polygons.")
     return [Note.of("much excluded", found, *advice)]
 
 
-def _why_nothing(skipped: Sequence[Skipped]) -> Parts:
+def _no_range_message(skipped: Sequence[Skipped]) -> Parts:
     if not skipped:
         return ("There are no usable fixes.",)
     first = skipped[0]

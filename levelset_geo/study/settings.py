@@ -145,7 +145,7 @@ class Settings:
         COLONIES,
         None,
         "polygon",
-        "Ground to exclude",
+        "Area to exclude",
         "Where the animal cannot be, such as land for a seabird or lakes for a deer. No range enters it, and "
         "fixes on it are left out.",
     )
@@ -191,7 +191,7 @@ class Settings:
         HEIGHTS,
         None,
         "surface",
-        "Elevation of the ground",
+        "Elevation of the terrain",
         "Count heights from the ground: a raster of its elevations, or metres.",
     )
     floor: Any = _setting(  # noqa: RUF009
@@ -264,7 +264,7 @@ class Settings:
             given = {name: value for name, value in given.items() if name not in own}
         if settings.exclude is not None and SUPPORT not in method.parameters and not settings.predictive:
             able = ", ".join(name for name, each in METHODS.items() if SUPPORT in each.parameters)
-            raise InputError(f"{method.name} cannot keep out of the excluded ground; choose from {able}.")
+            raise InputError(f"{method.name} cannot keep out of an excluded area. Choose from {able}.")
         if method is BRIDGE and settings.weights not in WEIGHTS:
             raise InputError("A bridge counts each step by its duration, and takes no column of weights.")
         params = method.checked(given, settings.weights) | (

@@ -38,11 +38,11 @@ class Trip:
     farthest: float
     n_fixes: int  # away from the place
     complete: bool  # whether it was seen to leave and to return
-    lapsed: float  # seconds in gaps
+    gap_seconds: float  # seconds in gaps
 
 
 @dataclass(frozen=True)
-class Homing:
+class CentralPlaces:
     """The animals that have a central place."""
 
     places: dict[str, CentralPlace]
@@ -52,9 +52,11 @@ class Homing:
     notes: list[Note]
 
 
-def homing_of(fixes: Fixes, crs: Crs, place: Any = None, radius: float | None = None) -> Homing:
+def find_central_places(
+    fixes: Fixes, crs: Crs, place: Any = None, radius: float | None = None
+) -> CentralPlaces:
     """`place` is None or "auto", an x and a y in the fixes' CRS, or those for each animal by its id."""
-    given = _given(place, fixes.animals[0])
+    given = _given_places(place, fixes.animals[0])
     if fixes.pooled or not fixes.timed.any():
         if not (given and radius):
             lack = "the fixes have no times" if not fixes.pooled else "the animals are pooled"
@@ -73,23 +75,23 @@ def homing_of(fixes: Fixes, crs: Crs, place: Any = None, radius: float | None = 
                 timed = fixes.timed[rows]
                 trips[animal] = _trips(fixes[rows[timed]], distances[timed], own.radius, crs)
     if not at_place.any():
-        raise InputError(*_why_none(bool(given), crs))
+        raise InputError(*_no_place_message(bool(given), crs))
     seen = fixes.tracks(at_place)
     unseen = tuple(name for name in fixes.animals[0] if name not in seen)
-    text = f"No fix of {', '.join(unseen)} is at a central place, so all were used."
+    text = f"No fix of {', '.join(unseen)} is at a central place, so all their fixes were used."
     notes = [Note.of("no central place", text, animals=unseen)] * bool(unseen)
-    return Homing(places, trips, at_place, _statement(places, bool(given)), notes)
+    return CentralPlaces(places, trips, at_place, _statement(places, bool(given)), notes)
 
 
 def metres_between(one: Points, other: Points, crs: Crs) -> Floats:
-    """Distances over the ground between points of the fixes' CRS, right to half a percent."""
+    """Great-circle distances between points of the fixes' CRS, right to half a percent."""
     if crs.is_local:
         return np.hypot(*(one - other).T) * crs.metres_per_unit
     chords = np.linalg.norm(in_metres(crs.lonlat(one), None) - in_metres(crs.lonlat(other), None), axis=1)
     return 2 * RADIUS * np.arcsin((chords / (2 * RADIUS)).clip(max=1))
 
 
-def _given(place: Any, animals: list[str]) -> dict[str, Floats]:
+def _given_places(place: Any, animals: list[str]) -> dict[str, Floats]:
     if place is None or (isinstance(place, str) and place == AUTO):
         return {}
     if not isinstance(place, Mapping):
@@ -135,7 +137,9 @@ def _places(
             radii.append(radius_around(sample, plane.to_metres(given[animal][None])[0]))
         elif centre := find_centre(sample):
             found[animal] = CentralPlace(plane.to_source(centre.xy[None])[0], radius or centre.radius)
-    found = {animal: _as_its_neighbours(place, list(found.values()), crs) for animal, place in found.items()}
+    found = {
+        animal: _limit_to_neighbours(place, list(found.values()), crs) for animal, place in found.items()
+    }
     if given and not radius:
         if not (known := sorted(filter(None, radii))):
             advice = (
@@ -145,7 +149,7 @@ def _places(
                 Named("place_radius"),
                 ".",
             )
-            raise InputError("The fixes do not gather at the central place. ", *advice)
+            raise InputError("The fixes are not concentrated at the central place. ", *advice)
         radius = known[len(known) // 2]
     places = found | {animal: CentralPlace(xy, radius or 0) for animal, xy in given.items()}
     for animal in tracks.keys() - places.keys():
@@ -158,8 +162,8 @@ def _places(
     return places
 
 
-def _as_its_neighbours(place: CentralPlace, places: list[CentralPlace], crs: Crs) -> CentralPlace:
-    """No wider than the median of the places within it, since an animal's short trips can blur its own."""
+def _limit_to_neighbours(place: CentralPlace, places: list[CentralPlace], crs: Crs) -> CentralPlace:
+    """No wider than the median of the places within it, since an animal's short trips can inflate its own."""
     near = metres_between(np.array([each.xy for each in places]), place.xy[None], crs) <= place.radius
     radii = sorted(each.radius for each in compress(places, near))
     return CentralPlace(place.xy, min(place.radius, radii[(len(radii) - 1) // 2]))
@@ -168,12 +172,12 @@ def _as_its_neighbours(place: CentralPlace, places: list[CentralPlace], crs: Crs
 def _trips(track: Sample, distances: Floats, radius: float, crs: Crs) -> list[Trip]:
     times, observed = np.asarray(track.times), np.r_[False, continuous(track), False]
     travelled = np.append(0, metres_between(track.xy[1:], track.xy[:-1], crs).cumsum())
-    lapsed = np.append(0, (np.diff(track.seconds) * ~observed[1:-1]).cumsum())
+    gap_seconds = np.append(0, (np.diff(track.seconds) * ~observed[1:-1]).cumsum())
     runs: Integers = absences(distances, radius)
     trips = []
     for away, back in runs.tolist():
         first, last = away - int(observed[away]), back - 1 + int(observed[back])
-        length, gaps = (float(each[last] - each[first]) for each in (travelled, lapsed))
+        length, gaps = (float(each[last] - each[first]) for each in (travelled, gap_seconds))
         farthest, complete = float(distances[away:back].max()), bool(observed[away] and observed[back])
         trips.append(Trip(times[first], times[last], length, farthest, back - away, complete, gaps))
     return trips
@@ -183,7 +187,7 @@ def _axes(crs: Crs) -> str:
     return "longitude,latitude" if crs.is_geographic else "x,y in the fixes' CRS"
 
 
-def _why_none(given: bool, crs: Crs) -> tuple[str | Named, ...]:
+def _no_place_message(given: bool, crs: Crs) -> tuple[str | Named, ...]:
     if given:
         return "No fix is at the central place. Check ", Named("central_place"), f", which is {_axes(crs)}."
     lack = "No central place was found: no animal keeps making short trips from one small spot. Give "

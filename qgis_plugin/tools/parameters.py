@@ -33,8 +33,8 @@ from levelset_geo.hosting import (
     InputError,
     Option,
     Tracking,
-    converted_near,
     repaired,
+    reproject_near_fixes,
 )
 
 from ..layers.crs import Transform, described, qgis_crs
@@ -119,7 +119,7 @@ def polygon(run: Run, source: Any, fixes: Tracking, name: str) -> Any:
     if own == crs or not (own.isValid() and crs.isValid()):
         return whole
     places, unit = Transform(crs, own, datums)(fixes.usable.xy), described(own, datums).metres_per_unit
-    return converted_near(whole, places, unit, Transform(own, crs, datums), name)
+    return reproject_near_fixes(whole, places, unit, Transform(own, crs, datums), name)
 
 
 def prepare(run: Run, option: Option) -> None:

@@ -16,7 +16,7 @@ from scipy import stats
 import levelset_geo as lg
 from levelset_geo.cli import commands
 from levelset_geo.core.work import working
-from levelset_geo.datasets.wandering import wandering
+from levelset_geo.datasets.random_walk import ornstein_uhlenbeck
 
 SPREAD = 1000.0
 CENTRES = {"a": (0, 0), "b": (1500, 0), "c": (30_000, 0)}
@@ -206,7 +206,7 @@ def test_an_animals_ranges_far_apart_take_no_memory_for_the_ground_between():
 @pytest.mark.filterwarnings("ignore::levelset_geo.errors.OutputWarning")
 def test_brief_tracks_do_not_inflate_a_mean(method):
     rng, animals, count = np.random.default_rng(0), 40, 72  # 12 crossings each
-    xy = np.vstack([SPREAD * wandering(rng, count, 6) for _ in range(animals)])
+    xy = np.vstack([SPREAD * ornstein_uhlenbeck(rng, count, 6) for _ in range(animals)])
     times = np.tile(np.arange(count) * 4, animals).astype("datetime64[h]")
     ranges = lg.home_range(
         xy, 95, id=np.arange(animals).repeat(count), time=times, crs="local", method=method

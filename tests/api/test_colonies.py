@@ -104,7 +104,7 @@ def test_without_times_a_given_place_is_still_left_out(birds):
         ({"central_place": "the cliff"}, "x,y"),
         ({"central_place": {"B9": (0, 0)}}, "B9"),
         ({"exclude": "nowhere.shp"}, "no exclude file"),
-        ({"exclude": shapely.box(-180, -90, 180, 90)}, "excluded ground"),
+        ({"exclude": shapely.box(-180, -90, 180, 90)}, "excluded area"),
         ({"exclude": LAND, "method": "mcp"}, "cannot keep out"),
     ],
 )

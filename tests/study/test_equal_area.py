@@ -3,7 +3,7 @@ import pyproj
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from levelset_geo.study.geo.crs import CLOSE_ENOUGH, quickened
+from levelset_geo.study.geo.crs import APPROXIMATION_TOLERANCE, approximate_transform
 from levelset_geo.study.geo.equal_area import EqualArea
 
 
@@ -37,5 +37,5 @@ def test_the_centre_of_fixes_across_180_degrees_is_among_them():
 def test_a_quickened_transform_stays_close_to_the_true_one(lon, lat, log_reach):
     true, reach = EqualArea(float(lon), float(lat)).inverse, 10**log_reach
     xy = np.random.default_rng(0).uniform(-reach, reach, (500, 2))
-    errors = np.abs(quickened(true, (-reach, -reach, reach, reach))(xy) - true(xy))
-    assert (errors <= 1.5 * CLOSE_ENOUGH * np.ptp(true(xy), axis=0)).all()
+    errors = np.abs(approximate_transform(true, (-reach, -reach, reach, reach))(xy) - true(xy))
+    assert (errors <= 1.5 * APPROXIMATION_TOLERANCE * np.ptp(true(xy), axis=0)).all()

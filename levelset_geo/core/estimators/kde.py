@@ -33,7 +33,7 @@ PRECISION_SHARE = 0.6  # of the step of rounded coordinates; narrower kernels sh
 BY_HREF = Statement("from the reference rule (href)")
 BY_PLUGIN = Statement(f"from a plug-in rule ({WAND})", (WAND,))
 BY_FLOOR = Statement("set by the spacing of the outer fixes, since a plug-in rule gave a narrower one")
-BY_MEMORY = Statement("the narrowest that the memory allowed")
+BY_MEMORY = Statement("the smallest that the computer's memory allowed")
 
 
 def fit(sample: Sample, bandwidth: float | str = "plugin", support: Geometry | None = None) -> Estimate:
@@ -87,7 +87,7 @@ class KernelDensity(PlanarEstimate):
         self._surface = surface
         heights, volumes = volume_table(surface, self.support)
         if not len(volumes):
-            raise FitError("The support polygon is far smaller than the bandwidth; give a narrower one.")
+            raise FitError("The support polygon is far smaller than the bandwidth. Give a smaller bandwidth.")
         self._unit = 1 / float(volumes[0])  # the density of a height of 1
         self._table = InterpolatedThresholds(100 * volumes[::-1] / volumes[0], heights[::-1] * self._unit)
 

@@ -33,7 +33,7 @@ def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
     chosen = {name: (params[name], rule) for name, rule in rules.items()}
     hulls = LocalHulls(sample, Frame.of(sample, given), params)
     if hulls.mean_neighbours() > MOST_NEIGHBOURS / len(sample):
-        raise InputError("The balls hold too many fixes. Give a smaller radius or k, or leave it out.")
+        raise InputError("Each fix has too many neighbours. Give a smaller radius or k, or omit both.")
     hulls.fit()
     if not hulls.at_fixes.any():
         raise FitError("The density is zero at every fix. Try another radius or k, or leave it out.")

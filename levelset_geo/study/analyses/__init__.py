@@ -54,7 +54,7 @@ class Analysis:
     figure: str = ""  # ``module.function`` in output/, which draws the rows on a Matplotlib figure
     comes_with: str = ""  # the field of a `Study` that, where it is set, has this written too
     empty: str = ""  # why it can have no rows, for users who get none
-    in_space: str = ""  # in place of `code`, for ranges with heights. Without it, they are refused
+    volume_code: str = ""  # in place of `code`, for ranges with heights. Without it, they are refused
 
     @property
     def switches(self) -> list[Option]:
@@ -81,14 +81,14 @@ class Analysis:
         given = {name: known[name].checked(value) for name, value in options.items() if value is not None}
         if self.needs and self.needs not in given:
             raise InputError(f"{self.name} needs {self.needs}.")
-        module, function = (self.code if study.settings.z is None else self.in_space).split(".")
+        module, function = (self.code if study.settings.z is None else self.volume_code).split(".")
         rows = getattr(import_module(f".{module}", __package__), function)(study, **given)
         return Noted(rows, notes_on(rows), **given)
 
     def require_possible(self, settings: Any) -> None:
         if settings.z is None and not self.code:
             raise InputError(f"{self.title} needs heights. Name their column with ", Named("z"), ".")
-        if settings.z is not None and not self.in_space:
+        if settings.z is not None and not self.volume_code:
             raise InputError(
                 f"{self.title} works only in the plane. Leave it out, or leave out ", Named("z"), "."
             )
@@ -130,7 +130,7 @@ _ENTRIES = (
             "message": str,
         },
         written="always",
-        in_space="diagnostics.verdicts",
+        volume_code="diagnostics.verdicts",
     ),
     Analysis(
         "models",
@@ -160,7 +160,7 @@ _ENTRIES = (
             f"correction (pHREML; {FLEMING_2019}), and selected among them by AICc.",
             (FLEMING_2014, FLEMING_2019),
         ),
-        in_space="diagnostics.models",
+        volume_code="diagnostics.models",
     ),
     Analysis(
         "phases",
@@ -197,7 +197,7 @@ _ENTRIES = (
         comes_with="homing",
         private=("place_x", "place_y"),
         empty="There are no trips: no fix with a time lies beyond twice the radius of a central place.",
-        in_space="movements.trips",
+        volume_code="movements.trips",
     ),
     Analysis(
         "variogram",
@@ -214,7 +214,7 @@ _ENTRIES = (
         },
         of_animals=True,
         written="never",
-        in_space="diagnostics.variogram",
+        volume_code="diagnostics.variogram",
     ),
     Analysis(
         "area_curve",
@@ -236,7 +236,7 @@ _ENTRIES = (
         of_animals=True,
         empty="No parameter was chosen among candidates: each was given or came from a formula, or the "
         "method has none. lch and histogram try candidates for what is left out, and locoh for k='auto'.",
-        in_space="diagnostics.candidates",
+        volume_code="diagnostics.candidates",
     ),
     Analysis(
         "overlap",
@@ -284,7 +284,7 @@ _ENTRIES = (
             (FIEBERG,),
         ),
         empty="No two ranges meet, and the pairs are too many to list.",
-        in_space="volumes.overlap",
+        volume_code="volumes.overlap",
     ),
     Analysis(
         "habitat",
@@ -409,8 +409,8 @@ _ENTRIES = (
     ),
     Analysis(
         "corridors",
-        "Ground by share of animals",
-        "For each class, the ground that lies in the widest isopleths of at least a share of its animals. "
+        "Migration corridors",
+        "For each class, the area that lies in the widest isopleths of at least a share of its animals. "
         "For journeys, these are the corridors, and the isopleths are of at least 99 percent.",
         "population.corridors",
         {"class": str, "animal_pct": float, "at_least": int, "n_animals": int, "area_km2": float},
@@ -420,8 +420,8 @@ _ENTRIES = (
                 "animal_shares",
                 "numbers",
                 "Shares of the animals (percent)",
-                "With a population, outline the ground of these percents of its animals (default 10, 20, "
-                "50).",
+                "With a population, outline the areas that these percents of its animals use "
+                "(default 10, 20, 50).",
                 maximum=100,
                 advanced=True,
             ),
@@ -431,7 +431,7 @@ _ENTRIES = (
         on_isopleths=True,
         figure="classes.draw_corridors",
         statement=Statement(
-            "We also mapped the ground by the share of the animals whose widest isopleths held it."
+            "We also mapped the share of the animals whose widest isopleths held each place."
         ),
     ),
     Analysis(
@@ -469,7 +469,7 @@ _ENTRIES = (
         needs="slices",
         geometry="polygons",
         on_isopleths=True,
-        in_space="volumes.slices",
+        volume_code="volumes.slices",
     ),
     Analysis(
         "band",
@@ -502,7 +502,7 @@ _ENTRIES = (
         statement=Statement(
             "We took the use in a band of heights from the fixes, and its place from the density."
         ),
-        in_space="volumes.band",
+        volume_code="volumes.band",
     ),
 )
 ANALYSES = {analysis.name: analysis for analysis in _ENTRIES}

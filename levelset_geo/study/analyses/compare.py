@@ -52,7 +52,7 @@ def compare(study: Study, compare: object = None, reference: str | None = None) 
 def _doubts(ranges: list[Range]) -> list[Note]:
     if not (groups := [range_.group for range_ in ranges if range_.residency.verdict in DOUBTFUL]):
         return []
-    text = f"The means rest on {len(ranges)} ranges, of which {len(groups)} may be no home range: "
+    text = f"The means rest on {len(ranges)} ranges, of which {len(groups)} may not be home ranges: "
     animals = tuple(dict.fromkeys(group.id for group in groups))
     return [Note.of("doubtful means", f"{text}{listed_groups(groups)}.", animals=animals)]
 

@@ -152,7 +152,7 @@ def in_layer(layer: Layer, xy: Points) -> Points:
 def habitat(study: Study, habitat: Layer) -> list[Row]:
     """`COLUMNS` for each group, level and class. Within one isopleth, each kind of share adds up to 100.
 
-    Every isopleth has a row for every class found in any of them. Ground with no class is "no data".
+    Every isopleth has a row for every class found in any of them. An area with no class is "no data".
     """
     ranges = [range_.portable for range_ in study.ranges]
     parts = [ranges[rows] for rows in chunks(len(ranges), -(-len(ranges) // TASKS))]
@@ -168,9 +168,9 @@ def habitat(study: Study, habitat: Layer) -> list[Row]:
         )
     classes = sorted(found, key=lambda name: (name == NO_DATA, natural_order(name)))
     columns, rows = ANALYSES["habitat"].columns_of(study), []
-    for (range_, outline), (ground, use, fixes) in zip(outlines, tallies, strict=True):
+    for (range_, outline), (area, use, fixes) in zip(outlines, tallies, strict=True):
         for name in classes:
-            share = ground[name] / (ground.total() or np.nan)
+            share = area[name] / (area.total() or np.nan)
             values = (
                 *(range_.group.id, range_.group.period, outline.level, name),
                 *(share * outline.polygon.area / 1e6, 100 * share),
@@ -189,13 +189,13 @@ def _tallies(ranges: list[Range], layer: Layer) -> list[list[Counter[str]]]:
 
 
 def _tally(range_: Range, layer: Layer) -> list[list[Counter[str]]]:
-    """For each isopleth, count by class: points spread over its ground, points of use, and fixes."""
+    """For each isopleth, count by class: points spread over its area, points of use, and fixes."""
     use, polygons = UsePoints.of(range_, POINTS), [outline.polygon for outline in range_.outlines]
     spread = [use.xy, *(over_polygon(polygon, POINTS) for polygon in polygons)]
-    way = use.way_on(partial(in_layer, layer))
-    sets = [in_layer(layer, range_.fixes.xy), *map(way, spread)]
+    to_layer = use.transform_through(partial(in_layer, layer))
+    sets = [in_layer(layer, range_.fixes.xy), *map(to_layer, spread)]
     found = layer.classes_at(np.concatenate([each.T for each in sets], axis=1).T)
-    of_fixes, of_use, *of_grounds = np.split(found.codes, np.cumsum([len(each) for each in sets[:-1]]))
+    of_fixes, of_use, *of_areas = np.split(found.codes, np.cumsum([len(each) for each in sets[:-1]]))
     fixes = range_.plane.to_metres(range_.fixes.xy)
 
     def counted(codes: Integers) -> Counter[str]:
@@ -205,7 +205,7 @@ def _tally(range_: Range, layer: Layer) -> list[list[Counter[str]]]:
         return counter
 
     tallies, inside = [], np.zeros(len(use.xy), bool)
-    for polygon, ground in zip(polygons, of_grounds, strict=True):
+    for polygon, area in zip(polygons, of_areas, strict=True):
         inside[~inside] = holds(polygon, use.xy[~inside])  # each isopleth holds the one before
-        tallies.append([counted(ground), counted(of_use[inside]), counted(of_fixes[holds(polygon, fixes)])])
+        tallies.append([counted(area), counted(of_use[inside]), counted(of_fixes[holds(polygon, fixes)])])
     return tallies

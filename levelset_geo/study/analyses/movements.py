@@ -4,7 +4,7 @@ import numpy as np
 
 from ..phases import phases_of
 from ..ranges import Study
-from ..trips import homing_of, metres_between
+from ..trips import find_central_places, metres_between
 from . import Row
 
 HOUR, DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
@@ -34,7 +34,7 @@ def phases(study: Study) -> list[Row]:
 
 def trips(study: Study) -> list[Row]:
     """From the study's central places, or else from those that are found."""
-    homing = study.homing or homing_of(study.fixes, study.ranges[0].plane.crs)
+    homing = study.homing or find_central_places(study.fixes, study.ranges[0].plane.crs)
     return [
         {
             "id": animal,
@@ -46,7 +46,7 @@ def trips(study: Study) -> list[Row]:
             "max_km": trip.farthest / 1000,
             "n_fixes": trip.n_fixes,
             "complete": "yes" if trip.complete else "no",
-            "gap_hours": trip.lapsed / 3600,
+            "gap_hours": trip.gap_seconds / 3600,
             "place_x": float(homing.places[animal].xy[0]),
             "place_y": float(homing.places[animal].xy[1]),
             "radius_m": homing.places[animal].radius,

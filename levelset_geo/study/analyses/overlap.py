@@ -27,7 +27,7 @@ def overlap(study: Study, *, conditional: bool = False, all_pairs: bool = False)
     Pairs have the animal or the period in common, unless `all_pairs`. With `conditional`, VI, BA, UDOI
     and Hellinger compare the use inside each level's isopleths, rescaled to 1, in place of all use.
     """
-    return rows_of_pairs(study, all_pairs, partial(_comparing, conditional=conditional))
+    return rows_of_pairs(study, all_pairs, partial(_compare_pairs, conditional=conditional))
 
 
 def shared_polygons(rows: Sequence[Row]) -> list[Row]:
@@ -40,7 +40,7 @@ def shared_polygons(rows: Sequence[Row]) -> list[Row]:
     return list(first.values())
 
 
-def _comparing(
+def _compare_pairs(
     ranges: dict[int, Range], pairs: list[Pair], conditional: bool
 ) -> Iterator[tuple[list[Row], list[Row]]]:
     """Only the points of the first ones, and of one second one, are held at a time."""
@@ -59,7 +59,7 @@ def _compare(a: UsePoints, b: UsePoints, conditional: bool) -> tuple[list[Row], 
     The integrals are sums over the points of both. Together those have the density f + g, so each weighs
     1 / (f + g): every term is bounded, and each range is resolved at its own scale.
     """
-    to_a, to_b = b.way_to(a.range_.plane), a.way_to(b.range_.plane)
+    to_a, to_b = b.transform_to(a.range_.plane), a.transform_to(b.range_.plane)
     in_a, in_b = to_a(b.xy), to_b(a.xy)
     f, g = np.append(a.own_density, a.density(in_a)), np.append(b.density(in_b), b.own_density)
     common = np.flatnonzero((f > 0) & (g > 0))
@@ -85,6 +85,13 @@ def _compare(a: UsePoints, b: UsePoints, conditional: bool) -> tuple[list[Row], 
 
 
 def indices(f: Floats, g: Floats, weights: Floats, shared_area: float) -> dict[str, float]:
+    """The indices of Fieberg and Kochanny (2005), from two densities at points with weights for integration.
+
+    volume of intersection      VI = integral of min(f, g)
+    Bhattacharyya's affinity    BA = integral of sqrt(f g)
+    UD overlap index            UDOI = shared area * integral of f g
+    Hellinger distance          sqrt(2 (1 - BA))
+    """
     affinity = min(1.0, float((np.sqrt(f * g) * weights).sum()))
     return {
         "vi": min(1.0, float((np.minimum(f, g) * weights).sum())),

@@ -25,10 +25,10 @@ BLOCKS, SMALLEST_BLOCK, LARGEST_BLOCK = 16, 8, 100  # of neighbouring ranges, wh
 Pair = tuple[int, int]
 # Gives for each pair the indices at each level, from the first one's side and from the second one's.
 # The pairs come in the order of their second ones.
-Comparing = Callable[[dict[int, Range], list[Pair]], Iterator[tuple[list[Row], list[Row]]]]
+ComparePairs = Callable[[dict[int, Range], list[Pair]], Iterator[tuple[list[Row], list[Row]]]]
 
 
-def rows_of_pairs(study: Study, all_pairs: bool, comparing: Comparing) -> list[Row]:
+def rows_of_pairs(study: Study, all_pairs: bool, compare_pairs: ComparePairs) -> list[Row]:
     """A row for each ordered pair and level. Only pairs that are near each other take any work."""
     ranges, columns = study.ranges, ANALYSES["overlap"].columns_of(study)
     groups = [range_.group for range_ in ranges]
@@ -44,7 +44,7 @@ def rows_of_pairs(study: Study, all_pairs: bool, comparing: Comparing) -> list[R
     tasks = [({at: portable[at] for pair in pairs for at in pair}, pairs) for pairs in blocks]
     found = {}
     for pairs, sides in zip(
-        blocks, distributed(partial(_compared, comparing), tasks, share=0.9), strict=True
+        blocks, distributed(partial(_compare_copies, compare_pairs), tasks, share=0.9), strict=True
     ):
         for (i, j), both in zip(pairs, sides, strict=True):
             found[i, j], found[j, i] = both
@@ -54,14 +54,16 @@ def rows_of_pairs(study: Study, all_pairs: bool, comparing: Comparing) -> list[R
         listed = [pair for pair in np.ndindex(len(groups), len(groups)) if is_asked(pair)]
     else:
         listed = sorted(pair for pair, rows in found.items() if rows[-1]["ba"] or rows[-1]["hr"])
-        left_out = f"The other {(count - len(listed)) // 2:,} have no use in common, and no rows."
-        text = f"Overlap lists the {len(listed) // 2:,} pairs that meet. {left_out}"
+        left_out = (
+            f"The other {(count - len(listed)) // 2:,} pairs have no use in common, and are not listed."
+        )
+        text = f"Overlap lists the {len(listed) // 2:,} pairs whose ranges overlap. {left_out}"
         notes = [Note.of("apart", text)] if listed else []
     indices = [
         name for name in columns if name in ("shared_km2", "shared_km3", "hr", "phr", "vi", "ba", "udoi")
     ]
     apart = {**dict.fromkeys(indices, 0.0), "hellinger": math.sqrt(2), "geometry": None}
-    rows, tracked = [], list(map(_tracked, ranges))
+    rows, tracked = [], list(map(_tracked_spells, ranges))
     for i, j in listed:
         checkpoint()
         names = zip(
@@ -69,14 +71,16 @@ def rows_of_pairs(study: Study, all_pairs: bool, comparing: Comparing) -> list[R
             (groups[i].id, groups[i].period, groups[j].id, groups[j].period),
             strict=False,
         )
-        pair = {name: value for name, value in names if name in columns} | _together(tracked[i], tracked[j])
+        pair = {name: value for name, value in names if name in columns} | _time_in_common(
+            tracked[i], tracked[j]
+        )
         for at, outline in enumerate(ranges[i].outlines):
             rows.append({**pair, "level": outline.level, **(found[i, j][at] if (i, j) in found else apart)})
     return Noted(rows, notes)
 
 
-def _compared(
-    comparing: Comparing, task: tuple[dict[int, Range], list[Pair]]
+def _compare_copies(
+    compare_pairs: ComparePairs, task: tuple[dict[int, Range], list[Pair]]
 ) -> list[tuple[list[Row], list[Row]]]:
     """It works on copies, so that what an estimate stores as it is used is neither shared nor kept."""
     ranges, pairs = task
@@ -84,7 +88,7 @@ def _compared(
         at: replace(each, estimate=deepcopy(each.estimate), outlines=deepcopy(each.outlines))
         for at, each in ranges.items()
     }
-    return list(comparing(own, pairs))
+    return list(compare_pairs(own, pairs))
 
 
 def _count_of_pairs(groups: Sequence[Group], all_pairs: bool) -> int:
@@ -115,7 +119,7 @@ def _near_in_blocks(ranges: Sequence[Range]) -> list[list[Pair]]:
     return sorted(blocks.values(), key=len, reverse=True)
 
 
-def _tracked(range_: Range) -> Floats | None:
+def _tracked_spells(range_: Range) -> Floats | None:
     """The first and last second of each spell in which a group was tracked without a gap."""
     if not range_.fixes.is_track:
         return None
@@ -123,7 +127,7 @@ def _tracked(range_: Range) -> Floats | None:
     return track.seconds[np.diff(continuous(track), prepend=False, append=False)].reshape(-1, 2)
 
 
-def _together(one: Floats | None, other: Floats | None) -> Row:
+def _time_in_common(one: Floats | None, other: Floats | None) -> Row:
     """Two were tracked at the same time if that holds for half of the shorter one's time."""
     if one is None or other is None or not (len(one) and len(other)):
         return {"same_time": "unknown", "days_both": math.nan}

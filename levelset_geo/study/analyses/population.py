@@ -25,7 +25,7 @@ def ranges(study: Study, population: object) -> list[Row]:
 
 
 def corridors(study: Study, population: object, animal_shares: Sequence[float] = (10, 20, 50)) -> list[Row]:
-    """For each class, the ground of at least one animal, and of each share of them that means more."""
+    """For each class, the area used by at least one animal, and by each share of them that is more."""
     rows = []
     for range_, estimate in _classes(study, population):
         count = len(estimate.members)

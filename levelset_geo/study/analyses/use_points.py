@@ -7,13 +7,13 @@ import numpy as np
 
 from ...core.arrays import Floats, Points
 from ...core.surfaces.scatter import cells_at, over_density
-from ..geo.crs import Transform, quickened
+from ..geo.crs import Transform, approximate_transform
 from ..geo.planes import Plane
 from ..ranges import Range
 from ..rasters.geotiff import Raster, rasterize
 from ..rasters.grids import core_of
 
-MISPLACED = 1e-3  # of the core's width, at most: a nest may lie in a range a thousand times as wide
+MOST_POSITION_ERROR = 1e-3  # of the core's width, at most: a nest may lie in a range a thousand times as wide
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,17 @@ class UsePoints:
     def _bounds(self) -> tuple[float, ...]:
         return self.range_.bounds_with(self.raster.grid.bounds)
 
-    def way_on(self, onward: Transform) -> Transform:
+    def transform_through(self, onward: Transform) -> Transform:
         """For many points of the raster or the outlines: to the fixes' CRS, and `onward` from there."""
-        most_error = MISPLACED * core_of(self.range_).area ** 0.5
-        return quickened(lambda xy: onward(self.range_.plane.to_source(xy)), self._bounds, most_error)
+        most_error = MOST_POSITION_ERROR * core_of(self.range_).area ** 0.5
+        return approximate_transform(
+            lambda xy: onward(self.range_.plane.to_source(xy)), self._bounds, most_error
+        )
 
-    def way_to(self, plane: Plane) -> Transform:
+    def transform_to(self, plane: Plane) -> Transform:
         """Likewise, to another group's plane."""
         return (
-            np.asarray if plane.projection == self.range_.plane.projection else self.way_on(plane.to_metres)
+            np.asarray
+            if plane.projection == self.range_.plane.projection
+            else self.transform_through(plane.to_metres)
         )

@@ -66,7 +66,7 @@ def band(study: Study, band: Sequence[float], band_area: Geometry | None = None)
         )
         between = (low <= sample.xyz[:, 2]) & (sample.xyz[:, 2] <= high)
         seen = between & (area is None or holds(area, sample.xy))
-        # Smoothing would blur use into the band from a crowded height beside it, so the fixes give its total.
+        # Smoothing would leak use into the band from a crowded height beside it, so the fixes give its total.
         use = np.average(between, weights=sample.weights) * (in_band * over).sum() / (in_band.sum() or 1)
         rows.append(
             {
@@ -96,10 +96,10 @@ def _covered(lattice: Lattice, polygon: Geometry) -> Floats:
 
 def overlap(study: Study, *, conditional: bool = False, all_pairs: bool = False) -> list[Row]:
     """As in the plane, with `shared_km3`. The geometry is the footprint of the shared volume."""
-    return rows_of_pairs(study, all_pairs, partial(_comparing, conditional=conditional))
+    return rows_of_pairs(study, all_pairs, partial(_compare_pairs, conditional=conditional))
 
 
-def _comparing(
+def _compare_pairs(
     ranges: dict[int, Range], pairs: list[Pair], conditional: bool
 ) -> Iterator[tuple[list[Row], list[Row]]]:
     for i, j in pairs:

@@ -44,13 +44,15 @@ class Crs:
 LONLAT = Crs(None)
 LOCAL = Crs(1.0)
 
-CLOSE_ENOUGH = 1e-4  # of a box's side: a metre in 10 km
+APPROXIMATION_TOLERANCE = 1e-4  # of a box's side: a metre in 10 km
 _PROBES = np.mgrid[-1:1:5j, -1:1:5j].reshape(2, -1)
 _TO_QUADRATIC = np.linalg.pinv(np.array([_PROBES[0] ** 0, *_PROBES, *_PROBES**2, _PROBES.prod(axis=0)]).T)
 
 
-def quickened(transform: Transform, bounds: tuple[float, ...], most_error: float = np.inf) -> Transform:
-    """For points within `bounds`, a quadratic that is many times faster, if it is `CLOSE_ENOUGH`.
+def approximate_transform(
+    transform: Transform, bounds: tuple[float, ...], most_error: float = np.inf
+) -> Transform:
+    """For points within `bounds`, a quadratic that is many times faster, if it is `APPROXIMATION_TOLERANCE`.
 
     Nor may it misplace a point by over `most_error`, in the unit of the bounds.
     """
@@ -69,7 +71,7 @@ def quickened(transform: Transform, bounds: tuple[float, ...], most_error: float
     if not np.isfinite(known := exactly(probes)).all():
         return exactly
     terms = _TO_QUADRATIC @ known
-    allowed = min(CLOSE_ENOUGH, most_error / (high - low).max()) * np.ptp(known, axis=0)
+    allowed = min(APPROXIMATION_TOLERANCE, most_error / (high - low).max()) * np.ptp(known, axis=0)
     return nearly if (np.abs(nearly(probes) - known) <= allowed).all() else exactly
 
 

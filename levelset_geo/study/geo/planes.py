@@ -118,7 +118,7 @@ class Plane:
     def polygons_in(self, crs: Crs, polygons: Sequence[MultiPolygon]) -> list[MultiPolygon]:
         """Like `polygons_to_source`, to any other CRS on the Earth."""
         if crs.is_local or self.crs.is_local:
-            raise InputError("Plain metres have no place on the Earth, and cannot change their CRS.")
+            raise InputError("Local coordinates have no place on the Earth, so they cannot be reprojected.")
         lonlat = self.crs.lonlat(self.source_xy)
         projection = self.projection or EqualArea.around(lonlat)
         if self.projection is None:
@@ -186,6 +186,6 @@ def _scale_is_true(xy: Points, crs: Crs, metres_per_unit: float) -> bool:
     lonlat = crs.lonlat((places[:, None] + steps).reshape(-1, 2)).reshape(-1, 3, 2)
     if not np.isfinite(lonlat).all():
         return False
-    ground = np.array([EqualArea.around(corner).forward(corner) for corner in lonlat])
-    scales = np.linalg.svd((ground[:, 1:] - ground[:, :1]) / metres, compute_uv=False)
+    true_metres = np.array([EqualArea.around(corner).forward(corner) for corner in lonlat])
+    scales = np.linalg.svd((true_metres[:, 1:] - true_metres[:, :1]) / metres, compute_uv=False)
     return bool(max(np.abs(scales - 1).max(), np.abs(scales.prod(axis=1) - 1).max()) <= SCALE_TOLERANCE)

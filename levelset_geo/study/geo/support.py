@@ -1,4 +1,4 @@
-"""The ground that one group can use: a support polygon less an excluded one, cut to its surroundings."""
+"""The area that one group can use: a support polygon less an excluded one, cut to its surroundings."""
 
 import numpy as np
 import shapely
@@ -19,7 +19,7 @@ FAR_TOLERANCE = 1 / 100  # by this much,
 NEAR_TOLERANCES = 2.0 ** np.arange(-15, -7)  # and then here, by the first of these that is enough
 
 
-def converted_near(
+def reproject_near_fixes(
     polygon: Geometry, places: Points, unit: float | None, to_fixes: Transform, name: str
 ) -> MultiPolygon:
     """A layer's polygon in the fixes' CRS. Only their surroundings come: a local CRS holds no continent.
@@ -35,29 +35,29 @@ def converted_near(
     return repaired(shapely.transform(densified(repaired(near), 250 / unit), to_fixes))
 
 
-def usable_ground(
-    plane: Plane, support: Geometry | None, exclude: Geometry | None, blur: float
+def usable_area(
+    plane: Plane, support: Geometry | None, exclude: Geometry | None, bandwidth: float
 ) -> MultiPolygon:
-    """In the plane's metres, from valid polygons in the fixes' CRS. Ranges spread by `blur` metres or so.
+    """In the plane's metres, from valid polygons in the fixes' CRS. Ranges spread by about `bandwidth`.
 
-    Simplifying only ever takes ground away, and never that of a fix.
+    Simplifying only ever takes area away, and never that of a fix.
     """
     corners = np.array([plane.xy.min(axis=0), plane.xy.max(axis=0)])
-    extent = float(np.ptp(corners, axis=0).max()) + 2 * blur
+    extent = float(np.ptp(corners, axis=0).max()) + 2 * bandwidth
     window = _box(corners, SURROUNDINGS * extent)
-    ground = window if support is None else _in_window(support, plane, window)
-    ground = as_multipolygon(ground if exclude is None else ground - _in_window(exclude, plane, window))
-    if shapely.get_num_coordinates(ground) <= MOST_VERTICES:
-        return ground
+    usable = window if support is None else _in_window(support, plane, window)
+    usable = as_multipolygon(usable if exclude is None else usable - _in_window(exclude, plane, window))
+    if shapely.get_num_coordinates(usable) <= MOST_VERTICES:
+        return usable
     around = _box(corners, NEAR * extent)
-    near, far = as_multipolygon(ground & around), _simplified(ground, FAR_TOLERANCE * extent) - around
+    near, far = as_multipolygon(usable & around), _simplified(usable, FAR_TOLERANCE * extent) - around
     spare, xy = MOST_VERTICES - shapely.get_num_coordinates(far), plane.xy[holds(near, plane.xy)]
     if shapely.get_num_coordinates(near) > spare:
         # Moving the shore seaward leaves about as many vertices as simplifying it does, or fewer.
         enough = (each for each in NEAR_TOLERANCES * extent if _count(near, each) <= 0.8 * spare)
         tolerance = next(enough, NEAR_TOLERANCES[-1] * extent)
-        simple = _simplified(as_multipolygon(ground & _box(corners, 1.1 * NEAR * extent)), tolerance) & around
-        near = as_multipolygon(simple | (near & _patches(xy[~holds(simple, xy)], 4 * tolerance)))
+        simple = _simplified(as_multipolygon(usable & _box(corners, 1.1 * NEAR * extent)), tolerance) & around
+        near = as_multipolygon(simple | (near & _squares_around(xy[~holds(simple, xy)], 4 * tolerance)))
     return as_multipolygon(near | far)
 
 
@@ -89,5 +89,5 @@ def _simplified(polygon: Geometry, tolerance: float) -> Geometry:
     return polygon.simplify(tolerance).buffer(-1.01 * tolerance, join_style="mitre", mitre_limit=2)
 
 
-def _patches(xy: Points, reach: float) -> Geometry:
+def _squares_around(xy: Points, reach: float) -> Geometry:
     return shapely.union_all(shapely.box(*(xy - reach).T, *(xy + reach).T))

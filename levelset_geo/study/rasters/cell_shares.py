@@ -14,7 +14,7 @@ from ...core.work import checkpoint, chunks
 STRIP_CELLS = 4_000_000
 NOTABLE_SHARE = 0.001  # of all use; a peak that could put less into a square is left alone
 DEN_SHARE = 0.01  # of the fixes, in one cell
-NARROW = 3  # a peak is this many times the density one square away, in three of four directions
+PEAK_RATIO = 3  # a peak is this many times the density one square away, in three of four directions
 MOST_HALVINGS = 24
 DIAGONALS = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])  # two are low at any shore or fence
 AROUND = np.mgrid[-2:3, -2:3].reshape(2, -1).T
@@ -66,7 +66,7 @@ def _resolve_peaks(estimate: PlanarEstimate, grid: Grid, shares: Floats, fixes: 
         side, step = grid.cell / parts, np.array([1, -1]) * grid.cell / parts
         narrow = heights * side**2 > NOTABLE_SHARE
         beside = estimate.density((fixes[narrow, None] + side * DIAGONALS).reshape(-1, 2)).reshape(-1, 4)
-        narrow[narrow] = heights[narrow] > NARROW * np.sort(beside)[:, 2]
+        narrow[narrow] = heights[narrow] > PEAK_RATIO * np.sort(beside)[:, 2]
         fixes, heights = fixes[narrow], heights[narrow]
         if not len(fixes):
             break

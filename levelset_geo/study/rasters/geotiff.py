@@ -31,11 +31,11 @@ Written = TypeVar("Written")
 
 UNITS = {"density": "1/m2", "volume": "percent", "count": "animals"}
 UNUSED = {"density": 0, "volume": 100, "count": 0}
-NOTABLY_OFF = 0.1  # percent of the use
+NOTABLE_OFF_GRID = 0.1  # percent of the use
 MOST_FILE_CELLS = 100_000_000  # they are written a strip at a time, but users will read them whole
 PATCH = 32  # the side of a patch, in cells of the coarse grid
 BUSY_SHARE = 0.01  # of the fixes; a patch with this many is computed in detail, like those of the core
-FAINT = 0.001  # of the mean density; less is written as 0, or it would take most of such a file
+NEGLIGIBLE_DENSITY = 0.001  # of the mean density; less is written as 0, or it would take most of such a file
 STRIP_ROWS = 256  # a GeoTIFF's tile
 
 
@@ -43,7 +43,7 @@ STRIP_ROWS = 256  # a GeoTIFF's tile
 class Raster:
     """Values on a grid, with the CRS and tags of their file."""
 
-    values: Floats  # float32, row 0 northernmost; unused ground is 0 in a density and 100 in a volume
+    values: Floats  # float32, row 0 northernmost; an unused cell is 0 in a density and 100 in a volume
     grid: Grid
     wkt: str | None  # None for local coordinates
     tags: dict[str, str]
@@ -80,7 +80,7 @@ def off_grid_notes(ranges: Sequence[Range], percents: Sequence[float | None]) ->
             animals=(range_.group.id,),
         )
         for range_, percent in zip(ranges, percents, strict=True)
-        if percent and percent >= NOTABLY_OFF
+        if percent and percent >= NOTABLE_OFF_GRID
     ]
 
 
@@ -117,7 +117,8 @@ def write_rasters(
         layout, name = job
         return {
             kind: write(
-                on_grid(layout, kind, grid) if grid else _detailed(layout, kind, cell_size), folder / name
+                on_grid(layout, kind, grid) if grid else _with_fine_core(layout, kind, cell_size),
+                folder / name,
             )
             for kind, folder in folders.items()
         }
@@ -132,10 +133,10 @@ def write_rasters(
 
 def rasterize(range_: Range, kind: str = "density", cell_size: float | None = None) -> Raster:
     """A density, which integrates to 1, or the isopleth percent of each cell."""
-    return _rasterized(Layout.of(range_), KIND.checked(kind), cell_size)
+    return _rasterize_layout(Layout.of(range_), KIND.checked(kind), cell_size)
 
 
-def _rasterized(layout: Layout, kind: str, cell_size: float | None) -> Raster:
+def _rasterize_layout(layout: Layout, kind: str, cell_size: float | None) -> Raster:
     range_, grid, estimate = layout.range_, layout.grid(cell_size), planar_estimate(layout.range_)
     if kind != "density":
         values = in_strips(_at_centres(range_, kind), grid)
@@ -196,7 +197,7 @@ def _paste(values: Floats, row: int, column: int, strip: Floats) -> None:
     strip[max(0, row) :][: len(piece), column : column + piece.shape[1]] = piece
 
 
-def _in_parts(coarse: Raster, parts: int, patches: dict[tuple[int, int], Floats]) -> RasterFile:
+def _subdivided_file(coarse: Raster, parts: int, patches: dict[tuple[int, int], Floats]) -> RasterFile:
     """A raster with each cell cut into `parts` by `parts`, and patches of detail by their first cell."""
     grid = coarse.grid.divided(parts)
 
@@ -210,16 +211,16 @@ def _in_parts(coarse: Raster, parts: int, patches: dict[tuple[int, int], Floats]
     return RasterFile(grid.shape, geotransform, coarse.wkt, coarse.tags, coarse.values, strip)
 
 
-def _detailed(layout: Layout, kind: str, cell_size: float | None) -> RasterFile:
+def _with_fine_core(layout: Layout, kind: str, cell_size: float | None) -> RasterFile:
     """Like `rasterize`, with cells cut smaller if the size is left out and the core needs it."""
-    range_, coarse = layout.range_, _rasterized(layout, kind, cell_size)
+    range_, coarse = layout.range_, _rasterize_layout(layout, kind, cell_size)
     grid, core = coarse.grid, core_of(range_)
     wanted = math.ceil(grid.cell * math.sqrt(FEWEST_IN_CORE / (core.area or math.inf)) - 1e-6)
     parts = min(wanted, math.isqrt(MOST_FILE_CELLS // coarse.values.size))
     if cell_size is not None or parts < 2:
-        return _in_parts(coarse, 1, {})
+        return _subdivided_file(coarse, 1, {})
     if coarse.tags["kind"] == "density":
-        kept = np.where(coarse.values < FAINT * coarse.values.mean(), 0, coarse.values)
+        kept = np.where(coarse.values < NEGLIGIBLE_DENSITY * coarse.values.mean(), 0, coarse.values)
         coarse = replace(coarse, values=kept / np.float32(kept.sum(dtype=float) * grid.cell**2))
 
     def patch(corner: tuple[int, int]) -> Floats:
@@ -235,7 +236,7 @@ def _detailed(layout: Layout, kind: str, cell_size: float | None) -> RasterFile:
     corners = _patch_corners(range_, grid)
     patches = zip(corners, in_parallel(patch, corners), strict=True)
     placed = {(row * parts, column * parts): values for (row, column), values in patches if values.any()}
-    return _in_parts(coarse, parts, placed)
+    return _subdivided_file(coarse, parts, placed)
 
 
 def _patch_corners(range_: Range, grid: Grid) -> list[tuple[int, int]]:

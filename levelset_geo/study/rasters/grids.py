@@ -1,4 +1,4 @@
-"""The grid of a range's raster: the ground that it covers, and the size of its cells."""
+"""The grid of a range's raster: the extent that it covers, and the size of its cells."""
 
 import math
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Layout:
     """Where a range's raster lies. Working it out is quick, so do that for every group before writing any."""
 
     range_: Range
-    window: Bounds  # the ground that it covers
+    window: Bounds  # the extent that it covers
     resolving: float  # the cell size that resolves the range there
 
     @classmethod
@@ -58,7 +58,7 @@ class Layout:
 
 
 def _window_and_cell(range_: Range) -> tuple[Bounds, float]:
-    """The ground that a raster covers, and the cell size that resolves the range there."""
+    """The extent that a raster covers, and the cell size that resolves the range there."""
     estimate = range_.estimate
     core, outer = core_of(range_), _covered(range_)
     core_area, needed = (

@@ -17,14 +17,17 @@ from ...core.surfaces.grid import Grid
 from ...core.surfaces.scatter import cells_at
 from ...core.work import checkpoint, chunks
 from ...errors import InputError
-from ..geo.crs import Transform, quickened
+from ..geo.crs import Transform, approximate_transform
 from ..ranges import Range
 from .cell_shares import in_strips, shares_on
 from .common_grid import CommonGrid
 from .grids import MOST_CELLS, MOST_CHOSEN_CELLS, Layout, planar_estimate
 
 TILES = 64  # across a range, to find the part of it that is on the grid
-ASLANT, ALONG = 4, 1.5  # pieces for each cell that a side crosses so; fewer would show ripples
+PIECES_OBLIQUE, PIECES_PARALLEL = (
+    4,
+    1.5,
+)  # pieces for each cell that a side crosses so; fewer would show ripples
 MOST_PIECES = 1000  # across one of the range's cells; more is asked only at a pole, or where a map tears
 AT_A_TIME, IN_CACHE = 500_000, 20_000
 
@@ -37,29 +40,29 @@ class Window(NamedTuple):
     values: Floats
 
 
-NOWHERE = Window(slice(0, 0), slice(0, 0), np.zeros((0, 0)))
+EMPTY_WINDOW = Window(slice(0, 0), slice(0, 0), np.zeros((0, 0)))
 
 
 def shares_on_grid(range_: Range | Layout, grid: CommonGrid) -> Window:
     """Each cell's share of a range's use. They add up to 1, less the share that falls off the grid."""
     layout = Layout.of(range_)
-    if not (meeting := _Meeting.of(layout, grid)):
-        return NOWHERE
-    estimate, own, fine = planar_estimate(layout.range_), layout.grid(), meeting.finer(1)
-    if meeting.part.shape == own.shape:
+    if not (intersection := _Intersection.of(layout, grid)):
+        return EMPTY_WINDOW
+    estimate, own, fine = planar_estimate(layout.range_), layout.grid(), intersection.finer(1)
+    if intersection.part.shape == own.shape:
         shares = shares_on(estimate, fine)
     else:
-        in_part = shares_on(estimate, own)[meeting.own_cells]
-        shares = in_part if fine == meeting.part else shares_on(estimate, fine) * in_part.sum()
+        in_part = shares_on(estimate, own)[intersection.own_cells]
+        shares = in_part if fine == intersection.part else shares_on(estimate, fine) * in_part.sum()
 
-    rows, columns = meeting.window
+    rows, columns = intersection.window
     window = Window(rows, columns, np.zeros((rows.stop - rows.start, columns.stop - columns.start)))
     used = np.flatnonzero(shares)
-    place = quickened(partial(grid.places, layout.range_.plane), fine.bounds)
+    place = approximate_transform(partial(grid.places, layout.range_.plane), fine.bounds)
     for chunk in chunks(len(used), AT_A_TIME):
         row, column = np.divmod(used[chunk], fine.columns)
         places, sides = _squares(grid, place, np.column_stack([fine.x[column], fine.y[row]]), fine.cell)
-        _hand_over(shares.take(used[chunk]), places, sides, grid, window)
+        _distribute(shares.take(used[chunk]), places, sides, grid, window)
     return window
 
 
@@ -67,9 +70,9 @@ def values_on_grid(
     layout: Layout, grid: CommonGrid, values_on: Callable[[Grid], Floats], beyond: float
 ) -> Window:
     """The value at the centre of each cell, from a function of the range's own grids."""
-    if not (meeting := _Meeting.of(layout, grid)):
-        return NOWHERE
-    fine, (rows, columns) = meeting.finer(3), meeting.window
+    if not (intersection := _Intersection.of(layout, grid)):
+        return EMPTY_WINDOW
+    fine, (rows, columns) = intersection.finer(3), intersection.window
     own = np.append(in_strips(values_on, fine), beyond)
     values = np.empty((rows.stop - rows.start, columns.stop - columns.start))
     for strip in chunks(len(values), AT_A_TIME // values.shape[1]):
@@ -81,7 +84,7 @@ def values_on_grid(
     return Window(rows, columns, values)
 
 
-class _Meeting(NamedTuple):
+class _Intersection(NamedTuple):
     """Where a range's own grid and a common grid overlap."""
 
     own_cells: tuple[slice, slice]
@@ -90,11 +93,11 @@ class _Meeting(NamedTuple):
     metres: float  # the shorter side of a common cell there
 
     @classmethod
-    def of(cls, layout: Layout, grid: CommonGrid) -> "_Meeting | None":
+    def of(cls, layout: Layout, grid: CommonGrid) -> "_Intersection | None":
         own = layout.grid()
         size = math.ceil(max(own.shape) / TILES)
         tiles = Grid(own.west, own.north, size * own.cell, *(math.ceil(side / size) for side in own.shape))
-        place = quickened(partial(grid.places, layout.range_.plane), tiles.bounds)
+        place = approximate_transform(partial(grid.places, layout.range_.plane), tiles.bounds)
         places, sides = (
             np.moveaxis(each, -1, 0) for each in _squares(grid, place, tiles.centres(), tiles.cell)
         )
@@ -143,9 +146,9 @@ def _squares(grid: CommonGrid, place: Transform, centres: Points, side: float) -
     return places, sides / nudge
 
 
-def _hand_over(shares: Floats, places: Floats, sides: Floats, grid: CommonGrid, window: Window) -> None:
+def _distribute(shares: Floats, places: Floats, sides: Floats, grid: CommonGrid, window: Window) -> None:
     """Cut each square into pieces smaller than the grid's cells, and add those to the window."""
-    counts = np.ceil(ASLANT * np.abs(sides).min(axis=1) + ALONG * np.abs(sides).max(axis=1))
+    counts = np.ceil(PIECES_OBLIQUE * np.abs(sides).min(axis=1) + PIECES_PARALLEL * np.abs(sides).max(axis=1))
     torn = ~(counts.max(axis=0) <= MOST_PIECES)
     counts[:, torn], sides[..., torn] = 1, 0
     first, second = counts.clip(1).astype(np.intp)

@@ -29,7 +29,7 @@ PROBES = 3  # along each side of a cell
 def surfaces(study: Study, crs: Crs | None = None) -> list[Row]:
     """The rows with closed surfaces of triangles, in a CRS or the fixes'. Z is upwards, and not relative."""
     if crs and (crs.is_local or study.ranges[0].plane.crs.is_local):
-        raise InputError("Plain metres have no place on the Earth, and cannot change their CRS.")
+        raise InputError("Local coordinates have no place on the Earth, so they cannot be reprojected.")
     rows = iter(study.rows)
     return [
         next(rows) | {"geometry": _surface(range_, outline.level, outline.threshold, crs)}

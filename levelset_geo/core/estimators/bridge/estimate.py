@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from shapely import Geometry
 
-from ....errors import FitError, InputError, Note
+from ....errors import FitError, InputError, Named, Note
 from ....references import HORNE, KRANSTAUBER, Statement
 from ...arrays import Floats, Integers, Mask, Points
 from ...estimate import Estimate
@@ -104,7 +104,10 @@ def fit(
     """
     if sample.pooled:
         raise FitError(
-            "A bridge follows one animal's track, and these fixes are of several. Keep them apart."
+            "A bridge follows one animal's track, but these fixes are of several animals. "
+            "Name the animal's column with ",
+            Named("id"),
+            ".",
         )
     if not sample.is_track:
         raise FitError("A bridge needs the times of the fixes; name the time column.")
@@ -191,7 +194,7 @@ class Bridge(KernelDensity):
         if self.sample.errors is None:
             measures["The location error assumed for bridges"] = DEFAULT_ERROR
         if self.narrowest:
-            measures["The least width of a bridge, set by the memory,"] = self.narrowest
+            measures["The least width of a bridge, as limited by the computer's memory,"] = self.narrowest
         return measures
 
     @property
@@ -202,7 +205,9 @@ class Bridge(KernelDensity):
             text = f"{gaps} of over {self.params['max_gap']:g} hours, which are not bridged."
             notes.append(Note.of("gaps", text))
         if self.path.spikes:
-            text = f"Bridges pass over fixes that lie far from both neighbours ({self.path.spikes:,})."
+            text = (
+                f"The bridges skip outliers that lie far from both neighbouring fixes ({self.path.spikes:,})."
+            )
             notes.append(Note.of("spikes", text))
         return notes
 
