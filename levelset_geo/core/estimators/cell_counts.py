@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from shapely import MultiPolygon
 
-from ..arrays import Floats, Integers, Points, find, first_at_position
+from ..arrays import Floats, Integers, Mask, Points, find, first_at_position
 from ..tracks.sample import Sample
 from ..tracks.spacing import Axes
 from ..work import checkpoint
@@ -130,6 +130,27 @@ class Counts:
     def coarser(self) -> "Counts":
         keys, counts, starts = self.families(1)
         return type(self)(keys, np.add.reduceat(counts, starts))
+
+    def subdivided(
+        self, coarsest: int, finest: int, crowded: float
+    ) -> list[tuple[int, "Counts", Mask, Mask]]:
+        """Start from coarse cells, and divide those that hold more than `crowded` until they are our own.
+
+        For each resolution from the coarsest: its counts, which cells are in use, and which are divided.
+        """
+        counts = [self]
+        for _ in range(coarsest, finest):
+            counts.append(counts[-1].coarser())
+        pyramid, parents = [], None
+        for j, cells in enumerate(reversed(counts), coarsest):
+            present = np.ones(len(cells.keys), bool)
+            if parents is not None:
+                present = find(parents, self.ancestors(cells.keys, 1))[1]
+            divided = present & (cells.counts > crowded) & (j < finest)
+            pyramid.append((j, cells, present, divided))
+            if not len(parents := cells.keys[divided]):
+                break
+        return pyramid
 
     def around(self, keys: Integers) -> Floats:
         """The mean count in the five by five cells around each of some cells, weighted to the middle."""

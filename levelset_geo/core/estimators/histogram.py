@@ -15,7 +15,7 @@ from shapely import MultiPolygon
 from ...errors import FitError, InputError
 from ...options import DEFAULT_LEVELS
 from ...references import SINGH, Statement
-from ..arrays import Floats, Integers, Mask, Points, find
+from ..arrays import Floats, Integers, Points, find
 from ..estimate import Estimate, PlanarEstimate, Selection
 from ..surfaces.contours import CORNERS
 from ..surfaces.grid import Grid
@@ -170,7 +170,8 @@ class RankedCells(NamedTuple):
 
 def rank_cells(sample: Sample, square: Square, coarsest: int, finest: int) -> RankedCells:
     """Count the fixes, and give each cell A the density f(A) = (fixes in A) / (n area(A))."""
-    pyramid, columns = _pyramid(sample, square, coarsest, finest), []
+    crowded = FULLEST_CELL * math.sqrt(sample.size)
+    pyramid, columns = Counts.of(sample, square, finest).subdivided(coarsest, finest, crowded), []
     for j, cells, present, divided in pyramid:
         whole = present & ~divided
         counts, per_fix = cells.counts[whole], 1 / (sample.size * square.cell(j) ** 2)
@@ -291,26 +292,6 @@ class Histogram(PlanarEstimate):
             return ranks
 
         return np.concatenate(in_parallel(ranks_of, chunks(len(xy), 2**16)))
-
-
-def _pyramid(
-    sample: Sample, square: Square, coarsest: int, finest: int
-) -> list[tuple[int, Counts, Mask, Mask]]:
-    """From the coarsest resolution on: its counts, which cells are in use, and which of those are divided."""
-    counts = [Counts.of(sample, square, finest)]
-    for _ in range(coarsest, finest):
-        counts.append(counts[-1].coarser())
-    crowded = FULLEST_CELL * math.sqrt(sample.size)
-    pyramid, parents = [], None
-    for j, cells in enumerate(reversed(counts), coarsest):
-        present = (
-            np.ones(len(cells.keys), bool) if parents is None else find(parents, ancestors(cells.keys, 1))[1]
-        )
-        divided = present & (cells.counts > crowded) & (j < finest)
-        pyramid.append((j, cells, present, divided))
-        if not len(parents := cells.keys[divided]):
-            break
-    return pyramid
 
 
 def slow_growth(n: float) -> float:

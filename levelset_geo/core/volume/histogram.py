@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import FitError, InputError
 from ...options import DEFAULT_LEVELS
 from ...references import SINGH, Statement
-from ..arrays import Floats, Integers, Points, find
+from ..arrays import Floats, Integers, Points
 from ..estimate import Selection
 from ..estimators.cell_counts import OFF_CENTRE, Counts
 from ..estimators.histogram import RULES, mean_resolution, resolution_for_regularity, select_resolution
@@ -182,17 +182,12 @@ def _aligned_cube(points: Points, frame: Frame, limits: Limits, side: float) -> 
 
 def _leaves(placed: Sample, cube: Cube, coarsest: int, finest: int) -> tuple[Integers, Integers, Floats]:
     """The lower and the upper corner of each occupied cell, counted in the finest cells, and its count."""
-    pyramid = [CubeCounts.of(placed, cube, finest)]
-    for _ in range(coarsest, finest):
-        pyramid.append(pyramid[-1].coarser())
-    leaves, parents = [], None
-    for steps, cells in reversed(list(enumerate(pyramid))):
-        present = parents is None or find(parents, cells.ancestors(cells.keys, 1))[1]
-        divided = present & (cells.counts > MOST_IN_CELL * placed.size**0.4) & (steps > 0)
-        index = _indices(cells.keys[present & ~divided])
+    crowded, leaves = MOST_IN_CELL * placed.size**0.4, []
+    for j, cells, present, divided in CubeCounts.of(placed, cube, finest).subdivided(
+        coarsest, finest, crowded
+    ):
+        index, steps = _indices(cells.keys[present & ~divided]), finest - j
         leaves.append((index << steps, (index + 1) << steps, cells.counts[present & ~divided]))
-        if not len(parents := cells.keys[divided]):
-            break
     low, high, counts = map(np.concatenate, zip(*leaves, strict=True))
     return low, high, counts
 
