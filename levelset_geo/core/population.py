@@ -14,7 +14,7 @@ from ..errors import FitError
 from ..references import Statement
 from .arrays import Floats, Integers, Points, find
 from .estimate import Estimate, PlanarEstimate
-from .estimators.cell_counts import MAX_INDEX, ROW, indices, keys_of
+from .estimators.histogram.cells import MAX_INDEX, ROW, indices, keys_of
 from .hulls.painting import paint_polygon
 from .surfaces.clipping import clip_density, clip_polygon
 from .surfaces.contours import contour, polygons_of

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import levelset_geo as lg
-from levelset_geo.core.estimators.cell_counts import OFF_CENTRE
+from levelset_geo.core.estimators.histogram.cells import OFF_CENTRE
 from levelset_geo.core.tracks.spacing import Axes
 
 UTM = np.array([500_000, 4_000_000])

@@ -11,8 +11,9 @@ from ...options import DEFAULT_LEVELS
 from ...references import SINGH, Statement
 from ..arrays import Floats, Integers, Points
 from ..estimate import Selection
-from ..estimators.cell_counts import OFF_CENTRE, Counts
-from ..estimators.histogram import RULES, mean_resolution, resolution_for_regularity, select_resolution
+from ..estimators.histogram.cells import OFF_CENTRE, Counts
+from ..estimators.histogram.estimate import RULES
+from ..estimators.histogram.vernier import mean_resolution, resolution_for_regularity, select_resolution
 from ..surfaces.thresholds import RankedThresholds
 from ..tracks.outliers import is_near
 from ..tracks.sample import Sample

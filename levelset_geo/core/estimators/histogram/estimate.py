@@ -1,8 +1,4 @@
-"""The adaptive histogram of Singh, Scott and Nowak: the densest cells of a grid whose size is chosen.
-
-Where the vernier chooses the resolution j, the square has side 1, as in the paper: densities are per
-square, and a cell's area is 4^-j.
-"""
+"""The adaptive histogram of Singh, Scott and Nowak: the densest cells of a grid whose size is chosen."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,23 +8,29 @@ import numpy as np
 import shapely
 from shapely import MultiPolygon
 
-from ...errors import FitError, InputError
-from ...options import DEFAULT_LEVELS
-from ...references import SINGH, Statement
-from ..arrays import Floats, Integers, Points, find
-from ..estimate import Estimate, PlanarEstimate, Selection
-from ..surfaces.contours import CORNERS
-from ..surfaces.grid import Grid
-from ..surfaces.polygons import as_multipolygon
-from ..surfaces.thresholds import RankedThresholds
-from ..tracks.outliers import is_near
-from ..tracks.sample import Sample
-from ..tracks.spacing import Axes, coordinate_precision, neighbour_radii
-from ..work import checkpoint, chunks, in_parallel
-from .cell_counts import Counts, Divided, Square, ancestors, indices, union
+from ....errors import FitError, InputError
+from ....options import DEFAULT_LEVELS
+from ....references import SINGH, Statement
+from ...arrays import Floats, Integers, Points, find
+from ...estimate import Estimate, PlanarEstimate, Selection
+from ...surfaces.contours import CORNERS
+from ...surfaces.grid import Grid
+from ...surfaces.polygons import as_multipolygon
+from ...surfaces.thresholds import RankedThresholds
+from ...tracks.outliers import is_near
+from ...tracks.sample import Sample
+from ...tracks.spacing import Axes, coordinate_precision, neighbour_radii
+from ...work import chunks, in_parallel
+from .cells import Counts, Square, ancestors, indices, union
+from .vernier import (
+    LOCAL_WEIGHT,
+    mean_resolution,
+    penalty_weight,
+    resolution_for_regularity,
+    select_resolution,
+)
 
 MAX_RESOLUTION = 24
-LOCAL_WEIGHT = 0.5
 # The default's numbers of fixes in a cell, as multiples of sqrt(n); calibrated on simulated ranges.
 FULLEST_CELL = 0.8  # the most at the highest threshold; the search starts there
 EMPTIEST_CELL = 0.025  # the fewest at the lowest threshold, before its isopleth breaks up
@@ -102,11 +104,6 @@ def _on_own_axes(
     return _histogram(sample, params, _rules(chosen), square.exact(resolution, sample.xy), selections)
 
 
-def mean_resolution(selection: Selection) -> float:
-    """Of the candidates, weighted towards those with the smallest sums."""
-    return float(np.average(selection.values, weights=selection.columns["sum"] ** -2.0))
-
-
 def _averaged_choice(
     sample: Sample, near: Sample, step: float, given: dict[str, Any]
 ) -> tuple[dict[str, Any], Selection]:
@@ -143,12 +140,6 @@ def _candidates_from(first: int, finest: int) -> range:
 
 def _rules(chosen: dict[str, Any]) -> dict[str, Statement]:
     return {name: RULES[name] for name in chosen if name in RULES}
-
-
-def _penalty_weight(given: dict[str, Any]) -> float | None:
-    """Of the local penalty; None for the paper's."""
-    penalty = given.get("penalty", "local")
-    return {"local": LOCAL_WEIGHT, "paper": None}.get(penalty, penalty)
 
 
 @dataclass(frozen=True)
@@ -294,16 +285,6 @@ class Histogram(PlanarEstimate):
         return np.concatenate(in_parallel(ranks_of, chunks(len(xy), 2**16)))
 
 
-def slow_growth(n: float) -> float:
-    """The paper's s_n, where the user gives none."""
-    return max(2.0, math.log(math.log(n)))
-
-
-def resolution_for_regularity(n: float, alpha: float, s_n: float | None, d: int = 2) -> int:
-    """Theorem 1: the j with 2^-j nearest to s_n (n / log n)^(-1 / (d + 2 alpha)). At alpha = 0 it is J."""
-    return max(0, round(math.log2(n / math.log(n)) / (d + 2 * alpha) - math.log2(s_n or slow_growth(n))))
-
-
 def _thresholds(sample: Sample, precision: float, given: dict[str, Any]) -> Floats:
     """The densities per square metre to tune for: given, or roughly those of some levels."""
     if given.get("tune_thresholds"):
@@ -321,7 +302,7 @@ def _largest_cell(n: float, thresholds: Floats, given: dict[str, Any]) -> float:
     Among a few large cells one often straddles the threshold evenly by luck, which the vernier
     takes for a good fit. So the search starts where the level set has many cells.
     """
-    fullest = FULLEST_CELL * math.sqrt(n) * max(1, min((_penalty_weight(given) or 0) / LOCAL_WEIGHT, n)) ** 2
+    fullest = FULLEST_CELL * math.sqrt(n) * max(1, min((penalty_weight(given) or 0) / LOCAL_WEIGHT, n)) ** 2
     return math.sqrt(fullest / (n * thresholds.max()))
 
 
@@ -330,57 +311,3 @@ def _outer_resolution(n: float, gammas: Floats, resolution: int) -> dict[str, in
     outer = max(0, math.floor(math.log(math.sqrt(n) * gammas.min() / EMPTIEST_CELL, 4)))
     steps = 1 if gammas.max() > DEN_CONTRAST * gammas.min() else 2
     return {"outer_resolution": outer} if outer <= resolution - steps else {}
-
-
-def select_resolution(
-    sample: Sample,
-    square: Divided,
-    candidates: range,
-    gammas: Floats,
-    given: dict[str, Any],
-    kind: type[Counts] = Counts,
-) -> Selection:
-    """Minimise vernier plus penalty.
-
-    The local penalty is weight * sqrt(gamma / (n mu)), and each level's terms are divided by its gamma.
-    With several levels, each j is judged by the level that gives it the least sum.
-    """
-    weight, s_n, jumps = _penalty_weight(given), given.get("s_n"), given.get("jumps")
-    n, parts = sample.size, 2.0**kind.dimensions
-    steps = math.floor(math.log2(s_n or slow_growth(n)))
-    subcells = kind.of(sample, square, candidates[-1] + steps)
-    terms: list[Floats] = []
-    for j in reversed(candidates):
-        checkpoint()
-        verniers = vernier(subcells, j, steps, gammas)
-        if weight is None:
-            pairs = np.column_stack([verniers, np.full(len(gammas), paper_penalty(subcells, j + steps))])
-        else:
-            pairs = np.column_stack(
-                [verniers / gammas, weight * np.sqrt(parts ** (j + steps) / (n * gammas))]
-            )
-        terms.append(pairs[pairs.sum(axis=1).argmin()] * (2 ** (-(j + steps) / 2) if jumps else 1))
-        subcells = subcells.coarser()
-    verniers, penalties = np.transpose(terms[::-1])
-    columns = {"vernier": verniers, "penalty": penalties, "sum": verniers + penalties}
-    columns["cell_m"] = np.array([square.cell(j) for j in candidates])
-    return Selection("resolution", np.array(candidates), candidates[columns["sum"].argmin()], columns)
-
-
-def vernier(subcells: Counts, j: int, steps: int, gammas: Floats) -> Floats:
-    """For each gamma, the least over cells of |gamma - densest subcell| + |gamma - sparsest subcell|."""
-    _, counts, starts = subcells.families(steps)
-    parts = 2**subcells.dimensions
-    densities = counts * (float(parts) ** (j + steps) / counts.sum())
-    densest = np.maximum.reduceat(densities, starts)
-    sparsest = np.minimum.reduceat(densities, starts) * (np.diff(starts, append=len(counts)) == parts**steps)
-    if len(starts) < parts**j:  # an empty cell
-        densest, sparsest = np.append(densest, 0), np.append(sparsest, 0)
-    return np.array([(np.abs(gamma - densest) + np.abs(gamma - sparsest)).min() for gamma in gammas])
-
-
-def paper_penalty(cells: Counts, j: int) -> float:
-    """Psi(j) = 2 max sqrt(L max(f, L)), with L = 8 log(2^(j (d + 1)) 16 / delta) / (n mu); delta = 1 / n."""
-    n, d = float(cells.counts.sum()), cells.dimensions
-    bound = 8 * math.log(2 ** (j * (d + 1)) * 16 * n) * 2 ** (j * d) / n
-    return 2 * math.sqrt(bound * max(float(cells.counts.max()) * 2 ** (j * d) / n, bound))

@@ -10,10 +10,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from shapely import MultiPolygon
 
-from ..arrays import Floats, Integers, Mask, Points, find, first_at_position
-from ..tracks.sample import Sample
-from ..tracks.spacing import Axes
-from ..work import checkpoint
+from ...arrays import Floats, Integers, Mask, Points, find, first_at_position
+from ...tracks.sample import Sample
+from ...tracks.spacing import Axes
+from ...work import checkpoint
 
 ROW = 2**31 + 16  # a cell's key is (x + MAX_INDEX) * ROW + y + MAX_INDEX
 MAX_INDEX = 2**30  # so cells of resolution 24 can be divided six times more
