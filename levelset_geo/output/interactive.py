@@ -3,9 +3,9 @@
 import json
 import math
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ from ..errors import InputError
 from ..io.staging import staged_file
 from ..study.ranges import Range
 from .colours import hue
+from .daylight import DAY, follows_the_sun
 from .labels import is_doubtful, outline_name, outline_text, titles
 from .markup import Element, page, tag, written
-from .sheets import MapSheet, extent, placed_extent, web_sheet
+from .sheets import MapSheet, extent, patches, placed_extent, private_sheet, web_sheet
 
 MOST_DOTS = 300_000  # in the whole page, beside
 FARTHEST = 50  # the fixes of each group that are drawn whatever else is left out
@@ -63,8 +64,12 @@ class InteractiveMap:
 def interactive_map(
     ranges: Sequence[Range], *, fixes: bool = True, basemap: str | None = None
 ) -> InteractiveMap:
-    """Draw all ranges on one map. `basemap` is the address of tiles, with {z}, {x} and {y}."""
-    sheet = web_sheet(ranges)
+    """Draw all ranges on one map. `basemap` is the address of tiles, with {z}, {x} and {y}.
+
+    Without `fixes` the page is for sharing, and has no coordinates unless a basemap needs them.
+    """
+    is_private = not fixes and basemap is None
+    sheet = private_sheet([*chain(*patches(ranges))]) if is_private else web_sheet(ranges)
     if basemap is not None:
         if not all(part in str(basemap) for part in ("{z}", "{x}", "{y}")):
             raise InputError("basemap is the address of map tiles, with {z}, {x} and {y} in it.")
@@ -73,7 +78,7 @@ def interactive_map(
     header = tag(
         "header",
         tag("h1", "Home ranges"),
-        tag("p", titles(ranges), class_="facts"),
+        tag("p", titles(ranges) + ". The map has no coordinates." * is_private, class_="facts"),
         search_form(ranges),
         tag("p", id="filtered", role="status"),
     )
@@ -101,8 +106,9 @@ def map_element(
 ) -> Element:
     """The map, its list of ranges, and its data."""
     stride = math.ceil(sum(len(range_.estimate.sample) for range_ in ranges) / MOST_DOTS)
-    times = not (sheet.is_private and _split_within_days(ranges))
-    groups = [_group(range_, sheet, stride if fixes else 0, times) for range_ in ranges]
+    outlines_only = sheet.is_private and follows_the_sun(ranges)
+    fixes = fixes and not outlines_only
+    groups = [_group(range_, sheet, stride if fixes else 0, outlines_only) for range_ in ranges]
     data = {
         "groups": groups,
         "inDegrees": sheet.in_degrees,
@@ -142,25 +148,7 @@ def map_element(
     )
 
 
-def _split_within_days(ranges: Sequence[Range]) -> bool:
-    """Whether some animal's period changes on most days, as between day and night.
-
-    The times of its fixes then tell when the sun rose and set, and so where it was.
-    """
-    tracks = defaultdict(list)
-    for range_ in ranges:
-        sample = range_.estimate.sample
-        if sample.timed.any():
-            tracks[range_.group.id].append(sample.seconds[sample.timed])
-    for periods in tracks.values():
-        seconds, first = np.unique(np.concatenate(periods), return_index=True)
-        period = np.repeat(np.arange(len(periods)), list(map(len, periods)))[first]
-        if 2 * np.count_nonzero(np.diff(period)) > len(np.unique(seconds // 86_400)):
-            return True
-    return False
-
-
-def _group(range_: Range, sheet: MapSheet, stride: int, times: bool) -> dict[str, Any]:
+def _group(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool) -> dict[str, Any]:
     size = float(np.ptp(placed_extent(range_, sheet), axis=0).max())
     step = 10.0 ** math.floor(math.log10(size / STEPS))
     if not sheet.is_private:
@@ -176,7 +164,7 @@ def _group(range_: Range, sheet: MapSheet, stride: int, times: bool) -> dict[str
         outlines.append(
             {
                 "text": outline_text(outline),
-                "coverage": round(outline.coverage, 1),
+                **({} if outlines_only else {"coverage": round(outline.coverage, 1)}),
                 "ringSizes": shapely.get_num_coordinates(rings).tolist(),
                 "steps": steps(shapely.get_coordinates(rings)),
             }
@@ -187,21 +175,25 @@ def _group(range_: Range, sheet: MapSheet, stride: int, times: bool) -> dict[str
         "colour": hue(range_.group.id),
         "verdict": range_.residency.verdict,
         "isDoubtful": is_doubtful(range_),
-        "message": range_.residency.message,
-        "count": len(range_.estimate.sample),
         "step": step,
         "outlines": outlines,
     }
+    if not outlines_only:
+        group |= {"message": range_.residency.message, "count": len(range_.estimate.sample)}
     if stride:
         sample = range_.estimate.sample
         drawable = np.isfinite(sheet.place(range_, sample.xy)[:, 0])
         rows = _drawn(range_, np.flatnonzero(drawable), stride)
+        seconds = sample.seconds if sample.timed.any() else np.full(len(sample), np.nan)
+        if sheet.is_private:  # when an animal wakes tells sunrise, and the order of its fixes tells when
+            seconds = np.floor(seconds / DAY) * DAY
+            rows = rows[np.lexsort((*sample.xy[rows].T, seconds[rows]))]
         timed = rows[sample.timed[rows]]
         needs_degrees = sheet.projection is not None and not sheet.is_private
         lonlat = range_.plane.to_lonlat(sample.xy[rows]) if needs_degrees else np.empty((0, 2))
         group["fixes"] = {
             "steps": steps(sample.xy[rows]),
-            "seconds": _differences(sample.seconds[timed]) if times and len(timed) else [],
+            "seconds": _differences(seconds[timed]) if len(timed) else [],
             "degrees": _differences(lonlat / FIFTH_DECIMAL),
             "withheld": int((~drawable).sum()),
         }

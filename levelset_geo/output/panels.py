@@ -266,8 +266,9 @@ def _draw_alone(axes: Axes, range_: Range, window: Viewport, fixes: bool) -> Non
     ends = outlines[:: max(1, len(outlines) - 1)]
     areas = "\n".join(outline_text(each) if each.level else area_text(each.polygon.area) for each in ends)
     write(axes, 0, 1 + 0.05 / side, areas, size=7, color=FAINT)
-    beyond = f"\n{len(xy) - len(shown):,} off the map" if fixes and len(shown) < len(xy) else ""
-    write(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=FAINT, ha="right")
+    if fixes:  # else the map is for sharing, and the numbers of fixes by day and night would give latitude
+        beyond = f"\n{len(xy) - len(shown):,} off the map" if len(shown) < len(xy) else ""
+        write(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=FAINT, ha="right")
     verdict, doubts = range_.residency.verdict, outlines[-1].extras.get("n_doubtful")
     if animals := outlines[-1].extras.get("n_animals"):
         verdict = counted(int(animals), "animal")

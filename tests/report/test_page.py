@@ -131,7 +131,7 @@ def test_the_methods_name_the_form_that_was_used(fixes, options, phrases):
     text = methods(page_of(ranges))
     cited = [reference.full for reference in ranges.estimates["Birk"].statement().references]
     assert METHODS[options.get("method", "lch")].references[-1].full in cited
-    for phrase in [*phrases, *cited, f"levelset-geo {lg.__version__}", "UTM zone 33N"]:
+    for phrase in [*phrases, *cited, f"levelset-geo {lg.__version__}", "own projected coordinate system"]:
         assert phrase in text
     assert "overlap" not in text
 

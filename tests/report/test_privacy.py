@@ -8,10 +8,12 @@ import pyproj
 import pytest
 import shapely
 from pages import map_data, parsed
+from scipy.spatial import KDTree
 
 import levelset_geo as lg
 from levelset_geo.output.report import report_html
 from levelset_geo.study.analyses import ANALYSES
+from levelset_geo.study.periods import sun_elevation
 
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 
@@ -66,7 +68,7 @@ def test_the_same_tracks_anywhere_on_the_earth_give_the_same_numbers(fixes):
         for place in ((-57.43, -17.68), (140.25, 62.5))
     )
     for one, other in zip(*(map_data(page)["groups"] for page in (here, there)), strict=True):
-        assert np.abs(positions(one) - positions(other)).max() < 10  # metres, in a range of kilometres
+        assert KDTree(positions(one)).query(positions(other))[0].max() < 15  # metres, in kilometres
     one, other = (
         np.array(
             [each for cell in parsed(page).iter("td") for each in re.findall(NUMBER, cell.text or "")], float
@@ -133,16 +135,91 @@ def test_a_colony_is_not_given_away_by_its_trips():
     nest = shapely.get_coordinates(birds.geometry)[0].round(4)
     page = own_text(whole_report(lg.home_range(birds, method="mcp", central_place=tuple(nest))))
     numbers = np.array(re.findall(r"-?\d+\.\d{3,}", page), float)
+    assert not re.search(r"\d\d:\d\d", page)  # when they set out
     assert 'id="trips"' in page and not np.isclose(numbers[:, None], nest, rtol=0, atol=0.01).any()
 
 
-@pytest.mark.parametrize(("by", "has_times"), [("daynight", False), ("light", False), ("season", True)])
-def test_the_times_of_fixes_by_day_and_by_night_do_not_tell_where_the_sun_rose(by, has_times):
-    fixes = lg.example_fixes().query("id == 'Alva'").iloc[:700]
-    ranges = lg.home_range(fixes.assign(light=fixes["time"].dt.hour < 12), by=by, method="mcp")
-    groups = map_data(report_html(ranges.study, {}))["groups"]
-    assert {bool(group["fixes"]["seconds"]) for group in groups} == {has_times}
-    assert all(group["fixes"]["seconds"] for group in map_data(ranges.explore().html)["groups"])
+def pacing(lat, minutes=5):
+    """Ten days in June of an animal that goes round and round one polygon, with the sun's height."""
+    times = np.datetime64("2024-06-01") + np.arange(0, 14_400, minutes) * np.timedelta64(1, "m")
+    turns = 2 * np.pi * (np.arange(len(times)) % 7) / 7
+    plane = pyproj.Proj(proj="laea", lon_0=20, lat_0=lat, ellps="WGS84")
+    lon, lat = plane(900 * np.cos(turns), 700 * np.sin(turns), inverse=True)
+    sun = sun_elevation(times, np.column_stack([lon, lat]))
+    return pandas.DataFrame({"id": "a", "time": times, "lon": lon, "lat": lat, "sun": sun, "light": sun > 0})
+
+
+BY_THE_SUN = {
+    "day and night": lambda fixes: (fixes, {"by": "daynight"}),
+    "and months": lambda fixes: (fixes, {"by": "month,daynight"}),
+    "a column": lambda fixes: (fixes, {"by": "light"}),
+    "the nights skipped": lambda fixes: (fixes, {"by": "daynight", "min_fixes": len(fixes) // 2}),
+    "only nights": lambda fixes: (fixes[fixes["sun"] < -6], {}),
+    "only days, with misses": lambda fixes: (fixes[fixes["light"]].sample(frac=0.8, random_state=0), {}),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", BY_THE_SUN)
+def test_nothing_changes_with_the_length_of_the_day(kind):
+    """The outlines are the same at both latitudes, so any number that differs would tell them apart."""
+    seen = []
+    for lat in (35, 55):
+        fixes, options = BY_THE_SUN[kind](pacing(lat))
+        ranges = lg.home_range(fixes, 100, method="mcp", **options)
+        for page in (whole_report(ranges), ranges.explore(fixes=False).html):
+            groups = map_data(page)["groups"]
+            assert not any({"fixes", "count", "message"} & group.keys() for group in groups)
+            # Overlap is left aside: it rests on where the fixes lie, which does differ a little.
+            aside = r'<section id="overlap".*?</section>|<script.*?</script>|<[^>]*>'
+            words = re.sub(aside, " ", own_text(page), flags=re.DOTALL)
+            assert "2024" not in words
+            seen.append(set(re.findall(NUMBER, words.replace(",", ""))))
+    assert seen[:2] == seen[2:]
+
+
+def test_no_chosen_parameter_tells_the_number_of_fixes_by_day():
+    ranges = lg.home_range(pacing(55, 30), by="daynight", method="kde", bandwidth="href")
+    methods = parsed(whole_report(ranges)).find(".//p[@id='paragraph']").text
+    assert "was [value] m" in methods and "We used [number] fixes" in methods
+
+
+@pytest.mark.parametrize("hours", [range(24), range(0, 24, 4), range(9, 15)])
+def test_a_schedule_that_follows_the_clock_keeps_its_full_report(hours):
+    fixes = pacing(55, 60)
+    page = report_html(lg.home_range(fixes[fixes["time"].dt.hour.isin(hours)], method="mcp").study, {})
+    assert 'id="diagnostics"' in page and map_data(page)["groups"][0]["count"] == 10 * len(hours)
+
+
+def test_neither_the_times_nor_the_order_of_fixes_tell_when_an_animal_wakes(fixes):
+    one = fixes[fixes["id"] == "Alva"].iloc[:300]
+    one = one.assign(time=pandas.date_range("2024-06-01", periods=len(one), freq="h", tz="UTC"))
+    other = one.assign(time=one.groupby(one["time"].dt.date)["time"].transform(lambda day: day.array[::-1]))
+    ranges = [lg.home_range(each, 100, method="mcp") for each in (one, other)]
+    first, second = (map_data(report_html(each.study, {}))["groups"][0]["fixes"] for each in ranges)
+    assert first == second and set(first["seconds"][1:]) == {0, 86_400}
+    assert 3600 in map_data(ranges[0].explore().html)["groups"][0]["fixes"]["seconds"]
+
+
+def test_no_time_zone_or_coordinate_system_is_named(fixes, tmp_path):
+    xy = shapely.get_coordinates(fixes.geometry)
+    times = pandas.date_range("2024-10-20", periods=len(xy), freq="h")  # with the hour that autumn repeats
+    table = pandas.DataFrame({"id": "a", "time": times, "x": xy[:, 0], "y": xy[:, 1]})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    ranges = lg.home_range(tmp_path / "a.csv", crs=32633, timezone="Europe/Oslo", by="month", method="mcp")
+    assert not re.findall("Oslo|32633|UTM", own_text(report_html(ranges.study, {})))
+
+
+def test_a_map_without_fixes_has_no_coordinates_unless_a_basemap_needs_them(fixes):
+    here, there = (lg.home_range(moved_to(fixes, *place), method="mcp") for place in ((11, 46), (-57, -17)))
+    one, other = (map_data(ranges.explore(fixes=False).html) for ranges in (here, there))
+    assert one["isPrivate"] and not one["inDegrees"]
+    for a, b in zip(one["groups"], other["groups"], strict=True):
+        corners = [
+            np.cumsum(np.reshape(each["outlines"][-1]["steps"], (-1, 2)), 0) * each["step"] for each in (a, b)
+        ]
+        assert KDTree(corners[0]).query(corners[1])[0].max() < 15
+    assert map_data(here.explore(fixes=False, basemap="tiles/{z}/{x}/{y}.png").html)["inDegrees"]
 
 
 @pytest.mark.parametrize(("degrees_apart", "is_shown"), [(0, True), (5, False)])

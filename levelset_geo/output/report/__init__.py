@@ -12,6 +12,7 @@ from ...study.analyses import ANALYSES, Analysis, Row, asked_for, notes_on
 from ...study.analyses.diagnostics import area_curves
 from ...study.groups import Group
 from ...study.ranges import Range, Study
+from ..daylight import follows_the_sun
 from ..interactive import map_element, search_form
 from ..labels import counted, in_words, is_doubtful, outline_text, titles
 from ..markup import Content, Element, page, tag
@@ -24,36 +25,26 @@ DOTS, ALL_DOTS = 1500, 60_000  # the most fixes on one small map, and on all tog
 LARGE_GROUPS, LARGE_FIXES = 20, 50_000  # beyond them, refitting for area curves would take too long
 OVERLAP_GROUPS, OVERLAP_PAIRS = 500, 1500  # beyond them, overlap is computed only on request
 MOST_CARDS = 6  # that are shown without a box to scroll in
+# The analyses that describe outlines and densities, and tell neither the number nor the times of the fixes.
+TIMELESS = ("overlap", "habitat", "compare", "population", "corridors", "representation", "slices")
+
+Sections = dict[str, tuple[str, list[Content]]]  # the title and the content of each, by its anchor
 
 
 def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: bool = True) -> str:
     """The whole page, with a section for the rows of each analysis, by name.
 
     The analyses that every run has, and overlap, are computed if they are left out. Without `fixes`, the
-    page holds only the outlines.
+    page holds only the outlines. Where the sun decided which fixes a group holds, it has `_bare_sections`.
     """
     ranges, ground = study.ranges, patches(study.ranges)
     usual = list(asked_for({}, study))
     usual += ["overlap"] * ("overlap" not in analyses and _overlap_is_quick(study, ground))
     found = {name: ANALYSES[name].rows(study) for name in usual if name not in analyses} | dict(analyses)
-    is_flat = study.settings.z is None
-    sections = {
-        "map": ("Map", _map(ranges, ground, fixes) + ([] if is_flat else volumes.views(study, fixes))),
-        "areas": ("Areas", tables.areas(study)) if is_flat else ("Volumes", volumes.sizes(study)),
-        "diagnostics": ("Diagnostics", _diagnostics(study, ground, fixes)),
-    }
-    for name, analysis in ANALYSES.items():
-        if name not in sections and (found.get(name) or (name in found and analysis.empty)):
-            sections[name] = (
-                analysis.title,
-                _analysis(replace(analysis, columns=analysis.columns_of(study)), found[name]),
-            )
-    sections["rows"] = "Rows", tables.rows(study.account)
-    sections["methods"] = (
-        "Methods",
-        _methods(study, {name: found[name] for name in ANALYSES if found.get(name)}),
-    )
-
+    if follows_the_sun((study.of_animals or study).ranges):
+        opening, sections = _bare_opening(study), _bare_sections(study, found, ground)
+    else:
+        opening, sections = _opening(study), _sections(study, found, ground, fixes)
     links = [tag("a", title, href=f"#{name}") for name, (title, _) in sections.items()]
     shown = [tag("section", tag("h2", title), *parts, id=name) for name, (title, parts) in sections.items()]
     footer = (
@@ -61,7 +52,7 @@ def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: b
         "request. Someone who knows the ground may still recognise a range by its shape."
     )
     body = [
-        tag("header", tag("h1", "Home-range report"), *_opening(study)),
+        tag("header", tag("h1", "Home-range report"), *opening),
         tag(
             "nav",
             tag("div", *links, class_="links"),
@@ -72,6 +63,61 @@ def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: b
         tag("footer", footer, class_="facts"),
     ]
     return page("Home-range report", body, parts=("page", "map", "report"))
+
+
+def _sections(
+    study: Study, found: Mapping[str, Sequence[Row]], ground: Sequence[list[Patch]], fixes: bool
+) -> Sections:
+    is_flat = study.settings.z is None
+    sections = {
+        "map": ("Map", _map(study.ranges, ground, fixes) + ([] if is_flat else volumes.views(study, fixes))),
+        "areas": ("Areas", tables.areas(study)) if is_flat else ("Volumes", volumes.sizes(study)),
+        "diagnostics": ("Diagnostics", _diagnostics(study, ground, fixes)),
+    }
+    sections |= _analyses(study, {name: rows for name, rows in found.items() if name not in sections})
+    return sections | {"rows": ("Rows", tables.rows(study.account)), "methods": _methods(study, found)}
+
+
+def _bare_sections(
+    study: Study, found: Mapping[str, Sequence[Row]], ground: Sequence[list[Patch]]
+) -> Sections:
+    """Only what is listed here is shown, so that a new figure or note elsewhere cannot tell the latitude."""
+    is_flat = study.settings.z is None
+    timeless = {  # as plain lists, which carry no notes
+        name: [{**row, "n_fixes": None} for row in found[name]] for name in TIMELESS if name in found
+    }
+    return {
+        "map": ("Map", _map(study.ranges, ground, False) + ([] if is_flat else volumes.views(study, False))),
+        "areas": ("Areas" if is_flat else "Volumes", tables.bare_sizes(study)),
+        **_analyses(study, timeless),
+        "methods": _methods(study, found, bare=True),
+    }
+
+
+def _bare_opening(study: Study) -> list[Content]:
+    why = (
+        "These fixes were taken or divided by day and night, so their numbers and times would tell where on "
+        "the Earth they are. This report leaves out the fixes, their dates, the diagnostics and the notes. "
+        "Read those in account.txt, diagnostics.csv and summary.csv, in the folder of results."
+    )
+    asked, meaning = question(study, bare=True)
+    return [
+        tag("p", f"{animals_text(study)} · {titles(study.ranges)}", class_="facts"),
+        tag("p", tag("strong", asked), " ", meaning, class_="question"),
+        tag("ul", *_doubts(study), tag("li", why), class_="cautions"),
+    ]
+
+
+def _doubts(study: Study) -> list[Element]:
+    """Links to the ranges that may be no home range, and to the groups that gave none."""
+    cautions = []
+    if verdicts := Counter(range_.residency.verdict for range_ in study.ranges if is_doubtful(range_)):
+        kinds = in_words(f"{count} {verdict}" for verdict, count in verdicts.items())
+        share = f"{verdicts.total()} of {counted(len(study.ranges), 'outline')}"
+        cautions.append((f"{share} may not be a home range: {kinds}.", "doubts"))
+    if study.skipped:
+        cautions.append((f"{counted(len(study.skipped), 'group')} gave no range.", "skipped"))
+    return [tag("li", tag("a", text, href=f"#{place}")) for text, place in cautions]
 
 
 def _overlap_is_quick(study: Study, ground: Sequence[list[Patch]]) -> bool:
@@ -98,16 +144,10 @@ def _opening(study: Study) -> list[Content]:
     if "period" in study.columns:
         facts += [counted(len(ranges), "range")]
     facts += [counted(account.used, "fix", "fixes"), titles(ranges)]
-    cautions = []
-    if verdicts := Counter(range_.residency.verdict for range_ in ranges if is_doubtful(range_)):
-        kinds = in_words(f"{count} {verdict}" for verdict, count in verdicts.items())
-        share = f"{verdicts.total()} of {counted(len(ranges), 'outline')}"
-        cautions.append((f"{share} may not be a home range: {kinds}.", "doubts"))
-    if study.skipped:
-        cautions.append((f"{counted(len(study.skipped), 'group')} gave no range.", "skipped"))
+    items = _doubts(study)
     if account.notes:
-        cautions.append((f"See {counted(len(account.notes), 'note')} on the fixes.", "rows"))
-    items = [tag("li", tag("a", text, href=f"#{place}")) for text, place in cautions]
+        words = f"See {counted(len(account.notes), 'note')} on the fixes."
+        items.append(tag("li", tag("a", words, href="#rows")))
     items += [tag("li", note.public) for note in study.general_notes]
     asked, meaning = question(study)
     return [
@@ -166,6 +206,14 @@ def _card(range_: Range, pictures: Sequence[Content]) -> Element:
     )
 
 
+def _analyses(study: Study, found: Mapping[str, Sequence[Row]]) -> Sections:
+    return {
+        name: (analysis.title, _analysis(replace(analysis, columns=analysis.columns_of(study)), found[name]))
+        for name, analysis in ANALYSES.items()
+        if found.get(name) or (name in found and analysis.empty)
+    }
+
+
 def _analysis(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
     if not rows:
         return [tag("p", analysis.empty)]
@@ -190,9 +238,12 @@ def _figure(analysis: Analysis, rows: Sequence[Row]) -> Element:
     return tag("img", src=source, alt=analysis.title, width=width, class_="figure")
 
 
-def _methods(study: Study, analyses: Mapping[str, Sequence[Row]]) -> list[Content]:
-    text, references = methods_text(study, analyses)
-    return [
+def _methods(
+    study: Study, found: Mapping[str, Sequence[Row]], bare: bool = False
+) -> tuple[str, list[Content]]:
+    done = {name: found[name] for name in ANALYSES if found.get(name)}
+    text, references = methods_text(study, done, bare=bare)
+    return "Methods", [
         tag("p", text, id="paragraph"),
         tag("h3", "References"),
         tag("ul", *(tag("li", reference) for reference in references), class_="references"),

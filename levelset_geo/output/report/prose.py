@@ -77,7 +77,7 @@ NOUNS = {
 SAID_ELSEWHERE = {"support", "static", "window", "margin", "ctmm_interval", "z_scale"}
 
 
-def question(study: Study) -> tuple[str, str]:
+def question(study: Study, *, bare: bool = False) -> tuple[str, str]:
     """Which of the two questions the ranges answer, and what a level then means."""
     level = study.ranges[0].outlines[-1].level
     observed = sum(not range_.is_predictive for range_ in study.ranges)
@@ -102,7 +102,7 @@ def question(study: Study) -> tuple[str, str]:
     )
     meaning += " They do not say where it will be: future use spills over, the more so for a short track."
     heldout = [each.outlines[-1].extras.get("heldout", np.nan) for each in study.ranges]
-    if known := [value for value in heldout if np.isfinite(value)]:
+    if not bare and (known := [value for value in heldout if np.isfinite(value)]):
         held = _spread(list(map(round, known)), " percent")
         meaning += f" Of fixes held out in blocks of time, the ranges held {held}."
     if not study.settings.z:  # a volume has no long-run form
@@ -120,8 +120,13 @@ def parameters_text(range_: Range) -> str:
     )
 
 
-def methods_text(study: Study, analyses: Mapping[str, Sequence[Row]]) -> tuple[str, list[str]]:
-    """A paragraph on what was done, and the references that it cites. `analyses` has the rows of each."""
+def methods_text(
+    study: Study, analyses: Mapping[str, Sequence[Row]], *, bare: bool = False
+) -> tuple[str, list[str]]:
+    """A paragraph on what was done, and the references that it cites. `analyses` has the rows of each.
+
+    A `bare` one leaves places in brackets for the numbers and dates of the fixes, and what follows from them.
+    """
     later = {name: analyses[name] for name in analyses if name != "models"}
     has_models = "models" in analyses
     if study.of_animals:  # a population rests on all that was done for its animals
@@ -129,7 +134,7 @@ def methods_text(study: Study, analyses: Mapping[str, Sequence[Row]]) -> tuple[s
         study, later = study.of_animals, {"population": rows} | later
         has_models = any(range_.fixes.is_track for range_ in study.ranges)
     parts = [
-        *_fixes(study, study.account),
+        *(_bare_fixes if bare else _fixes)(study, study.account),
         *([study.homing.statement] if study.homing else []),
         *_groups(study),
         _projection(study.ranges),
@@ -139,7 +144,7 @@ def methods_text(study: Study, analyses: Mapping[str, Sequence[Row]]) -> tuple[s
         ANALYSES["models"].statement if has_models else None,
         *_residency(study),
         *_estimators(study),
-        *_parameters(study),
+        *_parameters(study, bare),
         *_blocks_of_time(study),
         *_analyses(study, later),
     ]
@@ -175,12 +180,21 @@ def _fixes(study: Study, account: Account) -> list[str]:
     return sentences
 
 
+def _bare_fixes(study: Study, account: Account) -> list[str]:
+    sentences = [f"We used [number] fixes of {animals_text(study)}, taken from [date] to [date]."]
+    if account.cleaning:
+        sentences.append(f"Our rules for cleaning excluded {in_words(account.cleaning)}.")
+    if reasons := [f"[number] {EXCLUDED.get(reason, f'as {reason}')}" for reason in account.left_out]:
+        sentences.append(f"Of [number] records, we excluded {in_words(reasons)}.")
+    return sentences
+
+
 def _groups(study: Study) -> list[str]:
     sentences = []
     if "period" in study.columns:
-        sentences.append(
-            f"Each track was split by {study.split}, giving {counted(len(study.ranges), 'range')}."
-        )
+        zone = str(study.fixes.zone or "UTC")  # its name may be that of the nearest city
+        split = study.split if zone == "UTC" else study.split.replace(f"in {zone}", "in local time")
+        sentences.append(f"Each track was split by {split}, giving {counted(len(study.ranges), 'range')}.")
     needed = [f"at least {study.settings.min_fixes:,} fixes"] * (study.settings.min_fixes > MIN_FIXES)
     needed += [f"fixes on at least {study.settings.min_days:g} days"] * (study.settings.min_days > 0)
     if needed:
@@ -197,10 +211,7 @@ def _projection(ranges: Sequence[Range]) -> str:
     equal_area = "a Lambert azimuthal equal-area projection (WGS 84) centred on its fixes"
     if centred == len(ranges):
         return f"Each range was computed in {equal_area}."
-    # A CRS that no registry lists may be named after its centre, which the report must not give.
-    listed = re.match(r'\w+\["(.*?)".*\["EPSG", ?"?(\d+)"?]]$', ranges[0].plane.crs.metric_wkt or "", re.S)
-    name = f" ({listed[1]}, EPSG:{listed[2]})" if listed else ""
-    own = f"Ranges were computed in the fixes' own projected coordinate system{name}"
+    own = "Ranges were computed in the fixes' own projected coordinate system"  # its name may be a county's
     return (
         f"{own}; where that distorts by over 1% ({centred} of them), in {equal_area}."
         if centred
@@ -276,7 +287,7 @@ def _estimators(study: Study) -> list[Statement]:
     return [Statement(f"{opening}."), *shares]
 
 
-def _parameters(study: Study) -> list[Statement | str]:
+def _parameters(study: Study, bare: bool) -> list[Statement | str]:
     """What the user set, and what was chosen from the data, by which rule."""
     estimates = [range_.estimate for range_ in study.ranges]
     asked = {*study.settings.params, *study.settings.bridging} - SAID_ELSEWHERE
@@ -291,11 +302,12 @@ def _parameters(study: Study) -> list[Statement | str]:
             measures[words].append(_rounded(metres))
     settings = [f"the {_noun(name)} to {_spread(given[name], units[name])}" for name in sorted(given)]
     sentences: list[Statement | str] = [f"We set {in_words(settings)}."] if settings else []
+    spread = (lambda values, unit: f"[value]{unit}") if bare else _spread
     for (name, rule), values in chosen.items():
         some = f" in {counted(len(values), 'range')}" * (len(values) < len(estimates))
-        text = f"The {_noun(name)}, {rule.text}, was {_spread(values, units[name])}{some}."
+        text = f"The {_noun(name)}, {rule.text}, was {spread(values, units[name])}{some}."
         sentences.append(Statement(text, rule.references))
-    sentences += [f"{words} was {_spread(values, ' m')}." for words, values in measures.items()]
+    sentences += [f"{words} was {spread(values, ' m')}." for words, values in measures.items()]
     if "support" in study.settings.params:
         sentences.append("Ranges were confined to a polygon of the ground that the animals could reach.")
     if study.settings.exclude is not None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,12 +15,14 @@ from ...study.groups import Group
 from ...study.jobs import Outline
 from ...study.periods import natural_order
 from ...study.ranges import Range, Study
-from ..labels import MISSING, fixed, interval_of, is_doubtful, outline_name, significant
+from ..labels import MISSING, fixed, in_words, interval_of, is_doubtful, outline_name, significant
 from ..markup import Content, Element, tag
 
 MOST_ROWS = 30  # of a table that is shown without a box to scroll in
 MOST_PAIRS = 1000
 LONG_TEXT = 40  # letters; a longer cell wraps
+# A table gives only the date: the times at which trips begin would tell when the sun rose.
+CLOCK = re.compile(r"^(\d{4}-\d\d-\d\d)[T ]\d\d:.*")
 BY_ANIMAL = "Ordered by animal."
 
 
@@ -151,6 +154,19 @@ def areas(study: Study) -> list[Content]:
     return parts
 
 
+def bare_sizes(study: Study) -> list[Content]:
+    """Each size and verdict, and the groups without one, with no figure that rests on a count of fixes."""
+    names = _group_head(study)
+    shown = (*GROUP, "level", "area_km2", "low_km2", "high_km2", "volume_km3", "foot_km2", "range", "verdict")
+    columns = {name: kind for name, kind in study.columns.items() if name in shown}
+    _, sizes = of_analysis(Analysis("sizes", "", "", "", columns), study.rows)
+    parts: list[Content] = [tag("div", sizes, id="doubts")]
+    if study.skipped:
+        groups = [_line(each.group) for each in study.skipped]
+        parts += [tag("h3", "No range", id="skipped"), table(names, groups, texts=range(len(names)))]
+    return parts
+
+
 def doubts(study: Study) -> list[Content]:
     """The ranges that may be no home range, together."""
     doubtful = [range_ for range_ in study.ranges if is_doubtful(range_)]
@@ -268,7 +284,7 @@ def _cell(value: Any, kind: type) -> str:
         return MISSING
     if kind is float:
         return "∞" if value == math.inf else f"{value:.2e}" if 0 < value < 1e-5 else significant(value)
-    return f"{int(value):,}" if kind is int else str(value)
+    return f"{int(value):,}" if kind is int else CLOCK.sub(r"\1", str(value))
 
 
 def _medians(rows: Sequence[Row], columns: Iterable[str]) -> list[Row]:
@@ -291,9 +307,10 @@ def rows(account: Account) -> list[Content]:
     total = ["Whole study", *(f"{sum(row[key] for row in counts):,}" for key in outcomes)]
     head = ["Animal or collar", *(key.capitalize().replace("dop", "DOP") for key in outcomes)]
     notes = [tag("li", note.public) for note in account.remarks]
+    files = list(dict.fromkeys(path.name for path in account.files))  # its sources name a CRS and a time zone
     return [
         tag("p", account.summary),
         table(head, lines, texts=[0], total=total),
         tag("ul", *notes, class_="cautions") if notes else None,
-        *(tag("p", source, class_="facts") for source in account.sources),
+        tag("p", f"Read from {in_words(files)}.", class_="facts") if files else None,
     ]

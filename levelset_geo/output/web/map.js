@@ -219,7 +219,7 @@ function choose(group = null) {
 
 function describeFix(group, i) {
   const time = group.times[i] === undefined ? "No time" : new Date(group.times[i]).toISOString();
-  const lines = [time.replace(/T(.*)\.\d+Z/, " $1 UTC")];
+  const lines = [time.replace(/T(.*)\.\d+Z/, data.isPrivate ? " (UTC)" : " $1 UTC")];
   const [degrees, { lat, lng }] = [group.degrees[i], group.places[i]];
   if (degrees) lines.push(`Latitude ${degrees.lat.toFixed(5)}, longitude ${L.Util.wrapNum(degrees.lng, [-180, 180]).toFixed(5)}`);
   else if (!data.isPrivate) lines.push(`x ${+lng.toFixed(2)} m, y ${+lat.toFixed(2)} m`);
@@ -247,7 +247,7 @@ map.on("click", ({ latlng, originalEvent: { clientX, clientY, pointerType } }) =
   const picked = fix?.group ?? (hits.find(({ group }) => group === chosen) ?? hits[0])?.group ?? null;
   hits.sort((a, b) => (b.group === picked) - (a.group === picked));
   const content = hits.map(({ group, text, coverage }) =>
-    element("p", {}, ...heading(group), `\n${text}, with ${coverage}% of its ${count(group.count)} fixes`),
+    element("p", {}, ...heading(group), `\n${text}`, group.count ? `, with ${coverage}% of its ${count(group.count)} fixes` : ""),
   );
   if (fix) content.unshift(describeFix(fix.group, fix.i));
   if (picked !== chosen) choose(picked);
@@ -264,7 +264,7 @@ function addItem(group) {
   for (const outline of group.outlines) outline.lines = [line(outline), line(outline)];
   const entry = (copy) => [...heading(group), ...group.outlines.map((outline) => outline.lines[copy])];
   group.tick = element("input", { type: "checkbox", checked: true, onchange: refresh, ariaLabel: `Show ${nameOf(group)}` });
-  group.button = element("button", {}, ...entry(0), element("small", { className: "why" }, group.message));
+  group.button = element("button", {}, ...entry(0), element("small", { className: "why" }, group.message ?? ""));
   group.button.onclick = () => {
     group.tick.checked = true;
     frame(group.bounds);

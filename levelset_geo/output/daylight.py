@@ -1,0 +1,58 @@
+"""Whether the sun decided which fixes a group holds.
+
+Their number then gives the length of the day, which with the date gives the latitude, and their times give
+the longitude. So does all that depends on either: a bandwidth, a variogram, an effective sample size.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..study.periods import SUNRISE, sun_elevation
+from ..study.ranges import Range
+
+DAY = 86_400
+SHORTEST_SLOT = 1800  # seconds; a few missed fixes leave no slot empty
+MISMATCH = 0.15  # of the day or the night, whichever is shorter
+HORIZONS = np.array([[SUNRISE], [-6], [-12], [-18]])  # degrees: sunrise, and each kind of twilight
+
+
+def follows_the_sun(ranges: Sequence[Range]) -> bool:
+    """Whether periods alternate as day and night do, or some group was tracked by day or by night alone."""
+    return _split_within_days(ranges) or any(map(_fills_day_or_night, ranges))
+
+
+def _split_within_days(ranges: Sequence[Range]) -> bool:
+    """Whether some animal's period changes on most days, whatever column or rule gave it."""
+    tracks = defaultdict(list)
+    for range_ in ranges:
+        sample = range_.estimate.sample
+        if sample.timed.any():
+            tracks[range_.group.id].append(sample.seconds[sample.timed])
+    for periods in tracks.values():
+        seconds, first = np.unique(np.concatenate(periods), return_index=True)
+        period = np.repeat(np.arange(len(periods)), list(map(len, periods)))[first]
+        if 2 * np.count_nonzero(np.diff(period)) > len(np.unique(seconds // DAY)):
+            return True
+    return False
+
+
+def _fills_day_or_night(range_: Range) -> bool:
+    """Whether, on the days with fixes, the slots of the schedule that have one are the light or the dark."""
+    sample = range_.estimate.sample
+    if range_.plane.crs.is_local or not sample.timed.any():
+        return False
+    seconds = np.unique(sample.seconds[sample.timed])
+    if len(seconds) < 2 or (slot := max(float(np.median(np.diff(seconds))), SHORTEST_SLOT)) > DAY / 4:
+        return False
+    filled, per_day = np.unique(np.round((seconds - seconds[0]) / slot)), round(DAY / slot)
+    slots = (np.unique(filled // per_day)[:, None] * per_day + np.arange(per_day)).ravel()
+    slots = slots[slots <= filled[-1]]
+    has_fix = np.isin(slots, filled)
+    if has_fix.all():
+        return False
+    times = (seconds[0] + slot * slots).astype(np.int64).astype("datetime64[s]")
+    is_light = sun_elevation(times, range_.plane.to_lonlat(np.median(sample.xy, axis=0)[None])) > HORIZONS
+    differing, light = (has_fix != is_light).mean(axis=1), is_light.mean(axis=1)
+    return bool((np.minimum(differing, 1 - differing) < MISMATCH * np.minimum(light, 1 - light)).any())
