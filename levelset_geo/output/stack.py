@@ -48,7 +48,8 @@ def stack(ranges: Sequence[Range], kind: str, grid: CommonGrid) -> Any:
         "off_grid": ("group", off_grid, {"units": "percent"}),
         "y": grid.centres(rows, first)[:, 1],
         "x": grid.centres(first, columns)[:, 0],
-        "cell_area": ("y", grid.areas(rows, first)[:, 0].copy(), {"units": "m2"}),
+        # By both axes, so that rioxarray drops it when it reprojects. As a view, it takes no memory.
+        "cell_area": (("y", "x"), grid.areas(rows, columns), {"units": "m2"}),
         "spatial_ref": ((), 0, place),
     }
     attributes = {"units": UNITS[kind], "grid_mapping": "spatial_ref"}

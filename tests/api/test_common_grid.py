@@ -152,6 +152,15 @@ def test_two_seasons_stack_and_add(tmp_path):
     assert file.bounds.left % 100 == 0 and pyproj.CRS(stack["spatial_ref"].crs_wkt).to_epsg() == 32633
 
 
+def test_rioxarray_reprojects_a_stack_and_drops_the_areas_of_its_old_cells(ranges):
+    pytest.importorskip("rioxarray")
+    stack = ranges.to_xarray(cell_size=100)
+    moved = stack.rio.reproject(4326)
+    assert moved["id"].values.tolist() == ["Alva", "Birk"] and "cell_area" not in moved.coords
+    back = moved.rio.reproject_match(stack)
+    assert (back * stack["cell_area"]).sum(["x", "y"]).values == pytest.approx([1, 1], abs=0.05)
+
+
 @pytest.mark.parametrize(("lon", "lat", "crs"), [(11, 46, 3035), (180, -17, 3857), (180, -17, 3460)])
 def test_polygons_take_an_output_crs(lon, lat, crs, tmp_path):
     ranges = kernels_at(lon, lat)
