@@ -86,8 +86,13 @@ def literal(value: str) -> str:
     return "'" + value.translate({39: "''", 92: "\\\\", 10: "\\n", 9: "\\t"}) + "'"
 
 
+def column(name: str) -> str:
+    """A field within a QGIS expression. KML has an id and an end of its own, so there GDAL renames ours."""
+    return f"""coalesce(attribute('{name}2'), "{name}")""" if name in ("id", "end") else f'"{name}"'
+
+
 def one_of(field: str, values: Iterable[str]) -> str:
-    return f'"{field}" IN ({", ".join(map(literal, values))})'
+    return f"{column(field)} IN ({', '.join(map(literal, values))})"
 
 
 def options(values: Mapping[str, Any], **name: str) -> str:
@@ -192,7 +197,7 @@ def labels(expression: str, shown: str) -> str:
 
 def temporal(start: str, end: str) -> str:
     """For the Temporal Controller. As expressions, the fields may hold times or their text."""
-    spans = {"startExpression": f'to_datetime("{start}")', "endExpression": f'to_datetime("{end}")'}
+    spans = {"startExpression": f'to_datetime("{start}")', "endExpression": f"to_datetime({column(end)})"}
     return tag("temporal", enabled=1, mode=4, limitMode=1, **spans)
 
 

@@ -70,7 +70,7 @@ def ranges_style(rows: Rows) -> str:
     dashes = qml.fill(INK, 0, INK, 0.5, "dash")
     legend.append(rules.rule("May be no home range", f"{IS_DOUBTFUL} AND {outermost}", [dashes]))
 
-    name = """"id" || ' ' || "period\"""" if any(every_period) else '"id"'
+    name = qml.column("id") + """ || ' ' || "period\"""" * any(every_period)
     label = f"{name} || '\\n' || {AREA_TEXT} || if({IS_DOUBTFUL}, ' ?', '')"
     small = min(row["area_km2"] or math.inf for row in rows) < 1
     hectares = qml.tag("field", name="area_ha", expression='"area_km2" * 100', type=6, typeName="double")

@@ -1,5 +1,6 @@
 import csv
 import json
+from xml.etree import ElementTree
 
 import geopandas as gpd
 import numpy as np
@@ -44,8 +45,12 @@ def test_every_format_keeps_holes_areas_and_columns(ranges, format, tmp_path):
     ]
     assert not layer.to_crs(written.crs).intersects(shapely.Point(500_000, 6_650_000)).any()  # the lake
     assert (layer.to_crs(written.crs).symmetric_difference(written).area < 1e-4 * written.area).all()
-    if format == "kml":
+    if format == "kml":  # read as text, since not every GDAL reads its fields
         assert layer["Name"][0] == f"{written['id'][0]} 95%"
+        first = ElementTree.parse(tmp_path / "ranges.kml").find(".//{*}SchemaData")
+        values = {field.get("name"): field.text for field in first}
+        assert values["id"] == written["id"][0]
+        assert float(values["area_km2"]) == pytest.approx(written["area_km2"][0])
     else:
         assert layer[["id", "params"]].values.tolist() == written[["id", "params"]].values.tolist()
         assert layer["threshold"].tolist() == written["threshold"].tolist()
@@ -89,6 +94,20 @@ def test_names_stay_text_and_files_are_replaced_only_when_asked(ranges, oddly_na
     assert files_in(tmp_path) == before
     layer = read_back(oddly_named.to_file(path, overwrite=True))
     assert set(layer["Name"].str.removesuffix(" 95%") if format == "kml" else layer["id"]) == set(NAMES)
+
+
+def test_formats_of_one_name_share_a_style_which_changes_only_when_asked(ranges, oddly_named, tmp_path):
+    style = ranges.to_file(tmp_path / "ranges.shp").with_suffix(".qml")
+    before = style.read_bytes()
+    ranges.to_file(tmp_path / "ranges.kml"), oddly_named.to_file(tmp_path / "ranges.geojson")
+    assert style.read_bytes() == before
+    oddly_named.to_file(tmp_path / "ranges.kml", overwrite=True)
+    assert style.read_bytes() != before
+
+
+def test_the_style_of_a_deleted_file_gives_way(ranges, oddly_named, tmp_path):
+    oddly_named.to_file(tmp_path / "ranges.kml").unlink()
+    assert "Alva" in ranges.to_file(tmp_path / "ranges.kml").with_suffix(".qml").read_text("utf-8")
 
 
 def test_a_shapefile_never_cuts_a_name(fixes, tmp_path):

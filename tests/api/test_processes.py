@@ -42,7 +42,7 @@ def workers_left():
 def test_items_go_to_processes_which_end_with_the_block():
     threads = set(threading.enumerate())
     with running(workers=2):
-        assert os.getpid() not in work.distributed(process_of, range(work.MANY))
+        assert os.getpid() not in work.distributed(process_of, range(work.FEWEST_FOR_PROCESSES))
         assert workers_left()
     assert not workers_left()
     assert set(threading.enumerate()) <= threads
@@ -51,13 +51,13 @@ def test_items_go_to_processes_which_end_with_the_block():
 @pytest.mark.parametrize("context", [lambda: running(workers=1), lambda: work.working(workers=2)])
 def test_one_worker_and_the_plugins_way_start_none(context):
     with context():
-        assert set(work.distributed(process_of, range(work.MANY))) == {os.getpid()}
+        assert set(work.distributed(process_of, range(work.FEWEST_FOR_PROCESSES))) == {os.getpid()}
 
 
 def test_a_program_that_embeds_python_is_not_started_again(monkeypatch):
     monkeypatch.setattr(sys, "executable", "qgis-bin.exe")
     with running(workers=2):
-        assert set(work.distributed(process_of, range(work.MANY))) == {os.getpid()}
+        assert set(work.distributed(process_of, range(work.FEWEST_FOR_PROCESSES))) == {os.getpid()}
 
 
 @pytest.mark.filterwarnings("error")
@@ -73,7 +73,7 @@ def test_cancelling_stops_the_workers():
 
 def test_a_worker_that_dies_is_an_error_that_says_what_to_do():
     with pytest.raises(MemoryError, match="fewer workers"), running(workers=2):
-        work.distributed(os._exit, [1] * work.MANY)
+        work.distributed(os._exit, [1] * work.FEWEST_FOR_PROCESSES)
 
 
 def test_the_failure_of_another_pool_is_not_put_down_to_memory():
@@ -81,12 +81,12 @@ def test_the_failure_of_another_pool_is_not_put_down_to_memory():
         raise BrokenExecutor
 
     with pytest.raises(BrokenExecutor), running(workers=2):
-        work.distributed(abs, range(work.MANY), beside=fail)
+        work.distributed(abs, range(work.FEWEST_FOR_PROCESSES), beside=fail)
 
 
 def test_workers_print_no_warnings(capfd):
     with running(workers=2):
-        work.distributed(warnings.warn, ["overflow"] * work.MANY)
+        work.distributed(warnings.warn, ["overflow"] * work.FEWEST_FOR_PROCESSES)
     assert capfd.readouterr().err == ""
 
 

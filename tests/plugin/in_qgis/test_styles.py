@@ -65,6 +65,23 @@ def test_a_saved_file_opens_in_its_style_with_the_cores_last(tmp_path, maker, su
         assert core.lightness() < fringe.lightness() < 255
 
 
+@pytest.mark.parametrize("maker", ["plugin", "library"])
+def test_a_kml_files_each_range_under_its_animal(tmp_path, maker):
+    fixes, path = run("cleanfixes", INPUT=herd(), OUTPUT=tmp_path / "f.gpkg")["OUTPUT"], tmp_path / "r.kml"
+    if maker == "plugin":
+        run("mcp", INPUT=fixes, OUTPUT=path)
+    else:
+        in_library(f"lg.home_range({fixes!r}, method='mcp').to_file({str(path)!r})")
+    layer, context = opened(path), QgsExpressionContext()
+    counts = dict.fromkeys(["a", "b", "c", "Other animals"], 0)
+    for feature in layer.getFeatures():
+        context.setFeature(feature)
+        for rule in layer.renderer().rootRule().children()[:4]:
+            counts[rule.label()] += bool(QgsExpression(rule.filterExpression()).evaluate(context))
+        assert label(layer, feature).split()[0] in "abc"
+    assert counts == {"a": 2, "b": 2, "c": 2, "Other animals": 0}
+
+
 def test_labels_follow_the_table_and_a_renamed_animal_stays_on_the_map():
     layer = loaded("mcp", INPUT=tracked(b=cloud()), LEVELS="95")
     with edit(layer):
