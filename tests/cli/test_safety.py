@@ -55,19 +55,12 @@ def test_a_users_raster_stops_the_run_before_the_estimate(run, collars, tmp_path
     assert "Dag.tif exists already" in run("estimate", collars, "-o", tmp_path, "--overwrite")[2]
 
 
-def test_an_output_that_is_open_in_excel_is_named_before_any_file_is_read(
-    run, collars, tmp_path, monkeypatch
-):
+@pytest.mark.skipif(os.name != "nt", reason="only Windows locks an open file")
+def test_an_output_that_is_open_in_excel_is_named_before_any_file_is_read(run, collars, tmp_path):
     run("estimate", collars, "-o", tmp_path, *QUICK)
-    replace = Path.replace
-
-    def locked(source, target):
-        if source.name == "summary.csv":
-            raise PermissionError(13, "The file is being used by another process")
-        return replace(source, target)
-
-    monkeypatch.setattr(Path, "replace", locked)
-    assert "summary.csv: it is open" in run("estimate", "missing.csv", "-o", tmp_path, "--overwrite")[2]
+    with (tmp_path / "summary.csv").open():
+        assert "summary.csv: it is open" in run("estimate", "missing.csv", "-o", tmp_path, "--overwrite")[2]
+    assert run("estimate", collars, "-o", tmp_path, *QUICK, "--overwrite")[0] == 0
 
 
 def test_wildcards_work_where_the_shell_leaves_them(run, collars, tmp_path):

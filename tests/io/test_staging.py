@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -30,20 +31,23 @@ def test_one_existing_file_stops_them_all(tmp_path):
     assert contents(tmp_path) == {"two": "old"}
 
 
-def test_a_file_that_cannot_be_replaced_brings_the_old_ones_back(tmp_path, monkeypatch):
-    replace = Path.replace
-
-    def locked(source, target):
-        if source.parent.name == "new" and source.name == "two":
-            raise PermissionError(13, "In use")
-        return replace(source, target)
-
-    monkeypatch.setattr(Path, "replace", locked)
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows locks an open file")
+@pytest.mark.parametrize("is_old", [True, False])
+def test_an_open_file_leaves_all_the_old_ones_in_place(tmp_path, is_old):
+    """A new file, as a virus scanner may hold it, is met only after others have moved."""
     for name in ("one", "two"):
         (tmp_path / name).write_text("old")
-    with pytest.raises(OutputError, match="two: it is open"), staging(tmp_path, overwrite=True) as scratch:
+    with (
+        ExitStack() as held,
+        pytest.raises(OutputError, match="two: it is open"),
+        staging(tmp_path, overwrite=True) as scratch,
+    ):
         for name in ("one", "two"):
             (scratch / name).write_text("new")
+        held.enter_context(((tmp_path if is_old else scratch) / "two").open())
+    assert [(tmp_path / name).read_text() for name in ("one", "two")] == ["old", "old"]
+    with staging(tmp_path, overwrite=True):
+        pass
     assert contents(tmp_path) == {"one": "old", "two": "old"}
 
 
