@@ -91,12 +91,12 @@ def test_a_far_fix_is_seen_from_afar_and_tells_its_animal_time_and_position(open
     ]
 
 
-def test_a_fix_in_the_report_tells_its_time_and_no_position(open_page):
+def test_a_fix_in_the_report_tells_its_date_and_no_position(open_page):
     page = open_page("report.html")
     page.click("#groups button >> nth=1")
     page.locator("#canvas").scroll_into_view_if_needed()
     page.mouse.click(*on_screen(page, "map.panTo(groups[1].places[3], {animate: false}).getCenter()"))
-    assert page.inner_text(".leaflet-popup-content p") == "Fix of 2\n2024-01-04 00:00:00 UTC"
+    assert page.inner_text(".leaflet-popup-content p") == "Fix of 2\n2024-01-04 (UTC)"
     assert "It withholds 1 far" in page.inner_text("#drawn")
 
 

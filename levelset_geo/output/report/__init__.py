@@ -75,7 +75,7 @@ def _sections(
         "diagnostics": ("Diagnostics", _diagnostics(study, ground, fixes)),
     }
     sections |= _analyses(study, {name: rows for name, rows in found.items() if name not in sections})
-    return sections | {"rows": ("Rows", tables.rows(study.account)), "methods": _methods(study, found)}
+    return sections | {"rows": ("Rows", tables.rows(study)), "methods": _methods(study, found)}
 
 
 def _bare_sections(

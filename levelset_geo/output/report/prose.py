@@ -153,6 +153,12 @@ def methods_text(
     return " ".join(statement.text for statement in statements), sorted(references)
 
 
+def without_zone(text: str, study: Study) -> str:
+    """A time zone may be named after the nearest city."""
+    zone = str(study.fixes.zone or "UTC")
+    return text if zone == "UTC" else text.replace(f" {zone}", " local time")
+
+
 def animals_text(study: Study) -> str:
     """How many animals the ranges rest on. Pooled ones cannot be counted."""
     if (
@@ -192,8 +198,7 @@ def _bare_fixes(study: Study, account: Account) -> list[str]:
 def _groups(study: Study) -> list[str]:
     sentences = []
     if "period" in study.columns:
-        zone = str(study.fixes.zone or "UTC")  # its name may be that of the nearest city
-        split = study.split if zone == "UTC" else study.split.replace(f"in {zone}", "in local time")
+        split = without_zone(study.split, study)
         sentences.append(f"Each track was split by {split}, giving {counted(len(study.ranges), 'range')}.")
     needed = [f"at least {study.settings.min_fixes:,} fixes"] * (study.settings.min_fixes > MIN_FIXES)
     needed += [f"fixes on at least {study.settings.min_days:g} days"] * (study.settings.min_days > 0)

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ...study.account import Account
 from ...study.analyses import GROUP, Analysis, Row
 from ...study.column_titles import LABELS
 from ...study.groups import Group
@@ -17,6 +16,7 @@ from ...study.periods import natural_order
 from ...study.ranges import Range, Study
 from ..labels import MISSING, fixed, in_words, interval_of, is_doubtful, outline_name, significant
 from ..markup import Content, Element, tag
+from .prose import without_zone
 
 MOST_ROWS = 30  # of a table that is shown without a box to scroll in
 MOST_PAIRS = 1000
@@ -299,14 +299,15 @@ def _medians(rows: Sequence[Row], columns: Iterable[str]) -> list[Row]:
     ]
 
 
-def rows(account: Account) -> list[Content]:
+def rows(study: Study) -> list[Content]:
     """The account: where the rows came from, what became of each animal's, and the notes on them."""
+    account = study.account
     counts = sorted(account.rows(), key=lambda row: natural_order(row["id"]))
     outcomes = list(counts[0])[1:]
     lines = [_line(Group(row["id"] or "(none)"), *(f"{row[key]:,}" for key in outcomes)) for row in counts]
     total = ["Whole study", *(f"{sum(row[key] for row in counts):,}" for key in outcomes)]
     head = ["Animal or collar", *(key.capitalize().replace("dop", "DOP") for key in outcomes)]
-    notes = [tag("li", note.public) for note in account.remarks]
+    notes = [tag("li", without_zone(note.public, study)) for note in account.remarks]
     files = list(dict.fromkeys(path.name for path in account.files))  # its sources name a CRS and a time zone
     return [
         tag("p", account.summary),
