@@ -27,7 +27,7 @@ from .study.analyses.overlap import shared_polygons
 from .study.fixes import POINT_Z, Fixes
 from .study.geo.crs import Crs
 from .study.geo.reprojection import repaired
-from .study.geo.support import reproject_near_fixes
+from .study.geo.support import reproject_near_fixes, require_one_side_of_shore
 from .study.periods import KINDS as PERIODS
 from .study.periods import natural_order
 from .study.population import population_of

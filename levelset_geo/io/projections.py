@@ -17,7 +17,7 @@ from ..core.arrays import Points
 from ..errors import InputError
 from ..study.geo.crs import LOCAL, LONLAT, Crs, Transform
 from ..study.geo.reprojection import repaired
-from ..study.geo.support import reproject_near_fixes
+from ..study.geo.support import reproject_near_fixes, require_one_side_of_shore
 from .offline import layers_offline, require_no_fetching
 
 WGS84 = "EPSG:4326"
@@ -108,15 +108,18 @@ def support_polygon(support: Any, crs: pyproj.CRS | None, xy: Points, name: str 
     parts = parts[shapely.get_dimensions(parts) == 2]
     if not len(parts):
         raise InputError(f"The {name} layer holds no polygon.")
-    polygon = repaired(shapely.force_2d(shapely.multipolygons(parts)))
-    if support.crs is None or support.crs == crs:
-        return polygon
-    if crs is None:
+    is_in_place = support.crs is None or support.crs == crs
+    if not is_in_place and crs is None:
         raise InputError(f"The {name} layer has a CRS and the fixes have none. Give the fixes' CRS.")
+    places = xy if is_in_place else transform(crs, support.crs)(xy)
+    if isinstance(support, geopandas.GeoDataFrame):
+        fields = support.drop(columns=support.geometry.name).items()
+        require_one_side_of_shore(support.geometry.to_numpy(), fields, places, name)
+    polygon = repaired(shapely.force_2d(shapely.multipolygons(parts)))
+    if is_in_place:
+        return polygon
     unit = None if support.crs.is_geographic else support.crs.axis_info[0].unit_conversion_factor
-    return reproject_near_fixes(
-        polygon, transform(crs, support.crs)(xy), unit, transform(support.crs, crs), name
-    )
+    return reproject_near_fixes(polygon, places, unit, transform(support.crs, crs), name)
 
 
 def gdal_path(path: str | os.PathLike[str]) -> str:

@@ -200,6 +200,12 @@ class Study:
         if some_observed and "low_km2" in self.columns and not self.settings.intervals:
             blank = "The intervals of observed ranges are blank, since only long-run ranges have their own. "
             notes.append(Note.of("blank", blank, Named("intervals"), " adds them."))
+        if "support" in self.settings.params and not any(map(_nears_its_bounds, self.ranges)):
+            idle = (
+                " cuts no range, since its edge is far from them all. A layer's polygons are joined: if it "
+                "maps both sides of a shore or a fence, give only the side that the animals use."
+            )
+            notes.append(Note.of("support unused", "The polygon for ", Named("support"), idle))
         return notes
 
     def _not_long_run(self) -> Iterator[Note]:
@@ -230,6 +236,11 @@ class Study:
             names = "" if len(groups) == len(self.ranges) else f" for {listed_groups(groups)}"
             text = f"The use observed is given{names}, not the long-run range: "
             yield Note.of(kind, text, *reason, animals=tuple(dict.fromkeys(group.id for group in groups)))
+
+
+def _nears_its_bounds(range_: Range) -> bool:
+    hull, support = range_.outlines[-1].polygon.convex_hull, range_.estimate.support
+    return support is None or not support.contains(hull.buffer(hull.length / 100, quad_segs=2))
 
 
 def listed_groups(groups: Sequence[Group]) -> str:

@@ -35,6 +35,7 @@ from levelset_geo.hosting import (
     Tracking,
     repaired,
     reproject_near_fixes,
+    require_one_side_of_shore,
 )
 
 from ..layers.crs import Transform, described, qgis_crs
@@ -114,11 +115,15 @@ def is_given(run: Run, option: Option, name: str) -> bool:
 
 def polygon(run: Run, source: Any, fixes: Tracking, name: str) -> Any:
     """All the polygons of a layer as one, in the fixes' CRS."""
-    whole = shapely.union_all(list(map(repaired, read_polygons(source)[1])))
+    fields, polygons = read_polygons(source)
     own, crs, datums = source.sourceCrs(), qgis_crs(fixes.crs), run.context.transformContext()
-    if own == crs or not (own.isValid() and crs.isValid()):
+    is_in_place = own == crs or not (own.isValid() and crs.isValid())
+    places = fixes.usable.xy if is_in_place else Transform(crs, own, datums)(fixes.usable.xy)
+    require_one_side_of_shore(polygons, fields.items(), places, name)
+    whole = shapely.union_all(list(map(repaired, polygons)))
+    if is_in_place:
         return whole
-    places, unit = Transform(crs, own, datums)(fixes.usable.xy), described(own, datums).metres_per_unit
+    unit = described(own, datums).metres_per_unit
     return reproject_near_fixes(whole, places, unit, Transform(own, crs, datums), name)
 
 

@@ -1,12 +1,15 @@
 """The area that one group can use: a support polygon less an excluded one, cut to its surroundings."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import shapely
 from shapely import Geometry, MultiPolygon
 
-from ...core.arrays import Floats, Points
+from ...core.arrays import Floats, Geometries, Points
 from ...core.surfaces.polygons import as_multipolygon, holds
-from ...errors import InputError
+from ...errors import InputError, Named
 from .crs import METRES_PER_DEGREE, Transform
 from .planes import Plane, densified
 from .reprojection import repaired
@@ -17,6 +20,37 @@ SURROUNDINGS = 3.0  # beyond its fixes; no range gets so far
 NEAR = 0.5  # beyond its fixes; a shore with too many vertices is simplified further out first,
 FAR_TOLERANCE = 1 / 100  # by this much,
 NEAR_TOLERANCES = 2.0 ** np.arange(-15, -7)  # and then here, by the first of these that is enough
+
+# The classes by which a layer states that it maps both sides of a shore.
+KINDS = {
+    "land": {"land", "mainland", "island"},
+    "water": {"water", "open water", "sea", "ocean", "lake", "lagoon", "river"},
+}
+KEPT_TO = 0.9  # of the fixes; location error puts the rest across the shore
+
+
+def require_one_side_of_shore(
+    polygons: Geometries, fields: Iterable[tuple[Any, Iterable[Any]]], places: Points, name: str
+) -> None:
+    """Refuse a layer of both land and water, if the fixes (`places`, in its CRS) keep to one of them.
+
+    A layer's polygons are joined, which would erase the shore. Animals that use both may be given both.
+    """
+    for field, cells in fields if name in ("support", "exclude") else ():
+        words = np.array([str(cell).strip().casefold() for cell in cells])
+        sides = {kind: polygons[np.isin(words, list(classes))] for kind, classes in KINDS.items()}
+        if not all(map(len, sides.values())):
+            continue
+        points = shapely.STRtree(shapely.points(places[:: len(places) // 1000 + 1]))
+        for used, other in (("land", "water"), ("water", "land")):
+            if len(np.unique(points.query(sides[used], "intersects")[1])) >= KEPT_TO * len(points):
+                raise InputError(
+                    "The layer for ",
+                    Named(name),
+                    f" holds both land and water, by its field {field!r}, and joining them would erase the "
+                    f"shore. The fixes keep to the {used}, so give only the polygons of "
+                    f"{used if name == 'support' else other}. If you do mean both, dissolve them first.",
+                )
 
 
 def reproject_near_fixes(

@@ -33,6 +33,7 @@ from qgis.core import (
     Qgis,
     QgsApplication,
     QgsCoordinateReferenceSystem,
+    QgsProcessingException,
     QgsProcessingModelAlgorithm,
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelChildParameterSource,
@@ -117,6 +118,27 @@ def test_no_range_leaves_a_support_polygon_in_another_crs():
         whole = rows(run(tool, INPUT=layer_of(points(cloud())), SUPPORT=west)["OUTPUT"])[0]
         assert whole["geometry"].boundingBox().xMaximum() == pytest.approx(500_000, abs=100)
         assert whole["geometry"].boundingBox().xMaximum() < 500_000.01
+
+
+@pytest.mark.parametrize("option", ["SUPPORT", "EXCLUDE"])
+def test_a_layer_of_both_land_and_water_is_refused(tmp_path, option):
+    sides = {
+        "water": [[14, 44], [16, 44], [16, 46], [14, 46]],
+        "land": [[16, 44], [17, 44], [17, 46], [16, 46]],
+    }
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"kind": kind},
+            "geometry": {"type": "Polygon", "coordinates": [[*ring, ring[0]]]},
+        }
+        for kind, ring in sides.items()
+    ]
+    (path := tmp_path / "lagoon.geojson").write_text(
+        json.dumps({"type": "FeatureCollection", "features": features})
+    )
+    with pytest.raises(QgsProcessingException, match="both land and water"):
+        run("kde", INPUT=layer_of(points(cloud())), **{option: path})
 
 
 def test_a_model(example):
