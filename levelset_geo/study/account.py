@@ -68,7 +68,8 @@ def screen(fixes: Fixes, *, degrees: bool, marked: Integers | None = None) -> In
     repeats, since an animal in its den gives the same position again and again.
     """
     reasons = np.zeros(len(fixes), np.uint8) if marked is None else marked.astype(np.uint8)
-    reasons[~has_position(fixes.xy, degrees=degrees)] = Reason.NO_POSITION
+    located = has_position(fixes.xy, degrees=degrees)
+    reasons[~located | (zero_coordinates(fixes, located) if degrees else False)] = Reason.NO_POSITION
     names, codes = fixes.animals
     check_animals(len(names))
     if "" in names:
@@ -101,16 +102,25 @@ def has_position(xy: Points, *, degrees: bool) -> Mask:
             f"Coordinates such as {outside[0, 0]:.10g}, {outside[0, 1]:.10g} are not degrees of longitude "
             "and latitude. Give their real CRS, such as EPSG:32617."
         )
-    # Some write 0 for one coordinate alone. A true fix on that line has others near it.
-    if len(zero := np.flatnonzero(inside & ((x == 0) | (y == 0)))) and len(zero) < inside.sum():
-        others = np.delete(xy, np.r_[zero, np.flatnonzero(~inside)], axis=0)
-        others[others[:, 0] > 180, 0] -= 360
-        some = np.unique(others[:: len(others) // 5000 + 1], axis=0)
-        spacing = np.median(KDTree(some).query(some, 2)[0][:, 1]) if len(some) > 9 else 0
-        many = len(zero) >= max(3, len(others) / 20)  # too many to have been caught in passing
-        reach = max(4 * spacing, 0.05 if many and spacing else 1)  # degrees
-        inside[zero] = KDTree(others, balanced_tree=False).query(xy[zero])[0] < reach
     return inside
+
+
+def zero_coordinates(fixes: Fixes, located: Mask) -> Mask:
+    """The fixes in degrees with one coordinate of exactly 0 and no other fix of their animal near.
+
+    Some receivers write that when they have no position. A true fix on such a line has others near it.
+    """
+    found = np.zeros(len(fixes), bool)
+    is_zero = located & (fixes.xy == 0).any(axis=1)
+    for rows in fixes.tracks(located).values() if is_zero.any() else ():
+        zero, others = rows[is_zero[rows]], fixes.xy[rows[~is_zero[rows]]]
+        if len(zero) and len(others):
+            some = np.unique(others[:: len(others) // 5000 + 1], axis=0)
+            spacing = np.median(KDTree(some).query(some, 2)[0][:, 1]) if len(some) > 9 else 0
+            many = len(zero) >= max(3, len(others) / 20)  # too many to have been caught in passing
+            reach = max(4 * spacing, 0.05 if many and spacing else 1)  # degrees
+            found[zero] = KDTree(others, balanced_tree=False).query(fixes.xy[zero])[0] >= reach
+    return found
 
 
 def repeats(fixes: Fixes, reasons: Integers) -> Integers:

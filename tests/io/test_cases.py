@@ -1,4 +1,4 @@
-"""Small invented files in layouts that users have, each with its right values in cases/expected.csv."""
+"""Small invented files in layouts that users have, each with its right values in an expected.csv."""
 
 import os
 from pathlib import Path
@@ -14,20 +14,26 @@ from levelset_geo.io.reading.frames import read_files
 CASES = Path(os.environ.get("LEVELSET_GEO_DATA") or "none").absolute().parent / "cases"
 if not CASES.is_dir():
     pytest.skip("the cases are not beside LEVELSET_GEO_DATA", allow_module_level=True)
-EXPECTED = pd.read_csv(CASES / "expected.csv", index_col="file")
+FOLDERS = {"cases": CASES, "more": CASES.with_name("more-cases")}
+EXPECTED = pd.concat({key: pd.read_csv(at / "expected.csv", index_col="file") for key, at in FOLDERS.items()})
+EXPECTED = EXPECTED.drop(("more", "bearings-from-stations.csv"))
 NEEDED = {
     "no-header-pathtrack.pos": {"x": "10", "y": "9", "time": "1,2,3,4,5,6", "date_order": "dmy"},
     "no-header-technosmart.txt": {"x": 3, "y": 2},
     "cp1251.csv": {"encoding": "cp1251"},
+    "gps-week-rollover.csv": {"repair": "rollover"},
+    "columns-N-W.csv": {"x": "W", "y": "N"},
 }
 
 
-@pytest.mark.parametrize("name", EXPECTED.index)
-def test_each_case_gives_its_fixes(name):
-    known, fixes = EXPECTED.loc[name], read_files(CASES / name, **NEEDED.get(name, {})).usable
+@pytest.mark.parametrize(("folder", "name"), EXPECTED.index)
+def test_each_case_gives_its_fixes(folder, name):
+    known, tracking = EXPECTED.loc[folder, name], read_files(FOLDERS[folder] / name, **NEEDED.get(name, {}))
+    fixes = tracking.usable
     assert (len(fixes), len(set(fixes.ids))) == (known["fixes"], known["animals"])
     assert [f"{time}"[:19] + "Z" for time in fixes.span] == [known["first time"], known["last time"]]
-    np.testing.assert_allclose(fixes.track.xy[0], [known["first lon"], known["first lat"]], rtol=0, atol=1e-5)
+    first = tracking.crs.lonlat(fixes.track.xy[:1])[0]
+    np.testing.assert_allclose(first, [known["first lon"], known["first lat"]], rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -35,6 +41,8 @@ def test_each_case_gives_its_fixes(name):
     [
         ("no-header-pathtrack.pos", r"1: '14', 2: '05'.* 10: '4.422480'.*Add a line of names.*x="),
         ("no-header-technosmart.txt", r"1: '14-05-2023,06:00:00', 2: '58.49290'.*numbers with x="),
+        ("../more-cases/bearings-from-stations.csv", "radio bearings .* not fixes"),
+        ("../more-cases/columns-N-W.csv", r"4: 'W' \(-64.49763\).* x="),
         ("cp1251.csv", r"encoding=.*UTF-8"),
     ],
 )
@@ -48,9 +56,8 @@ def test_a_refusal_says_what_will_work(name, words):
     [
         ("gps-week-rollover.csv", "rollover"),
         ("seven-fixes-one-far.csv", "T1: 1, up to 1.1 km away on 2023-05-23"),
-        ("id-dispositivo.txt", "'Dispositivo' was taken for the animal"),
         ("id-nearly-empty.csv", "'GORILLA_ID' is mostly blank"),
-        ("portal-folder", "900123-All.csv repeats 12 fixes of 900123-Locations.csv"),
+        ("portal-folder", "not read: '900123-All.csv', '900123-Corrupt.csv'"),
     ],
 )
 def test_what_was_decided_is_said(name, words):

@@ -126,7 +126,7 @@ def test_rows_without_a_fix_are_counted(tmp_path):
 
 
 def test_an_outlier_stays_only_if_it_was_marked_valid(tmp_path):
-    content = "lon,lat,visible,algorithm-marked-outlier,manually-marked-valid\n"
+    content = "location-long,location-lat,visible,algorithm-marked-outlier,manually-marked-valid\n"
     content += "1.5,1,true,true,true\n2.5,1,false,,\n3.5,1,true,true,\n"
     assert used(read(tmp_path, content)) == [("fixes", None, 1.5, 1)]
 

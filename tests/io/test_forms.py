@@ -14,7 +14,8 @@ from reading_helpers import notes, read, used
 
 from levelset_geo import Cancelled, InputError
 from levelset_geo.core.work import working
-from levelset_geo.io.reading import delimited, sources
+from levelset_geo.io.reading import sources
+from levelset_geo.io.reading.formats import delimited
 from levelset_geo.io.reading.frames import read_files
 
 HEADER = "animal,time,lon,lat\n"
@@ -116,7 +117,7 @@ def test_a_workbook_with_fixes_on_a_later_sheet(tmp_path):
     traps = [["trap", "lon", "lat"], ["A", 1.5, 2.5]]
     tracking = read(tmp_path, workbook(About=[["Notes"]], Traps=traps, Data=fixes), "study.xlsx")
     assert used(tracking) == FIXES
-    assert "'Traps'" in notes(tracking)
+    assert "[Traps]" in notes(tracking)
     assert used(read_files(tmp_path / "study.xlsx", sheet="traps")) == [("study", None, 1.5, 2.5)]
 
 

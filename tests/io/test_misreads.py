@@ -12,6 +12,7 @@ from reading_helpers import notes, read
 import levelset_geo as lg
 from levelset_geo.io.reading.files import read_tracking
 from levelset_geo.io.reading.frames import read_files, screen_frame
+from levelset_geo.io.reading.questions import Question
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -48,15 +49,32 @@ def screened(request, tmp_path):
     return lambda table, **options: screen_frame(as_points(table), **options)
 
 
+def offered(read_it, *arguments):
+    """The values of `id` among which the reader asks the user to choose."""
+    with pytest.raises(Question) as caught:
+        read_it(*arguments)
+    return [answer.options["id"] for answer in caught.value.answers]
+
+
 @pytest.mark.parametrize("values", [("G71", "G72"), (150.12, 150.34)])
 @pytest.mark.parametrize("layout", [{}, {"east": 0, "lag": "40s"}], ids=["apart", "together at one time"])
-def test_a_column_of_any_name_that_makes_tracks_is_the_animal(screened, layout, values):
+def test_a_column_of_any_name_that_makes_tracks_is_offered(screened, layout, values):
     table = pair("Q7", values=values, **layout).assign(battery=np.random.default_rng(0).integers(3, 6, 240))
-    assert screened(table).account.used_by_animal == {str(value): 120 for value in values}
+    assert offered(screened, table) == ["Q7", "file", "none"]
+    assert screened(table, id="Q7").account.used_by_animal == {str(value): 120 for value in values}
 
 
 def test_downloads_pasted_below_each_other_are_animals(screened):
-    assert screened(pair("Q7", east=0).sort_values(["Q7", "timestamp"])).id_column == "Q7"
+    table = pair("Q7", east=0, values=(1, 2)).sort_values(["Q7", "timestamp"])
+    assert offered(screened, table)[0] == "Q7"
+
+
+def test_a_question_shows_sample_values_and_the_options_to_add(tmp_path):
+    with pytest.raises(lg.InputError) as caught:
+        read(tmp_path, pair("Q 7").to_csv(index=False))
+    assert """\n  id='Q 7' (--id "Q 7"): 'Q 7' holds 'G71', 'G72'.\n  id='file' (--id file)""" in str(
+        caught.value
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,27 +95,17 @@ def test_one_animal_is_not_split_by_its_other_columns(screened, memory, every):
 
 @pytest.mark.parametrize("east", [0, 0.1])
 def test_a_species_or_an_observer_does_not_beat_the_id(screened, east):
-    assert screened(pair("ID", east=east).assign(Animal="red fox")).id_column == "ID"
+    assert offered(screened, pair("ID", east=east).assign(Animal="red fox")) == ["Animal", "ID"]
     observers = np.random.default_rng(0).choice(["Kim", "Jo", "Al"], 240)
-    assert screened(pair("Collar", east=east).assign(Name=observers)).id_column == "Collar"
-    assert screened(walk().assign(Collar="C1", Name=observers[:120])).id_column == "Collar"
+    assert offered(screened, pair("Collar", east=east).assign(Name=observers)) == ["Name", "Collar"]
+    assert offered(screened, walk().assign(Collar="C1", Name=observers[:120])) == ["Name", "Collar"]
 
 
 @pytest.mark.parametrize(("shared", "own"), [("Animal", "ID"), ("Name", "Collar")])
 def test_a_species_or_an_observer_does_not_join_the_animals_of_several_files(tmp_path, shared, own):
     for animal, table in pair(own, east=0.1).assign(**{shared: "Kim"}).groupby(own):
         table.to_csv(tmp_path / f"{animal} download.csv", index=False)
-    assert read_files(tmp_path).account.used_by_animal == {"G71": 120, "G72": 120}
-
-
-def test_a_portals_other_files_add_nothing_to_its_locations(tmp_path):
-    fixes = walk(size=0.5).round({"lon": 4, "lat": 4}).assign(DeployID="T1")
-    fixes.to_csv(tmp_path / "9-Locations.csv", index=False)
-    late = fixes[30::3].assign(timestamp=fixes.timestamp - pd.Timedelta("2D"), depth=3)
-    late.loc[late.index[:9], "lon"] += 0.7  # solutions that the portal has rejected
-    late.to_csv(tmp_path / "9-Histos.csv", index=False)
-    fixes[:2].drop(columns="timestamp").to_csv(tmp_path / "9-Status.csv", index=False)
-    assert read_files(tmp_path).account.counts == {"T1": {"used": 120, "repeat": 32}}
+    assert offered(read_files, tmp_path) == [shared, own, "file"]
 
 
 def test_a_named_animal_keeps_its_successive_collars_and_a_collar_its_successive_animals(screened):
@@ -112,35 +120,35 @@ def test_a_named_animal_keeps_its_successive_collars_and_a_collar_its_successive
 
 def test_an_id_beats_a_trait_that_parts_the_same_animals(screened):
     table = pair("Sex", values="FM")
-    assert screened(table.assign(Q7=table["Sex"].map({"F": 71, "M": 72}))).id_column == "Q7"
+    assert offered(screened, table.assign(Q7=table["Sex"].map({"F": 71, "M": 72})))[:2] == ["Q7", "Sex"]
 
 
-def test_animals_tracked_one_after_another_are_parted_or_pointed_out(screened):
-    assert screened(pair("Q7", east=0.5, lag="100D")).id_column == "Q7"
-    assert "a track for each 'Q7'" in notes(screened(pair("Q7", east=0, lag="100D")))
-    assert "a track for each 'Collar'" in notes(
-        screened(pair("Collar", east=0, lag="100D").assign(Name="Jo"))
-    )
+@pytest.mark.parametrize(
+    ("values", "lag"), [(("Ada", "Bo"), "100D"), ((1, 2), "100D"), (("G71", "G72"), "10D")]
+)
+def test_animals_that_may_have_been_tracked_one_after_another_are_asked_about(screened, values, lag):
+    assert offered(screened, pair("Q7", east=0, lag=lag, values=values))[0] == "Q7"
 
 
-@pytest.mark.parametrize("values", [("2022", "2023"), ("winter", "summer")])
-def test_the_years_or_seasons_of_a_migrant_are_not_animals(screened, values):
-    assert screened(pair("Q7", east=0.5, lag="100D", values=values)).id_column is None
+@pytest.mark.parametrize("heading", ["Season", "Site", "Trip"])
+def test_the_seasons_of_a_migrant_only_get_a_note(screened, heading):
+    tracking = screened(pair(heading, east=0.5, lag="100D", values=("winter", "summer")))
+    assert tracking.id_column is None and f"If {heading!r} names several" in notes(tracking)
 
 
 def test_numbered_bursts_are_not_animals(screened):
     table = walk(count=200, every="1D").loc[np.repeat(np.arange(20), 10)].reset_index(drop=True)
-    table = table.assign(Q7=101 + table.index // 10, lon=table.lon + table.index % 10 / 1e5)
+    table = table.assign(burst=101 + table.index // 10, lon=table.lon + table.index % 10 / 1e5)
     table["timestamp"] += pd.to_timedelta(table.index % 10, "s")
     assert screened(table).id_column is None
 
 
-@pytest.mark.parametrize("places", [("roost", "feed"), (0, 1)])
-@pytest.mark.parametrize("own", [{}, {"ID": "goose"}])
-def test_a_commuter_is_one_animal(screened, places, own):
-    table = walk(every="12h").assign(Q7=places * 60, **own)
+def test_a_commuter_is_one_animal_if_a_column_or_the_user_says_so(screened):
+    table = walk(every="12h").assign(Q7=("roost", "feed") * 60)
     table.loc[::2, "lon"] += 0.2
-    assert screened(table).account.used_by_animal.popitem()[1] == 120
+    assert screened(table.assign(ID="goose")).account.used_by_animal == {"goose": 120}
+    assert "file" in offered(screened, table)
+    assert list(screened(table, id="file").account.used_by_animal.values()) == [120]
 
 
 @pytest.mark.parametrize("column", ["Fix", "Observer"])
@@ -149,19 +157,22 @@ def test_a_track_that_was_sorted_by_a_column_is_one_animal(screened, column):
     assert screened(table.sort_values(column, kind="stable")).id_column is None
 
 
-def test_rounds_of_many_neighbours_are_parted(screened):
+def test_rounds_of_many_neighbours_are_not_pooled(screened):
     animals = [walk(n, 25, every="3D", start="2023-05-14", east=n / 50, memory=0) for n in range(8)]
     table = pd.concat(each.assign(MHz=150 + n / 10) for n, each in enumerate(animals))
-    assert screened(table.sort_values(["timestamp", "MHz"])).id_column == "MHz"
+    assert offered(screened, table.sort_values(["timestamp", "MHz"]))[0] == "MHz"
 
 
 def test_no_name_holds_an_animal_in_two_places_at_once(screened):
-    assert screened(pair("Sensor ID", lag="0s").assign(AnimalID="unknown")).id_column == "Sensor ID"
+    assert offered(screened, pair("Sensor ID", lag="0s").assign(AnimalID="unknown")) == [
+        "AnimalID",
+        "Sensor ID",
+    ]
 
 
 def test_an_id_that_counts_each_animals_fixes_is_not_the_animal(screened):
     table = pd.concat(walk(n, 30, east=n / 10).assign(ID=range(1, 31), Collar=400 + n) for n in range(6))
-    assert screened(table).id_column == "Collar"
+    assert offered(screened, table) == ["ID", "Collar", "file"]
     rounds = table.assign(ID=table.pop("Collar")).sort_values(["timestamp", "ID"])
     assert screened(rounds).id_column == "ID"
 
@@ -192,17 +203,17 @@ def test_the_one_animal_in_two_places_at_once_is_named_with_dates(screened):
     assert "F3 from 2023-05-14 to 2023-05-24" in str(note)
 
 
-def test_of_two_collars_decades_apart_the_one_in_the_future_is_named(screened):
-    remarks = screened(pair("ID", lag="30000D")).account.remarks
-    assert [note.animals for note in remarks if note.animals] == [("G72",)]
+def test_nothing_depends_on_todays_date(screened):
+    assert not notes(screened(pair("ID", lag="30000D")))
+    ambiguous = screened(walk(count=3).assign(timestamp=[f"30/06/05 0{hour}:00" for hour in range(3)]))
+    assert "2005-06-30 (dmy) or 2030-06-05 (ymd)" in notes(ambiguous)
 
 
-@pytest.mark.parametrize(("start", "animals"), [("2023-05-14 06:00", 2), ("2023-06-14 06:00", 1)])
-def test_nameless_gpx_tracks_are_animals_if_they_are_out_at_one_time(tmp_path, start, animals):
+def test_nameless_gpx_tracks_that_are_out_at_one_time_are_not_pooled(tmp_path):
     point = '<trkpt lon="{0.lon}" lat="{0.lat}"><time>{0.timestamp:%Y-%m-%dT%H:%M:%SZ}</time></trkpt>'
-    tracks = ("".join(map(point.format, each.itertuples())) for each in (walk(), walk(1, start=start)))
+    tracks = ("".join(map(point.format, each.itertuples())) for each in (walk(), walk(1)))
     text = "<gpx>" + "".join(f"<trk><trkseg>{each}</trkseg></trk>" for each in tracks) + "</gpx>"
-    assert len(read(tmp_path, text, "a.gpx").account.used_by_animal) == animals
+    assert offered(read, tmp_path, text, "a.gpx")[0] == "track"
 
 
 def read_folder(folder, tables, **options):
@@ -211,14 +222,13 @@ def read_folder(folder, tables, **options):
     return read_files(folder, **options).account.used_by_animal
 
 
-@pytest.mark.parametrize("name", ["7-Locations", "7-seal"])
-def test_a_portals_files_that_repeat_its_locations_exactly_or_at_other_times(tmp_path, name):
+def test_a_portals_other_files_add_nothing_to_its_locations(tmp_path):
     table = walk(size=0.1).assign(Ptt=7, Type=["FastGPS", "Argos", "Argos"] * 40, Quality="B")
     argos = table[table.Type == "Argos"].drop(columns=["Type", "Quality"])
     quotes = pd.concat(argos.assign(timestamp=argos.timestamp - pd.Timedelta(hours=h)) for h in (1, 20, 50))
-    tables = {name: table, "7-Argos": argos, "7-Histos": quotes.assign(Bin=1)}
+    tables = {"7-Locations": table, "7-Argos": argos, "7-Histos": quotes.assign(Bin=1)}
     assert read_folder(tmp_path, tables, sensor="all") == {"7": 120}
-    assert read_folder(tmp_path, tables) == {"7": 40}
+    assert read_folder(tmp_path, tables | {"77-Argos": walk(4).assign(Ptt=77)}) == {"7": 40, "77": 120}
 
 
 def test_copies_in_local_time_with_dates_alone_or_overlapping_without_times(tmp_path):
@@ -289,14 +299,18 @@ def test_columns_that_were_given_and_are_not_there_are_named(tmp_path):
         read(tmp_path, walk().to_csv(), x="east", y="north")
 
 
-def test_animals_that_no_column_parts_are_pointed_out(screened):
-    assert "two places at once" in notes(screened(pair("Q", lag="0s").drop(columns="Q")))
+def test_animals_that_no_column_tells_apart_are_pooled_only_on_request(screened):
+    table = pair("Q", lag="0s").drop(columns="Q")
+    assert offered(screened, table) == ["file", "none"]
+    assert screened(table, id="none").fixes.pooled
 
 
-def test_a_name_written_once_above_its_rows_holds_for_them(screened):
+def test_a_name_written_once_above_its_rows_holds_for_them_on_request(screened):
     table = pair("Animal").sort_values("Animal")
     table.loc[table["Animal"].duplicated(), "Animal"] = None
-    assert screened(table).account.used_by_animal == {"G71": 120, "G72": 120}
+    with pytest.raises(lg.InputError, match="'fill-ids'"):
+        screened(table)
+    assert screened(table, repair="fill-ids").account.used_by_animal == {"G71": 120, "G72": 120}
 
 
 def test_any_space_in_an_id_is_a_space(screened):
@@ -342,9 +356,10 @@ def test_one_download_in_two_forms_counts_once_and_two_animals_twice(tmp_path, f
     walk().assign(animal="F1").to_csv(tmp_path / "a.csv", index=False)
     name, content = COPIES[form](walk())
     (tmp_path / name).write_text(content)
-    assert read_files(tmp_path).account.counts == {"F1": {"used": 120, "repeat": 120}}
+    paths = sorted(tmp_path.iterdir())
+    assert read_files(paths).account.counts == {"F1": {"used": 120, "repeat": 120}}
     (tmp_path / name).write_text(COPIES[form](walk(5))[1])
-    assert read_files(tmp_path).account.used_by_animal == {"F1": 120, "b": 120}
+    assert read_files(paths).account.used_by_animal == {"F1": 120, "b": 120}
 
 
 def test_a_file_without_times_that_is_read_twice(tmp_path):
@@ -399,11 +414,24 @@ def test_o_is_west_or_east_by_the_language(tmp_path, header, cells, east):
         read(tmp_path, "lon,lat\n3.998 O,40.1\n")
 
 
-@pytest.mark.parametrize(
-    ("name", "good", "bad"), [("eobs:status", "A", "D"), ("K", "2", "Z"), ("userflag", 0, 1)]
-)
-def test_flags(screened, name, good, bad):
+@pytest.mark.parametrize(("name", "good", "bad"), [("eobs:status", "A", "D"), ("LC", "2", "Z")])
+def test_flags_that_speak_of_the_fix(screened, name, good, bad):
     assert screened(walk().assign(**{name: [good, good, bad] * 40})).account.used == 80
+
+
+@pytest.mark.parametrize(("name", "good", "bad"), [("Visible", "Y", "N"), ("Status", "OK", "Failed")])
+def test_flags_that_may_speak_of_something_else_apply_on_request(screened, name, good, bad):
+    table = walk().assign(**{name: [good, good, bad] * 40})
+    assert screened(table).account.used == 120
+    assert f"flagged= (--flagged) as '{name}={bad}'" in notes(screened(table))
+    assert screened(table, flagged=f"{name}={bad.lower()}").account.left_out == {"flagged": 40}
+
+
+@pytest.mark.parametrize("gap", [slice(0, 100), slice(100, 300), slice(300, 400)])
+def test_a_poorer_sensor_is_kept_for_the_time_that_no_better_one_covers(screened, gap):
+    table = walk(count=400, every="13h").assign(id="A", method="GPS")
+    table.loc[table.index[gap], "method"] = "VHF"
+    assert screened(table).account.used == 400
 
 
 def test_each_animals_best_sensor_is_used_unless_the_user_chooses(screened):
@@ -411,7 +439,7 @@ def test_each_animals_best_sensor_is_used_unless_the_user_chooses(screened):
     table.loc[table.index[table.animal == "G71"][::2], "sensor-type"] = "gps"
     tracking = screened(table)
     assert tracking.account.counts == {"G71": {"used": 60, "other sensor": 60}, "G72": {"used": 120}}
-    assert "G71: GPS, without 60 others; G72: Argos" in notes(tracking)
+    assert "G71: 60 of 60 GPS, 0 of 60 Argos; G72: 120 of 120 Argos" in notes(tracking)
     assert screened(table, sensor="Argos").account.used == 180
     assert (
         screen_frame(screened(table, sensor="all").table.assign(lon=table.lon, lat=table.lat)).account.used
@@ -421,20 +449,24 @@ def test_each_animals_best_sensor_is_used_unless_the_user_chooses(screened):
         screened(table, sensor="radio")
 
 
-def test_a_rollover_is_mended_and_a_clock_never_set_gives_no_times(screened):
+def test_a_rollover_and_a_clock_never_set_are_repaired_only_on_request(screened):
     table = walk()
     true = table.timestamp.to_numpy("datetime64[us]", copy=True)
     table.loc[70:, "timestamp"] -= pd.Timedelta(weeks=1024)
     table.loc[:4, "timestamp"] = pd.date_range("1980-01-06 00:03", periods=5, freq="2h")
-    tracking = screened(table.assign(animal="R1"))
-    np.testing.assert_array_equal(tracking.fixes.times[5:], true[5:])
-    assert np.isnat(tracking.fixes.times[:5]).all()
-    assert "(R1: 5 on 1980-01-06)" in notes(tracking) and "rollover" in notes(tracking)
+    tracking = screened(table)
+    np.testing.assert_array_equal(tracking.fixes.times, table.timestamp.to_numpy("M8[us]"))
+    assert "as 'rollover'" in notes(tracking) and "as 'unset-clock'" in notes(tracking)
+    repaired = screened(table, repair="rollover, unset-clock").fixes.times
+    np.testing.assert_array_equal(repaired[5:], true[5:])
+    assert np.isnat(repaired[:5]).all()
+    with pytest.raises(lg.InputError, match="takes 'swapped-dates'"):
+        screened(table, repair="clock")
 
 
 def test_two_studies_of_one_animal_twenty_years_apart_keep_their_times(screened):
     table = pd.concat([walk(0, 400, every="1D", start=start) for start in ("2001-03-01", "2020-10-01")])
-    assert not notes(screened(table))
+    np.testing.assert_array_equal(screened(table).fixes.times, table.timestamp.to_numpy("M8[us]"))
 
 
 def half_swapped(rows=slice(None)):
@@ -446,31 +478,26 @@ def half_swapped(rows=slice(None)):
     return table, true
 
 
-@pytest.mark.parametrize("rows", [slice(None), slice(0, 150)])
-def test_swapped_days_and_months_are_mended_by_the_order_of_the_rows(screened, rows):
-    table, true = half_swapped(rows)
-    tracking = screened(table)
-    np.testing.assert_array_equal(tracking.fixes.times, true)
-    assert "swapped" in notes(tracking)
+@pytest.mark.parametrize("sort", [False, True])
+def test_swapped_days_and_months_are_mended_only_where_the_spelling_is_ambiguous(screened, sort):
+    table, true = half_swapped()
+    table = table.sort_values("timestamp") if sort else table
+    written = pd.to_datetime(table.timestamp)
+    slashed = table.assign(timestamp=written.dt.strftime("%d/%m/%Y %H:%M"))
+    for mended in (screened(slashed), screened(table, repair="swapped-dates")):
+        np.testing.assert_array_equal(mended.fixes.times, true[table.index])
+        assert "have been swapped back" in notes(mended)
+    for stands in (
+        screened(table),
+        screened(table.assign(timestamp=written)),
+        screened(slashed, date_order="dmy"),
+    ):
+        np.testing.assert_array_equal(stands.fixes.times, written.to_numpy("M8[us]"))
+        assert "as 'swapped-dates'" in notes(stands)
 
 
-@pytest.mark.parametrize("rows", [slice(None), slice(0, 150)])
-def test_swapped_days_and_months_that_were_sorted_since_give_no_wrong_time(screened, rows):
-    table, true = half_swapped(rows)
-    table = table.sort_values("timestamp")
-    tracking = screened(table)
-    timed = tracking.fixes.timed
-    np.testing.assert_array_equal(tracking.fixes.times[timed], true[table.index][timed])
-    assert timed.mean() > 0.6 and "swapped" in notes(tracking)
-
-
-def test_a_whole_year_of_swapped_dates_is_shown_by_its_steps(screened):
-    table = walk(0, 365 * 4, every="6h", start="2022-01-01 03:00", memory=0.95)
-    cells = [f"{t:%Y-%d-%m %H:%M}" if t.day <= 12 else f"{t:%Y-%m-%d %H:%M}" for t in table.timestamp]
-    mixed = table.assign(timestamp=cells).sort_values("timestamp")
-    np.testing.assert_array_equal(
-        screened(mixed).fixes.times, table.timestamp[mixed.index].to_numpy("M8[us]")
-    )
+def test_a_swap_in_part_of_a_track_is_pointed_out(screened):
+    assert "as 'swapped-dates'" in notes(screened(half_swapped(slice(0, 150))[0]))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -546,7 +573,7 @@ def test_every_file_of_a_folder_is_read_or_named(tmp_path):
 
 
 def test_a_table_of_tagging_places_is_not_detections(tmp_path):
-    with pytest.raises(lg.InputError, match="where tags were put out"):
+    with pytest.raises(lg.InputError, match="captures or stations"):
         read(
             tmp_path,
             pair("animal")
@@ -594,23 +621,6 @@ def test_a_slow_animal_is_no_stopped_collar(screened, every, memory, size):
     assert "stopped" not in notes(screened(pd.concat(turtles)))
 
 
-@pytest.mark.parametrize("heading", ["Q7", "StateID", "Estate", "Cell"])
-@pytest.mark.parametrize(
-    ("values", "lag"), [(("Ada", "Bo"), "100D"), ((1, 2), "100D"), (("G71", "G72"), "10D")]
-)
-def test_animals_that_may_have_been_tracked_in_turn_in_one_range_are_pointed_out(
-    screened, heading, values, lag
-):
-    tracking = screened(pair(heading, east=0, lag=lag, values=values))
-    assert tracking.id_column is None and f"a track for each {heading!r}" in notes(tracking)
-
-
-def test_every_column_that_may_hold_animals_in_turn_is_named(screened):
-    table = pair("Q7", east=0, lag="100D", values=("Ada", "Bo")).assign(Animal="red fox")
-    table.insert(0, "Site", table["Q7"].map({"Ada": "north", "Bo": "south"}))
-    assert "a track for each 'Q7', 'Site'" in notes(screened(table))
-
-
 def test_what_changes_along_an_unbroken_track_is_no_animal(screened):
     table = walk(count=1200)
     cell = table.lon.round(2).astype(str) + table.lat.round(2).astype(str)
@@ -621,14 +631,11 @@ def test_what_changes_along_an_unbroken_track_is_no_animal(screened):
 
 @pytest.mark.parametrize("heading", ["StateID", "Cell"])
 @pytest.mark.parametrize("layout", [{"lag": "37min"}, {"east": 0, "lag": "0s", "values": ("Ada", "Bo")}])
-def test_what_no_one_animal_could_do_overrules_a_heading_of_place_or_state(screened, heading, layout):
-    assert screened(pair(heading, **layout)).id_column == heading
+def test_animals_under_a_heading_of_place_or_state_are_not_pooled(screened, heading, layout):
+    assert offered(screened, pair(heading, **layout))[0] == heading
 
 
-def test_the_states_of_a_commuter_and_the_cells_of_a_fast_bird_are_no_animals(screened):
-    table = walk(every="12h").assign(state=["S1", "S2"] * 60)
-    table.loc[::2, "lon"] += 0.2
-    assert screened(table).id_column is None
+def test_the_cells_of_a_fast_bird_are_no_animals(screened):
     bird = walk(count=3000, every="1min", size=0.002)
     tracking = screened(bird.assign(cell=bird.lon.round(3).astype(str) + bird.lat.round(3).astype(str)))
     assert tracking.id_column is None and not notes(tracking)
@@ -636,9 +643,9 @@ def test_the_states_of_a_commuter_and_the_cells_of_a_fast_bird_are_no_animals(sc
 
 @pytest.mark.parametrize("values", ["AB", (1, 2)])
 @pytest.mark.parametrize("east", [0, 0.1])
-def test_devices_that_take_turns_on_one_schedule_are_parted(screened, values, east):
+def test_devices_that_take_turns_on_one_schedule_are_not_pooled(screened, values, east):
     table = pair("Q7", east=east, lag="1h", values=values).sample(frac=0.9, random_state=0).sort_index()
-    assert screened(table).id_column == "Q7"
+    assert offered(screened, table)[0] == "Q7"
 
 
 def test_a_good_and_a_poor_fix_in_turn_are_one_animal(screened):
@@ -651,7 +658,7 @@ def test_a_good_and_a_poor_fix_in_turn_are_one_animal(screened):
 def test_successive_gpx_logs_are_pointed_out_and_can_be_parted(tmp_path, names):
     trips = walk(every="5min"), walk(1, every="5min", start="2023-05-15 06:00")
     text = gpx(**dict(zip(names, trips, strict=True)))
-    assert "a track for each 'track'" in notes(read(tmp_path, text, "a.gpx"))
+    assert "If 'track' names several" in notes(read(tmp_path, text, "a.gpx"))
     assert list(read(tmp_path, text, "a.gpx", id="track").account.used_by_animal.values()) == [120, 120]
 
 
@@ -661,10 +668,12 @@ def with_dates_alone(table, rows):
 
 
 @pytest.mark.parametrize("start", ["2023-05-14 06:00", "2023-05-14 07:00"])
-def test_a_date_alone_among_clock_times_is_not_midnight(screened, start):
+def test_a_date_alone_among_clock_times_loses_its_midnight_on_request(screened, start):
     table, lost = walk(start=start).assign(ID="A"), np.arange(120) % 25 == 3
     sighted = walk(1, 20, every="1D").assign(ID="B")
-    tracking = screened(pd.concat([with_dates_alone(table, lost), with_dates_alone(sighted, [True] * 20)]))
+    both = pd.concat([with_dates_alone(table, lost), with_dates_alone(sighted, [True] * 20)])
+    assert screened(both).fixes.timed.all() and "as 'bare-dates'" in notes(screened(both))
+    tracking = screened(both, repair="bare-dates")
     np.testing.assert_array_equal(tracking.fixes.timed, np.r_[~lost, [True] * 20])
     assert [note.animals for note in tracking.account.remarks] == [("A",)]
 
@@ -677,11 +686,11 @@ def test_midnights_that_were_written_as_dates_are_midnights(screened, every):
     assert not notes(tracking)
 
 
-def test_a_few_clock_times_among_dates_do_not_make_the_rest_night(screened):
+def test_a_few_clock_times_among_dates_are_kept_and_pointed_out(screened):
     table = walk(every="3D")
-    tracking = screened(with_dates_alone(table, table.index % 10 > 0), timezone="America/Denver")
-    np.testing.assert_array_equal(tracking.fixes.local_times, table.timestamp.to_numpy("M8[D]"))
-    assert not tracking.fixes.clocked.any() and "no clock time" in notes(tracking)
+    tracking = screened(with_dates_alone(table, table.index % 10 > 0))
+    np.testing.assert_array_equal(tracking.fixes.times[::10], table.timestamp[::10].to_numpy("M8[us]"))
+    assert "no clock time" in notes(tracking)
 
 
 def sentences(table):
@@ -702,8 +711,9 @@ def test_nmea_after_a_prefix(tmp_path, prefix):
 def test_a_prefix_may_name_the_device_and_a_table_may_quote_sentences(tmp_path):
     table = pair("animal")
     log = "".join(f"{name}: {line}\n" for name, line in zip(table.animal, sentences(table), strict=True))
-    for text in (log, table.assign(raw=sentences(table)).to_csv(index=False)):
-        assert read(tmp_path, text, "a.txt").account.used_by_animal == {"G71": 120, "G72": 120}
+    assert offered(read, tmp_path, log, "a.txt")[0] == "prefix 1"
+    for text, id in ((log, "prefix 1"), (table.assign(raw=sentences(table)).to_csv(index=False), None)):
+        assert read(tmp_path, text, "a.txt", id=id).account.used_by_animal == {"G71": 120, "G72": 120}
 
 
 @pytest.mark.parametrize("separator", ",;\t")
@@ -724,3 +734,42 @@ def test_points_in_text_whose_crs_cannot_be_looked_up_or_differs(tmp_path):
         read_tracking(path)
     with pytest.raises(lg.InputError, match="several CRSs"):
         read(tmp_path, path.read_text() + "2,SRID=32632;POINT(500000 5000000)\n")
+
+
+def test_nmea_keeps_the_altitude_and_rejects_dead_reckoning(tmp_path):
+    def fix(minute, quality, mode):
+        place = "4029.8448,N,10030.0254,W"
+        gga = f"$GPGGA,060{minute}00,{place},{quality},07,1.1,70{minute}.5,M,-20.0,M,,\n"
+        return f"{gga}$GPRMC,060{minute}00,A,{place},0.0,0.0,140523,,,{mode}\n"
+
+    tracking = read(tmp_path, fix(0, 1, "A") + fix(1, 6, "") + fix(2, 1, "E") + fix(3, 2, "D"), "a.nmea")
+    assert tracking.account.left_out == {"failed fix": 2}
+    assert tracking.usable.columns.values("altitude").tolist() == [700.5, 703.5]
+
+
+def test_weather_stations_and_ringing_records_are_no_animals(tmp_path):
+    weather = walk().assign(Station=["Alm", "Tal"] * 60, lon=[14.1, 14.2] * 60, lat=47.1)
+    ringing = walk(count=30).assign(Ring=[f"H{n // 2 * 2 if n < 4 else n}" for n in range(30)])
+    for table in (weather, ringing):
+        with pytest.raises(lg.InputError, match="seems to list"):
+            read(tmp_path, table.to_csv(index=False))
+    assert read_folder(tmp_path, {"fixes": walk(3), "weather": weather, "rings": ringing}) == {"fixes": 120}
+
+
+def test_wolves_that_were_always_found_together_are_not_merged_unasked(tmp_path):
+    wolves = {"a": walk(every="3D"), "b": walk(every="3D")[:40]}
+    with pytest.raises(lg.InputError, match="found together, give id="):
+        read_folder(tmp_path, wolves)
+    assert read_folder(tmp_path, wolves, id="file") == {"a": 120, "b": 40}
+
+
+def test_a_clock_time_under_an_unknown_heading_is_not_lost(screened):
+    table = walk()
+    table = table.assign(Kl=table.timestamp.dt.strftime("%H:%M"), timestamp=table.timestamp.dt.date)
+    with pytest.raises(Question, match="time='timestamp,Kl'"):
+        screened(table)
+
+
+def test_a_misspelt_option_gets_the_nearest_name(tmp_path):
+    with pytest.raises(lg.InputError, match="Did you mean 'timezone'"):
+        lg.read_fixes(tmp_path, timzone="UTC")

@@ -73,3 +73,10 @@ def test_factory_fixes_and_a_still_collar_are_pointed_out_and_clean_data_is_not(
     assert "up to 735 km away" in notes(read_files(data / "roe-deer/GSM01438.csv"))
     assert "stopped moving" in notes(read_files(data / "loggers/pinpoint-mostly-stationary.csv"))
     assert not notes(read_files(data / "movebank/buffalo.zip"))
+
+
+def test_only_the_dates_of_jaguar_49_are_swapped_back(data):
+    tracking = read_files(data / "tables/jaguar.csv.gz")
+    assert [note.animals for note in tracking.account.remarks if "swapped" in str(note)] == [("49",)]
+    span = tracking.fixes[tracking.fixes.ids == "49"].span
+    assert [str(time)[:10] for time in span] == ["2014-10-12", "2015-04-11"]

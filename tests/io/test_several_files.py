@@ -40,7 +40,7 @@ def test_a_list_of_captures_is_not_a_track(tmp_path):
     folder_of(tmp_path, gps=track(), captures="animal,sex,date,lon,lat\na,F,2021-03-01,11.1,46.1\n")
     tracking = read_files(tmp_path)
     assert tracking.account.read == 12
-    assert "'captures.csv' seems to list" in notes(tracking)
+    assert "captures, and were not read: 'captures.csv'" in notes(tracking)
     assert read_files(sorted(tmp_path.iterdir())).account.read == 13
 
 
@@ -57,9 +57,10 @@ def test_periods_refuse_unsettled_dates_and_name_the_option(tmp_path, others):
         lg.home_range(fixes, method="mcp", by="month")
 
 
-def test_animals_in_a_column_of_unknown_name_are_pointed_out(tmp_path):
+def test_animals_in_a_column_of_unknown_name_are_not_pooled(tmp_path):
     one, other = (track(animal=f"{name},").replace("animal", "UAID") for name in "ab")
-    assert "a track for each 'UAID'" in notes(read(tmp_path, one + other.partition("\n")[2]))
+    with pytest.raises(lg.InputError, match="id='UAID'"):
+        read(tmp_path, one + other.partition("\n")[2])
 
 
 @pytest.mark.parametrize("end", ["last day", "mortality_date", "Date of death"])

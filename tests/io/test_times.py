@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from reading_helpers import notes, read, used
 
 from levelset_geo import InputError
+from levelset_geo.io.reading.columns.times import TimeSettings, find_times
 from levelset_geo.io.reading.frames import read_files
-from levelset_geo.io.reading.times import TimeSettings, find_times
 
 
 def times_of(values, name):
@@ -120,10 +120,10 @@ def test_a_short_download_takes_the_order_of_its_fellows(tmp_path):
     assert "month first, as in the other files" in account.sources[1]
 
 
-def test_days_that_a_spreadsheet_half_swapped_are_noticed(tmp_path):
+def test_days_that_a_spreadsheet_half_swapped_are_mended(tmp_path):
     cells = [f"2011-{day:02}-07" if day <= 12 else f"{day}/07/2011" for day in range(8, 18)]
     tracking = read(tmp_path, table(*cells))
-    assert tracking.fixes.times is None
+    assert times(tracking) == [f"2011-07-{day:02}T00:00:00" for day in range(8, 18)]
     assert "swapped" in notes(tracking)
 
 
@@ -208,10 +208,11 @@ def test_times_as_other_programs_print_them(cell):
     assert str(times_of([cell], "time").values[0]) == "2021-03-14T06:05:07.000000"
 
 
-def test_days_and_months_that_were_swapped_and_saved_as_text_are_refused():
+def test_days_and_months_that_were_swapped_and_saved_as_text_are_mended(tmp_path):
     cells = [f"03/{day:02}/2021 06:00" if day <= 12 else f"{day}/03/2021 06:00" for day in range(8, 20)]
-    assert "swapped" in str(times_of(cells, "time").problem)
-    assert not times_of(["12/01/2021", *(f"{day}/12/2021" for day in range(13, 20))], "time").problem
+    assert times(read(tmp_path, table(*cells))) == [f"2021-03-{day:02}T06:00:00" for day in range(8, 20)]
+    right = table("12/01/2021", *(f"{day}/12/2021" for day in range(13, 20)))
+    assert times(read(tmp_path, right))[0] == "2021-01-12T00:00:00"
 
 
 def test_a_clock_in_utc_beside_the_one_read_suggests_local_time(tmp_path):

@@ -12,13 +12,14 @@ import pandas as pd
 from ...errors import InputError, Named
 from ...study.cleaning import Cleaning, Deployment
 from ...study.headings import key, matching
-from .animals import ANIMAL_NAMES, TAG_NAMES
-from .dates import DAY, in_utc, read_stamps, settle
-from .delimited import TableSearch
-from .forms import read_sheets
+from .columns.animals import ANIMAL_NAMES, TAG_NAMES
+from .columns.date_order import choose_order
+from .columns.dates import DAY, in_utc, parse_times
+from .columns.times import TimeSettings
+from .formats import read_tables
+from .formats.delimited import TableSearch
 from .sources import LocalFile, explained, local_path
-from .table import MISSING, NoFixes, fits, listed, texts
-from .times import TimeSettings
+from .table import MISSING, NoFixes, cells_match, listed, texts
 
 Content = TypeVar("Content")
 
@@ -80,20 +81,20 @@ def limits(frame: pd.DataFrame, start: str, end: str, settings: TimeSettings) ->
     names = [name for name in (start, end) if name]
     columns = [texts(frame[name]) if name else np.full(len(frame), "", object) for name in (start, end)]
     cells = pd.Series(np.concatenate(columns), dtype=object)
-    stamps = read_stamps(cells)
-    settled = settle(stamps, np.ones(len(cells), bool), order=settings.order, hint=" ".join(names))
+    written = parse_times(cells)
+    settled = choose_order(written, np.ones(len(cells), bool), order=settings.order, heading=" ".join(names))
     if settled.problem:
         raise InputError(f"The dates in {listed(names)} are unclear: ", *settled.problem)
-    if len(bad := cells[np.isnat(settled.times) & ~fits(cells, MISSING.pattern)]):
+    if len(bad := cells[np.isnat(settled.times) & ~cells_match(cells, MISSING.pattern)]):
         raise InputError(f"{listed(bad[:1])} in {listed(names)} is not a date. Write it as 2024-03-01.")
-    bare = np.isnan(stamps.clock)
-    if start and not (stamps.clock > 0).any():  # a workbook adds 00:00 to its bare dates
+    bare = np.isnan(written.clock)
+    if start and not (written.clock > 0).any():  # a workbook adds 00:00 to its bare dates
         bare[:] = True
     times = np.where(
         bare & (np.arange(len(cells)) >= len(frame)), settled.times + _ALMOST_A_DAY, settled.times
     )
     zone = UTC if re.search("utc|gmt|^deployo(n|ff)", key(start or end)) else settings.zone
-    found = [None if np.isnat(time) else time for time in in_utc(times, stamps, zone)[0]]
+    found = [None if np.isnat(time) else time for time in in_utc(times, written, zone)[0]]
     return [found[: len(frame)], found[len(frame) :]]
 
 
@@ -130,7 +131,7 @@ def read_small_table(
         with explained(label := path.name):
             try:
                 search = TableSearch(needed, lambda _: True, encoding=encoding)
-                frame = read_sheets(LocalFile(path, label).read(), search)[0].frame
+                frame = read_tables(LocalFile(path, label).read(), search)[0].frame
             except NoFixes as error:
                 raise InputError(wrong) from error
     with explained(label):

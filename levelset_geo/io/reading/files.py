@@ -2,8 +2,9 @@
 
 import re
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,133 +14,157 @@ import pandas as pd
 
 from ...core.work import stage
 from ...errors import InputError, Named, Note
-from .copies import is_summary
-from .delimited import NotText
-from .forms import read_sheets
-from .gps_forms import read_kml_tracks
-from .parts import Choices, Part, read_part, with_shared_animals, with_shared_order
-from .positions import CrsLookup
-from .screening import Tracking, screen_parts
+from .checks.not_tracks import count_places
+from .columns.coordinate_systems import CrsLookup
+from .columns.time_headings import is_time_name
+from .fix_tables import FixTable, read_fix_table, with_shared_date_order
+from .formats import read_tables
+from .formats.delimited import NotText
+from .formats.gps import read_kml_tracks
+from .layouts import layout_of
+from .options import ReadingOptions
+from .screening import RESERVED, Tracking, screen_tables
 from .sources import LAYERS, TABLES, LocalFile, explained, given_paths, sources
-from .table import NoFixes, Sheet, distinct, listed
-from .times import is_time_name
+from .table import NoFixes, Table, listed, unique_names
 
 # Reads the layers of a GIS file, or the one named.
-LayerReader = Callable[[Path, str | None], list[Sheet]]
-MOST_LISTED = 2000  # animals in a list of captures
-RESERVED = ("id", "time", "geometry", "geom", "fid", "reason")
+LayerReader = Callable[[Path, str | None], list[Table]]
+_LOCATIONS = r"(?i)(?:-\d)?-Locations\.\w+$"  # ends the name of the main file in a portal's download
 
 
 def read_tracking(
-    paths: Any, *, read_layers: LayerReader | None = None, crs_named: CrsLookup | None = None, **options: Any
+    paths: Any, *, read_layers: LayerReader | None = None, crs_named: CrsLookup | None = None, **given: Any
 ) -> Tracking:
     """Read files, folders or archives. The options are those of `options.READING` and `options.CLEANING`."""
-    choices = replace(Choices.of(options), crs_named=crs_named)
-    table = options.get("deployments")
+    options = replace(ReadingOptions.of(given), crs_named=crs_named)
+    table = given.get("deployments")
     deployments = Path(table).resolve() if isinstance(table, str | Path) else None
     notes: list[Note] = []
     with tempfile.TemporaryDirectory() as scratch, stage(0.9):
-        given = given_paths(paths)
-        files = sources(given, Path(scratch), notes)
+        paths = given_paths(paths)
+        files = sources(paths, Path(scratch), notes)
         files = [source for source in files if not source.found or source.path.resolve() != deployments]
-        parts = _parts(files, choices, read_layers, notes)
-        if not parts:
+        tables = _fix_tables(files, options, read_layers, notes)
+        if not tables:
             raise InputError(
-                f"There is no file of fixes in {listed(path.name for path in given)}.",
+                f"There is no file of fixes in {listed(path.name for path in paths)}.",
                 *(f" {note}" for note in notes),
             )
-    parts.sort(key=lambda part: not is_summary(part))  # of exact repeats, the first is kept
-    tracking = screen_parts(
-        with_shared_animals(with_shared_order(parts, choices), choices), _own_columns(parts), choices, notes
-    )
+    tables = with_shared_date_order(tables, options)
+    tracking = screen_tables(tables, _own_columns(tables), options, notes)
     read = {source.archive or source.path.resolve() for source in files} | (
         {deployments} if deployments else set()
     )
     return replace(tracking, account=replace(tracking.account, files=tuple(sorted(read))))
 
 
-def _parts(
-    files: list[LocalFile], choices: Choices, layers: LayerReader | None, notes: list[Note]
-) -> list[Part]:
-    parts: list[Part] = []
-    passed = {}
-    named = {source.label for source in files if not source.found}
+def _fix_tables(
+    files: list[LocalFile], options: ReadingOptions, layers: LayerReader | None, notes: list[Note]
+) -> list[FixTable]:
+    """The tables of fixes. A file that the user did not name, or one sheet of several, may be passed over."""
+    read: list[tuple[FixTable, bool]] = []  # and whether the user named it
+    passed: dict[str, NoFixes] = {}
+    repeating: list[str] = []
+    downloads: set[str] = set()
+    files = sorted(files, key=lambda source: not re.search(_LOCATIONS, source.label))
     for number, source in enumerate(files):
-        try:
-            with stage(1 / (len(files) - number)), explained(source.label):
-                parts += _file_parts(source, choices, layers, notes)
-        except NoFixes as error:
-            if not source.found:
-                raise
-            passed[source.label] = error
-    if passed and not parts:
+        with stage(1 / (len(files) - number)):
+            for table, label, name in _labelled_tables(source, options, layers, passed):
+                layout, named = layout_of(tuple(table.frame)), not source.found and not table.title
+                if layout.replaces_download and re.search(_LOCATIONS, source.label):
+                    downloads.add(re.sub(_LOCATIONS, "-", source.label))
+                elif source.label.startswith(tuple(downloads)) and layout.sensor != "GPS":
+                    repeating.append(label)
+                    continue
+                with _passed_over(label, passed, unless=named):
+                    read.append((read_fix_table(table, label, name, options), named))
+    if passed and not read:
         raise next(iter(passed.values()))
-    if lists := [part for part in parts if part.label not in named and _lists_animals(part, parts)]:
-        parts = [part for part in parts if not any(part is each for each in lists)]
-        captures = f"{listed(part.label for part in lists)} seems to list the animals' captures, one row each"
-        notes.append(
-            Note.of("not read", captures, ", and was not read. To read it, name that file or sheet.")
-        )
-    if passed:
-        notes.append(Note.of("not read", f"No fixes were found in {listed(passed, len(passed))}."))
-    return parts
+    is_list = _lists_among(read)
+    lists = [table.label for (table, _), listing in zip(read, is_list, strict=True) if listing]
+    alone = ". To read one, give it on its own, or name its ", Named("sheet"), "."
+    for labels, why, advice in (
+        (passed, "No fixes were found in ", (".",)),
+        (
+            repeating,
+            "The file of locations holds the fixes of its download, so these were not read: ",
+            (".",),
+        ),
+        (
+            lists,
+            "Tables without times or movement seem to list places or captures, and were not read: ",
+            alone,
+        ),
+    ):
+        notes += [Note.of("not read", why + listed(labels, len(labels)), *advice)] if labels else []
+    return [table for (table, _), listing in zip(read, is_list, strict=True) if not listing]
 
 
-def _lists_animals(part: Part, parts: list[Part]) -> bool:
-    """Whether a table has one row for each animal, beside tracks of those animals in another form."""
-    if part.id_column is None or len(part.ids) > MOST_LISTED or len(ids := set(part.ids)) < len(part.ids):
-        return False
-    longer = [other for other in parts if len(other.ids) > 5 * len(ids)]
-    alike = any(list(other.frame) == list(part.frame) for other in longer)
-    return not alike and any(not ids.isdisjoint(other.ids) for other in longer)
+def _lists_among(read: list[tuple[FixTable, bool]]) -> list[bool]:
+    """Which tables list places or captures: beside tracks with other columns, no animal is seen to move."""
+    if len({tuple(table.frame) for table, _ in read}) < 2:
+        return [False] * len(read)
+    grades: dict[tuple[str, ...], int] = defaultdict(int)  # 0 without times, 1 with, 2 for tracks
+    for table, _ in read:
+        timed = table.times.values is not None or table.times.problem is not None
+        moves = (count_places(table.positions, table.animals.ids, table.located) > 1).any()
+        grade = 2 if table.layout.name or (moves and (timed or table.animals.column)) else int(timed)
+        grades[tuple(table.frame)] = max(grade, grades[tuple(table.frame)])
+    best = max(grades.values())
+    return [not named and grades[tuple(table.frame)] < best for table, named in read]
 
 
-def _sheets(source: LocalFile, choices: Choices, layers: LayerReader | None) -> list[Sheet]:
+@contextmanager
+def _passed_over(label: str, passed: dict[str, NoFixes], *, unless: bool) -> Iterator[None]:
+    """Name the file in any error. If it holds no fixes, add it to `passed` and go on."""
+    try:
+        with explained(label):
+            yield
+    except NoFixes as error:
+        if unless:
+            raise
+        passed[label] = error
+
+
+def _labelled_tables(
+    source: LocalFile, options: ReadingOptions, layers: LayerReader | None, passed: dict[str, NoFixes]
+) -> list[tuple[Table, str, str]]:
+    """A file's tables, each with its label for messages and the name of its animal if it has no ids."""
+    tables = []
+    with _passed_over(source.label, passed, unless=not source.found):
+        tables = _tables_in(source, options, layers)
+    timed = [table for table in tables if any(map(is_time_name, table.frame))] or tables
+    labels = (f"{source.label} [{table.title}]" if table.title else source.label for table in tables)
+    names = (table.title if len(timed) > 1 else source.stem for table in tables)
+    return list(zip(tables, labels, names, strict=True))
+
+
+def _tables_in(source: LocalFile, options: ReadingOptions, layers: LayerReader | None) -> list[Table]:
     suffix = source.path.suffix.lower()
     if suffix in (".kml", ".kmz") and (tracks := read_kml_tracks(source.read())):
         return tracks
     if suffix in LAYERS and suffix != ".xls":  # some programs give text that name
         if layers is None:
             raise NoFixes("This is a GIS file, not a table. Open it as a layer.")
-        return layers(source.path, choices.sheet)
+        return layers(source.path, options.sheet)
     try:
-        return read_sheets(source.read(), choices.search)
+        return read_tables(source.read(), options.search)
     except NoFixes as error:
         if layers is not None and (suffix not in TABLES or suffix == ".tab"):  # MapInfo's is a layer
             with suppress(InputError):
-                return layers(source.path, choices.sheet)
+                return layers(source.path, options.sheet)
         if suffix in TABLES and isinstance(error, NotText):
             raise InputError(*error.parts) from None  # a damaged download is never passed over
         raise
 
 
-def _file_parts(
-    source: LocalFile, choices: Choices, layers: LayerReader | None, notes: list[Note]
-) -> list[Part]:
-    sheets = _sheets(source, choices, layers)
-    # Beside sheets of fixes, one without times lists traps or nests.
-    timed = [table for table in sheets if any(map(is_time_name, table.frame))] or sheets
-    if others := [table.title for table in sheets if not any(table is each for each in timed)]:
-        untimed = f"{source.label}: {listed(others)} has no times and was not read; "
-        notes.append(Note.of("not read", untimed, Named("sheet"), " reads it."))
-    return [
-        read_part(
-            table,
-            f"{source.label} [{table.title}]" if table.title else source.label,
-            table.title if len(timed) > 1 else source.stem,
-            choices,
-        )
-        for table in timed
-    ]
-
-
-def _own_columns(parts: list[Part]) -> pd.DataFrame:
+def _own_columns(tables: list[FixTable]) -> pd.DataFrame:
     """The files' own columns, under names that a GIS file can hold beside id and time."""
     frames = []
-    for part in parts:
-        nameless = [n for n in part.frame if re.fullmatch(r"column \d+", n) and part.frame[n].isna().all()]
-        frame = part.frame.drop(columns=nameless)
-        frame = frame.assign(source_file=part.label) if len(parts) > 1 else frame
+    for each in tables:
+        nameless = [n for n in each.frame if re.fullmatch(r"column \d+", n) and each.frame[n].isna().all()]
+        frame = each.frame.drop(columns=nameless)
+        frame = frame.assign(source_file=each.label) if len(tables) > 1 else frame
         frames.append(
             frame.rename(columns=lambda name: f"source_{name}" if name.lower() in RESERVED else name)
         )
@@ -150,5 +175,5 @@ def _own_columns(parts: list[Part]) -> pd.DataFrame:
         for name in table.columns[table.dtypes == np.dtype(object)]:
             if pd.api.types.infer_dtype(table[name]).startswith("mixed"):  # numbers here, words there
                 table[name] = table[name].astype(str).where(table[name].notna())
-    table.columns = pd.Index(distinct(list(table.columns)))
+    table.columns = pd.Index(unique_names(list(table.columns)))
     return table

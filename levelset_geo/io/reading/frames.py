@@ -2,9 +2,12 @@
 
 import gc
 import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date, timedelta, tzinfo
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Never
 
 import geopandas as gpd
 import numpy as np
@@ -14,17 +17,18 @@ import shapely
 
 from ...core.arrays import Geometries, Mask, Points
 from ...errors import InputError, Note
-from ...options import CLEANING, READING, documented
 from ...study.account import Account, Reason, has_position
 from ...study.geo.crs import Crs
 from ...study.suspect_fixes import KINDS
-from .dates import NOT_A_TIME
+from .columns.coordinate_systems import METRES
+from .columns.dates import NOT_A_TIME
 from .files import read_tracking
-from .layers import crs_named, read_layers, sheet_of
-from .positions import METRES
+from .formats.gis import crs_named, read_layers, table_of
+from .options import OPTIONS
 from .screening import Tracking, screen_table
-from .table import Sheet, listed
+from .table import Table, listed
 
+FilePath = str | PathLike[str]
 ATTRIBUTE = "levelset_geo"  # of a frame's ``attrs``: what `read_fixes` found, as plain data
 VERSION = 1  # of that data, which Parquet stores
 
@@ -49,8 +53,31 @@ class _Unsaved(list[Any]):
         return self
 
 
-@documented([*READING, *CLEANING])
-def read_fixes(paths: Any, **options: Any) -> gpd.GeoDataFrame:
+def read_fixes(
+    paths: FilePath | Iterable[FilePath],
+    *,
+    id: str | int | None = None,
+    x: str | int | None = None,
+    y: str | int | None = None,
+    time: str | int | Sequence[str] | None = None,
+    crs: str | int | pyproj.CRS | None = None,
+    timezone: str | tzinfo | None = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    sensor: str | None = None,
+    flagged: str | None = None,
+    repair: str | Sequence[str] | None = None,
+    deployments: FilePath | pd.DataFrame | None = None,
+    drop_days: float | None = None,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    max_dop: float | None = None,
+    drop_stopped: bool | None = None,
+    max_speed: float | str | None = None,
+    thin: str | timedelta | None = None,
+    **misspelt: Never,
+) -> gpd.GeoDataFrame:
     """Read tracking files as they come, and return the usable fixes.
 
     `account_of` tells what was chosen and counts the rows, and `left_out` gives those not returned.
@@ -60,6 +87,44 @@ def read_fixes(paths: Any, **options: Any) -> gpd.GeoDataFrame:
     ----------
     paths : path or list of paths
         Files, folders or archives.
+    id : str, optional
+        The column that names the animal. "file" uses each file's name, and "none" pools all fixes.
+    x, y : str or int, optional
+        The columns of longitude and latitude, or of easting and northing, by name or by number from 1.
+    time : str, optional
+        The column of times, or several such as "Date,Time". "none" reads no times.
+    crs : CRS, optional
+        That of coordinates other than degrees, where the file does not say. "local" means plain metres.
+    timezone : str, optional
+        The zone of times that state none, such as "Europe/Rome" or "-05:00". Left out, they are in UTC.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order in dates such as 05/07/11.
+    sheet : str, optional
+        The sheet of a workbook, or the layer, that holds the fixes.
+    encoding : str, optional
+        The code page of text that is neither Unicode nor Western Windows, such as "cp1251".
+    sensor : str, optional
+        The sensors whose fixes to use, such as "argos", "gps,radio" or "all".
+    flagged : str, optional
+        Rows to leave out, such as "Status=failed,test; Visible=N".
+    repair : str or list of str, optional
+        Repairs that a note has suggested, such as "rollover".
+    deployments : path or DataFrame, optional
+        A table of collar, animal, start and end, or Movebank reference data.
+    drop_days : float, optional
+        Leave out this many days from the start of each deployment, or from each animal's first fix.
+    start, end : str or date, optional
+        Leave out the fixes before and after these. An end without a clock time includes its day.
+    max_dop : float, optional
+        Leave out fixes whose dilution of precision is above this.
+    drop_stopped : bool, optional
+        Leave out the spells in which a collar lay still for days.
+    max_speed : float or str, optional
+        Leave out fixes that imply a higher speed, in metres per second or such as "10km/h".
+    thin : str or timedelta, optional
+        Keep one fix in each interval, such as "30min" or "4h".
+    **misspelt
+        Any other keyword is refused, with the nearest name.
 
     Returns
     -------
@@ -71,10 +136,15 @@ def read_fixes(paths: Any, **options: Any) -> gpd.GeoDataFrame:
     InputError
         A file cannot be read, is ambiguous, or holds no usable fix. The message says what to give.
     """
-    tracking = read_files(paths, **options)
+    options = {name: value for name, value in locals().items() if name in OPTIONS}
+    return frame_of(with_warnings(read_files(paths, **options, **misspelt)))
+
+
+def with_warnings(tracking: Tracking) -> Tracking:
+    """Raise each note of the account as a `ReadingWarning`."""
     for note in tracking.account.notes:
-        warnings.warn(note, ReadingWarning, stacklevel=2)
-    return frame_of(tracking)
+        warnings.warn(note, ReadingWarning, stacklevel=3)
+    return tracking
 
 
 def read_files(paths: Any, *, crs: Any = None, **options: Any) -> Tracking:
@@ -165,7 +235,7 @@ def left_out(fixes: Any) -> gpd.GeoDataFrame:
 
 def screen_frame(frame: Any, *, crs: Any = None, **options: Any) -> Tracking:
     """Screen a GeoDataFrame of points, a DataFrame with coordinates, or an (n, 2) array."""
-    carried, sheet = _carried(frame), _as_sheet(frame)
+    carried, sheet = _carried(frame), _as_table(frame)
     given = METRES if crs is None and carried.get("local") else crs_named(crs)
     tracking = screen_table(sheet.frame, sheet.xy, sheet.crs or given, screened=bool(carried), **options)
     if not carried:
@@ -191,17 +261,17 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**{name: values for name, values in levels.items() if name not in frame})
 
 
-def _as_sheet(frame: Any) -> Sheet:
+def _as_table(frame: Any) -> Table:
     if isinstance(frame, gpd.GeoSeries):
         frame = gpd.GeoDataFrame(geometry=frame)
     if isinstance(frame, pd.DataFrame):
         if len(twice := frame.columns[frame.columns.duplicated()]):
             raise InputError(f"The column {listed(twice[:1])} is there twice.")
-        return sheet_of(_with_index(frame))
+        return table_of(_with_index(frame))
     try:
         xy = np.array(frame, float)
     except (TypeError, ValueError):
         xy = np.empty(0)
     if xy.ndim != 2 or xy.shape[1] != 2:
         raise InputError("Fixes must be a GeoDataFrame of points or an (n, 2) array. read_fixes reads files.")
-    return Sheet(pd.DataFrame(index=range(len(xy))), xy=xy)
+    return Table(pd.DataFrame(index=range(len(xy))), xy=xy)

@@ -8,8 +8,8 @@ from ...errors import InputError
 from ...study.headings import matching
 from ...study.phases import KINDS, Listed
 from .cleaning_options import limits, read_small_table
+from .columns.times import TimeSettings
 from .table import listed, texts
-from .times import TimeSettings
 
 _COLUMNS = {"id": "id|animal", "start": "start|fromutc", "end": "end|toutc"}
 

@@ -1,4 +1,4 @@
-"""From the parts of files, or one table of points, to fixes: every row gets its reason and is counted."""
+"""From the tables of files, or one table of points, to fixes: every row gets its reason and is counted."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -11,24 +11,28 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Floats, Integers, Mask, Points
-from ...errors import InputError, Named, Note
+from ...errors import InputError, Note
 from ...study.account import Account, Reason, aligned, leave_out, screen
 from ...study.cleaning import Cleaning, clean, traits
 from ...study.fixes import Columns, Fixes
 from ...study.geo.crs import Crs
 from ...study.suspect_fixes import placeholders, suspects
-from .animals import numbers_rows
-from .clocks import checked_clocks
-from .copies import merge_copies
-from .dates import NOT_A_TIME, read_stamps, zone_named
-from .flags import dilution, keep_sensors, sensors
-from .parts import Choices, Part, read_part
-from .positions import DEGREES
-from .table import Sheet, fits, listed, text, texts
+from .checks.clocks import check_dates, check_gaps
+from .checks.copies import doubled_rows, merge_copies
+from .checks.names import check_names, require_distinct_animals
+from .checks.sensors import keep_sensors
+from .columns.animals import numbers_rows
+from .columns.coordinate_systems import DEGREES
+from .columns.dates import NOT_A_TIME, parse_times, zone_named
+from .columns.quality import dilution, flagged_by_user
+from .fix_tables import FixTable, read_fix_table
+from .options import ReadingOptions
+from .table import Table, cells_match, listed, text
 
 ONE_ANIMAL = "all"  # the id of fixes that have none
 # Choices that outlive the reading are columns of its table, and so survive any file or layer.
 ZONE, SENSOR, POOLED = "local_zone", "sensor_use", "pooled"
+RESERVED = ("id", "time", "geometry", "geom", "fid", "reason")  # the names of our own columns
 Line = TypeVar("Line", str, Note)
 
 
@@ -97,79 +101,117 @@ def screen_table(
     ours = screened or [name for name in frame if name != "fid"][:2] == ["id", "time"]
     if options.get("time") is None and "time" in frame:
         cells = frame["time"].dropna()[:20]
-        if ours if cells.empty else not np.isnat(list(read_stamps(cells).days.values())).all():
+        if ours if cells.empty else not np.isnat(list(parse_times(cells).days.values())).all():
             options["time"] = "time"
-    if options.get("id") is None and "id" in frame and ours:
-        ids = texts(frame["id"][:100_000])
-        if screened or (set(ids) - {"", "0"} and not numbers_rows(ids)):  # a blank Shapefile's id is 0
-            options["id"] = "id"
-    choices = Choices.of({**options, "crs": crs})
-    part = read_part(Sheet(frame, xy=xy), "", name, choices)
-    part = replace(part, marked=np.zeros_like(part.marked)) if screened else part
-    return screen_parts([part], frame, choices, [], excluded, name)
+    if options.get("id") is None and "id" in frame and (screened or (ours and _names_animals(frame["id"]))):
+        options["id"] = "id"
+    checked = ReadingOptions.of({**options, "crs": crs})
+    table = read_fix_table(Table(frame, xy=xy), "", name, checked)
+    table = replace(table, marked=np.zeros_like(table.marked)) if screened else table
+    return screen_tables([table], frame, checked, [], excluded, name)
 
 
-def screen_parts(
-    parts: list[Part],
-    table: pd.DataFrame,
-    choices: Choices,
+def _names_animals(ids: pd.Series) -> bool:
+    return bool(ids.notna().any()) and not numbers_rows(ids)
+
+
+def screen_tables(
+    tables: list[FixTable],
+    columns: pd.DataFrame,
+    options: ReadingOptions,
     notes: list[Note],
     excluded: Callable[[Fixes], Mask] | None = None,
     name: str = ONE_ANIMAL,
 ) -> Tracking:
-    """Join the parts, decide on every row, and count. Pooled animals get the `name`."""
-    cleaning, notes = (
-        choices.cleaning,
-        [*notes, *_notes_by_file(parts, lambda p: [*p.notes, *p.times.remarks])],
+    """Join the tables, whose own `columns` are joined already, and decide on every row.
+
+    Pooled animals get the `name`.
+    """
+    tables = [
+        replace(each, times=check_dates(each.times, each.animals.ids, each.located, options.repairs))
+        for each in tables
+    ]
+    notes = notes + _notes_by_file(
+        tables, lambda t: filter(None, [*t.notes, *t.times.notes, t.times.problem])
     )
-    xy, crs = _positions(parts)
-    unit, ids = crs.metres_per_unit, np.concatenate([part.ids for part in parts])
-    fixes = Fixes(xy, ids, times=_times(parts, doubtful=True), zone=_zone(parts, table, choices))
-    pool, one = parts[0].pool, np.full(len(xy), name, object)
-    pooled = POOLED in table and bool(fits(table[POOLED], "true|1").all())
-    if pool and not (pooled := pooled or any(part.crowded for part in parts) or _side_by_side(fixes)):
+    xy, crs = _positions(tables)
+    ids, unit = np.concatenate([each.animals.ids for each in tables]), crs.metres_per_unit
+    fixes = Fixes(xy, ids, times=_times(tables, doubtful=True), zone=_zone(tables, columns, options))
+    pool, one = tables[0].pool, np.full(len(xy), name, object)
+    pooled = POOLED in columns and bool(cells_match(columns[POOLED], "true|1").all())
+    if pool and not (pooled := pooled or any(t.animals.simultaneous for t in tables) or _side_by_side(fixes)):
         fixes = replace(fixes, ids=one)
 
-    reasons = screen(fixes, degrees=crs.is_geographic, marked=np.concatenate([part.marked for part in parts]))
-    leave_out(reasons, placeholders(fixes, reasons == Reason.USED, unit), Reason.NO_POSITION)
-    ids, copies = merge_copies(parts, fixes, reasons, unit, rename=cleaning.deployments is None)
-    fixes = replace(fixes, ids=ids) if copies else fixes
-    sensor = choices.sensor or _remembered(table, SENSOR)
-    notes += keep_sensors(fixes, np.concatenate([sensors(part.frame) for part in parts]), reasons, sensor)
-    own_reasons = np.split(reasons, np.cumsum([len(part.ids) for part in parts])[:-1])
-    in_use = [part for part, own in zip(parts, own_reasons, strict=True) if (own == Reason.USED).any()]
-    if problems := _notes_by_file(in_use, lambda part: filter(None, [part.times.problem])):
-        if cleaning.needs_times:
-            raise InputError("The cleaning needs times. ", *problems[0].parts)
-        fixes = replace(fixes, times=_times(parts, doubtful=False), time_problem=problems[0])
-    times, clocks = checked_clocks(fixes, reasons == Reason.USED, unit, raw=bool(parts[0].label))
-    fixes = replace(fixes, times=times) if clocks else fixes
-    notes += [*copies, *clocks, *_name_notes(parts, fixes, cleaning)]
-
-    if cleaning != Cleaning():
-        dop = _dop(parts, notes) if cleaning.max_dop else None
-        true = fixes if crs.is_local else replace(fixes, xy=crs.lonlat(xy))  # a map's metres may not be
-        cleaned, reasons = clean(true, reasons, cleaning, unit=unit if crs.is_local else None, dop=dop)
+    fixes, reasons = _leave_out_unusable(tables, columns, fixes, crs, options, notes)
+    fixes = _without_doubtful_times(tables, fixes, reasons, options.cleaning)
+    fixes, clock_notes = check_gaps(fixes, reasons == Reason.USED, options.repairs)
+    notes += [*clock_notes, *check_names(tables, fixes, options.cleaning)]
+    if options.cleaning != Cleaning():
+        dop = _dop(tables, notes) if options.cleaning.max_dop else None
+        true = fixes if crs.is_local else replace(fixes, xy=crs.lonlat(xy))  # a map's metres may not be true
+        cleaned, reasons = clean(
+            true, reasons, options.cleaning, unit=unit if crs.is_local else None, dop=dop
+        )
         fixes = replace(fixes, ids=cleaned.ids)
     if excluded:
         leave_out(reasons, excluded(fixes), Reason.EXCLUDED)
     if not pooled or pool:  # the animals of a pooled frame can no longer be told apart
         notes += suspects(fixes, reasons == Reason.USED, unit=unit)
 
-    taken = {column.lower() for column in (*table, "id", "time", "geometry", "geom", "fid", "reason")}
+    taken = {column.lower() for column in (*columns, *RESERVED)}
     added = {
-        column: cells for column, cells in traits(fixes, cleaning).items() if column.lower() not in taken
+        each: cells for each, cells in traits(fixes, options.cleaning).items() if each.lower() not in taken
     }
-    lasting = {ZONE: choices.clock.zone and str(choices.clock.zone), SENSOR: choices.sensor, POOLED: pooled}
-    table = table.assign(**added, **{column: value for column, value in lasting.items() if value})
+    lasting = {ZONE: options.clock.zone and str(options.clock.zone), SENSOR: options.sensor, POOLED: pooled}
+    columns = columns.assign(**added, **{column: value for column, value in lasting.items() if value})
     fixes = replace(
-        fixes, ids=one if pool else fixes.ids, pooled=pooled, columns=Columns(table, np.arange(len(xy)))
+        fixes, ids=one if pool else fixes.ids, pooled=pooled, columns=Columns(columns, np.arange(len(xy)))
     )
-    sources = tuple(f"{files}{choice}." for files, choice in _by_file(parts, lambda part: [part.choice]))
-    account = replace(Account.of(fixes, reasons), sources=sources, cleaning=cleaning.steps).noting(*notes)
-    return Tracking(
-        fixes, reasons, table, crs, account, None if pool else parts[0].id_column, parts[0].times.columns
-    )
+    sources = tuple(f"{files}{choice}." for files, choice in _by_file(tables, lambda each: [each.choice]))
+    account = replace(Account.of(fixes, reasons), sources=sources, cleaning=options.cleaning.steps)
+    id_column = None if pool else tables[0].animals.column
+    return Tracking(fixes, reasons, columns, crs, account.noting(*notes), id_column, tables[0].times.columns)
+
+
+def _leave_out_unusable(
+    tables: list[FixTable],
+    columns: pd.DataFrame,
+    fixes: Fixes,
+    crs: Crs,
+    options: ReadingOptions,
+    notes: list[Note],
+) -> tuple[Fixes, Integers]:
+    """Each row's `Reason` before any cleaning. Copies may give their fixes another id."""
+    marked = np.concatenate([each.marked for each in tables])
+    if options.flagged:
+        leave_out(marked, flagged_by_user(columns, options.flagged), Reason.FLAGGED)
+    reasons = screen(fixes, degrees=crs.is_geographic, marked=marked)
+    leave_out(reasons, placeholders(fixes, reasons == Reason.USED, crs.metres_per_unit), Reason.NO_POSITION)
+    if tables[0].label:
+        leave_out(reasons, np.concatenate(list(map(doubled_rows, tables))), Reason.REPEAT)
+    sensors = np.concatenate([each.sensors for each in tables])
+    if len(tables) > 1:
+        infer = options.cleaning.deployments is None and options.id in (None, "none")
+        ids, copy_notes = merge_copies(tables, fixes, reasons, crs.metres_per_unit, rename=infer)
+        fixes = replace(fixes, ids=ids)
+        notes += copy_notes
+        if infer and options.id is None:
+            require_distinct_animals(tables, fixes, reasons == Reason.USED, sensors, crs.metres_per_unit)
+    notes += keep_sensors(fixes, sensors, reasons, options.sensor or _remembered(columns, SENSOR))
+    return fixes, reasons
+
+
+def _without_doubtful_times(
+    tables: list[FixTable], fixes: Fixes, reasons: Integers, cleaning: Cleaning
+) -> Fixes:
+    """Times whose order of day and month is not settled have served to find repeats, and go no further."""
+    own_reasons = np.split(reasons, np.cumsum([len(each.frame) for each in tables])[:-1])
+    in_use = [each for each, own in zip(tables, own_reasons, strict=True) if (own == Reason.USED).any()]
+    if not (problems := _notes_by_file(in_use, lambda each: filter(None, [each.times.problem]))):
+        return fixes
+    if cleaning.needs_times:
+        raise InputError("The cleaning needs times. ", *problems[0].parts)
+    return replace(fixes, times=_times(tables, doubtful=False), time_problem=problems[0])
 
 
 def _remembered(table: pd.DataFrame, column: str) -> str | None:
@@ -177,12 +219,12 @@ def _remembered(table: pd.DataFrame, column: str) -> str | None:
     return text(values[0]) or None if len(values) == 1 else None
 
 
-def _zone(parts: list[Part], table: pd.DataFrame, choices: Choices) -> tzinfo | None:
+def _zone(tables: list[FixTable], table: pd.DataFrame, options: ReadingOptions) -> tzinfo | None:
     """The zone in which days begin: the user's, now or at reading, else that of a frame's times."""
-    if not choices.clock.zone and (name := _remembered(table, ZONE)):
+    if not options.clock.zone and (name := _remembered(table, ZONE)):
         with suppress(InputError):  # a column of the user's own may have that name
             return zone_named(name)
-    return choices.clock.zone or parts[0].times.zone
+    return options.clock.zone or tables[0].times.zone
 
 
 def _side_by_side(fixes: Fixes) -> bool:
@@ -195,73 +237,52 @@ def _side_by_side(fixes: Fixes) -> bool:
     return bool((spans[1:, 0] < spans[:-1, 1]).any())
 
 
-def _positions(parts: list[Part]) -> tuple[Points, Crs]:
+def _positions(tables: list[FixTable]) -> tuple[Points, Crs]:
     """All positions in one CRS: their own if they share it, else longitude and latitude."""
-    located = [part for part in parts if np.isfinite(part.positions.xy).any()] or parts
+    located = [each for each in tables if np.isfinite(each.positions.xy).any()] or tables
     crs = located[0].positions.crs
-    if any(part.positions.crs.definition != crs.definition for part in located):
-        for part in (part for part in located if part.positions.crs.is_local):
-            raise InputError(f"{part.label} has another CRS than the other files. Read it on its own.")
-        xy, crs = np.concatenate([part.positions.crs.lonlat(part.positions.xy) for part in parts]), DEGREES
+    if any(each.positions.crs.definition != crs.definition for each in located):
+        for each in (each for each in located if each.positions.crs.is_local):
+            raise InputError(f"{each.label} has another CRS than the other files. Read it on its own.")
+        xy, crs = np.concatenate([each.positions.crs.lonlat(each.positions.xy) for each in tables]), DEGREES
     else:
-        xy = np.concatenate([part.positions.xy for part in parts])
+        xy = np.concatenate([each.positions.xy for each in tables])
     if crs.is_geographic:
         xy[(xy[:, 0] > 180) & (xy[:, 0] <= 360) & (np.abs(xy[:, 1]) <= 90), 0] -= 360
     return xy, crs
 
 
-def _times(parts: list[Part], *, doubtful: bool) -> Any:
+def _times(tables: list[FixTable], *, doubtful: bool) -> Any:
     """All times, or None. `doubtful` includes those whose order of day and month is not settled."""
     times = np.concatenate(
         [
-            part.times.values
-            if part.times.values is not None and (doubtful or not part.times.problem)
-            else np.full(len(part.ids), NOT_A_TIME)
-            for part in parts
+            each.times.values
+            if each.times.values is not None and (doubtful or not each.times.problem)
+            else np.full(len(each.frame), NOT_A_TIME)
+            for each in tables
         ]
     )
     return None if np.isnat(times).all() else times
 
 
-def _dop(parts: list[Part], notes: list[Note]) -> Floats | None:
+def _dop(tables: list[FixTable], notes: list[Note]) -> Floats | None:
     """Each row's dilution of precision, or None if no file gives it."""
-    found = [(part, dilution(part.frame)) for part in parts]
-    if len(lacking := [part.label for part, dop in found if dop is None]) == len(parts):
+    found = [(each, dilution(each.frame)) for each in tables]
+    if len(lacking := [each.label for each, dop in found if dop is None]) == len(tables):
         return None
     if lacking:
         notes.append(Note.of("no dop", f"There is no DOP in {listed(lacking)}, so no maximum applies there."))
-    return np.concatenate([np.full(len(part.ids), np.nan) if dop is None else dop for part, dop in found])
+    return np.concatenate([np.full(len(each.frame), np.nan) if dop is None else dop for each, dop in found])
 
 
-def _by_file(parts: list[Part], lines: Callable[[Part], Iterable[Line]]) -> list[tuple[str, Line]]:
+def _by_file(tables: list[FixTable], lines: Callable[[FixTable], Iterable[Line]]) -> list[tuple[str, Line]]:
     """Each line once, after the files that it is true of."""
     labels = defaultdict(list)
-    for part in parts:
-        for line in lines(part):
-            labels[line].append(part.label)
+    for each in tables:
+        for line in lines(each):
+            labels[line].append(each.label)
     return [(", ".join(files) + ": " if any(files) else "", line) for line, files in labels.items()]
 
 
-def _notes_by_file(parts: list[Part], notes: Callable[[Part], Iterable[Note]]) -> list[Note]:
-    return [replace(note, parts=(files, *note.parts)) for files, note in _by_file(parts, notes)]
-
-
-def _name_notes(parts: list[Part], fixes: Fixes, cleaning: Cleaning) -> list[Note]:
-    """Notes on names that may join two animals or split one."""
-    names = pd.Series([name for name in fixes.animals[0] if name], dtype=object)
-    stems = pd.Series([part.ids[0] for part in parts if not part.id_column and len(part.ids)], dtype=object)
-    collars = set(names) if cleaning.deployments is None else {each.collar for each in cleaning.deployments}
-    if cleaning.deployments is not None and collars.isdisjoint(names):
-        unmatched = f"The deployments are of {listed(sorted(collars), 4)}, the fixes of {listed(names, 4)}"
-        raise InputError(unmatched, ". Write the collars alike, or name their column with ", Named("id"), ".")
-    alike = names[names.str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated(keep=False)]
-    doubts = {
-        "The ids {} differ only in how they are typed, and are taken for different animals.": alike,
-        "Files of the same name are taken for one animal: {}.": stems[stems.duplicated()].unique(),
-        "The deployments do not list {}, whose fixes are left out.": names[~names.isin(collars)],
-    }
-    return [
-        Note.of("names", doubt.format(listed(animals, len(animals))), animals=tuple(animals))
-        for doubt, animals in doubts.items()
-        if len(animals)
-    ]
+def _notes_by_file(tables: list[FixTable], notes: Callable[[FixTable], Iterable[Note]]) -> list[Note]:
+    return [replace(note, parts=(files, *note.parts)) for files, note in _by_file(tables, notes)]

@@ -84,7 +84,8 @@ def explained(label: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{label}: ", *error.parts) from error.__cause__
+        error.args = (f"{label}: ", *error.parts)
+        raise
     except DAMAGED as error:
         raise InputError(f"{label}: The file is cut short or damaged. Download it again.") from error
     except OSError as error:
@@ -226,4 +227,5 @@ def _unpacked(source: LocalFile, scratch: Path, notes: list[Note]) -> list[Local
             checkpoint()
     files = _known(_listing(folder, deep=True), notes)
     labels = {file: f"{source.label}/{file.relative_to(folder).as_posix()}" for file in files}
-    return [LocalFile(file, label, True, source.path.resolve()) for file, label in labels.items()]
+    found = source.found or len(files) > 1
+    return [LocalFile(file, label, found, source.path.resolve()) for file, label in labels.items()]

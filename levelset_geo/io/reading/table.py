@@ -25,7 +25,7 @@ class NoFixes(InputError):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Table:
     """The rows of one file, sheet or layer. The index counts rows of data from 0."""
 
     frame: pd.DataFrame
@@ -45,7 +45,7 @@ def chosen_sheets(titles: list[str], sheet: str | None) -> list[str]:
     return [title]
 
 
-def named(columns: Iterable[str], name: str, option: str) -> str:
+def column_named(columns: Iterable[str], name: str, option: str) -> str:
     """As `lookup`, or by its number from 1, but refuse one that is not there."""
     columns = list(columns)
     numbered = {str(number): column for number, column in enumerate(columns, 1)}
@@ -64,7 +64,7 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
-def distinct(names: list[str]) -> list[str]:
+def unique_names(names: list[str]) -> list[str]:
     """Name the nameless columns, and number the names that repeat in any case."""
     taken: set[str] = set()
     repeats: Counter[str] = Counter()
@@ -99,7 +99,7 @@ def texts(column: pd.Series) -> NDArray[Any]:
     return each_value(column, text, "", object)
 
 
-def fits(column: pd.Series, pattern: str) -> Mask:
+def cells_match(column: pd.Series, pattern: str) -> Mask:
     """Which cells fit the pattern, in any case."""
     fit = re.compile(pattern, re.IGNORECASE).fullmatch
     return each_value(column, lambda cell: bool(fit(plain(text(cell)[:100]))), False, bool)
@@ -122,8 +122,10 @@ def numbers(column: pd.Series) -> Floats:
 
 def unreadable(column: pd.Series, failed: Mask, what: str) -> list[Note]:
     """A note on the cells that failed although they hold something."""
+    if not failed.any():
+        return []
     cells = column[failed].dropna()
-    cells = cells[~fits(cells, MISSING.pattern)]
+    cells = cells[~cells_match(cells, MISSING.pattern)]
     if cells.empty:
         return []
     count = f"{len(cells):,} of the cells in {column.name!r} cannot be read as {what}. The first is "

@@ -1,4 +1,4 @@
-"""From written dates and clock times to instants in UTC. What 05/07/11 means is never guessed silently."""
+"""From written dates and clock times to instants in UTC. `date_order` settles what 05/07/11 means."""
 
 import re
 from dataclasses import dataclass, field
@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Mask
-from ...core.work import checkpoint
-from ...errors import InputError, Named, Note, Parts
-from ...study.headings import plain
-from .table import each_value, fits, numbers
+from ....core.arrays import Floats, Mask
+from ....core.work import checkpoint
+from ....errors import InputError, Named, Note
+from ....study.headings import plain
+from ..table import cells_match, each_value, numbers
 
 Instants = NDArray[Any]  # datetime64[us]
 NOT_A_TIME = np.datetime64("NaT", "us")
@@ -23,7 +23,6 @@ HOUR, DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
 # Formats of dates as `_spaced` writes them: those that show their order, and those of each order.
 _PLAIN = ("%Y %m %d", "%d m%m %Y", "%d m%m %y", "m%m %d %Y", "m%m %d %y", "%Y m%m %d", "%Y %j", "%y %j")
 ORDERS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
-_FIRST = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _MONTHS = (
     "jan|ene|gen", "feb|fev", "mar|mae|maa|mrz|mrt", "apr|abr|avr", "may|mai|mag|mei|maj", "jun|juin|giu",
     "jul|juil|lug", "aug|ago|aou", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|dic|des",
@@ -61,18 +60,18 @@ _CLOCKS = (rf"(?!\d\d:\d\d[.,]\d$)(?:\d+[-/.]\d+[-/.]\d+[t ])?{_CLOCK}",)
 
 
 @dataclass
-class Stamps:
+class WrittenTimes:
     """What each cell of a column says."""
 
     days: dict[str, Instants]  # its date in each of the `ORDERS`
-    open: Mask  # whether the order of its three numbers is still to be settled
-    written: NDArray[Any]  # its date, as text
+    ambiguous: Mask  # whether the order of its three numbers is still to be settled
+    text: NDArray[Any]  # its date, with spaces between the parts
     clock: Floats  # seconds into the day; NaN where none is written, infinite where it is impossible
     offset: Floats  # seconds east of Greenwich; NaN where none is written
     zones: set[str] = field(default_factory=set)  # names of zones that were written but are not understood
 
     @classmethod
-    def of(cls, times: Instants) -> "Stamps":
+    def of(cls, times: Instants) -> "WrittenTimes":
         """Times that are parsed already."""
         days, nothing = times.astype("datetime64[D]").astype(times.dtype), np.full(len(times), np.nan)
         clock = (times - days) / np.timedelta64(1, "s")
@@ -84,57 +83,65 @@ class Stamps:
         return np.where(np.isinf(self.clock), NOT_A_TIME, self.days[order] + micros)
 
 
-def read_stamps(column: pd.Series) -> Stamps:
+def parse_times(column: pd.Series) -> WrittenTimes:
     """Read dates, with or without a clock time."""
-    written = column.astype(str)
-    iso = written.str.fullmatch(_ISO, na=False).to_numpy(bool)  # most files; these need no taking apart
-    parsed = pd.to_datetime(written.where(iso), format="ISO8601", errors="coerce", utc=True)
+    text = column.astype(str)
+    iso = text.str.fullmatch(_ISO, na=False).to_numpy(bool)  # most files; these need no taking apart
+    parsed = pd.to_datetime(text.where(iso), format="ISO8601", errors="coerce", utc=True)
     if parsed.count() == column.count():
-        stamps = Stamps.of(parsed.dt.tz_convert(None).to_numpy("datetime64[us]"))
-        stamps.offset = np.where(written.str.endswith("Z", na=False), 0, np.nan)
-        return stamps
+        written = WrittenTimes.of(parsed.dt.tz_convert(None).to_numpy("datetime64[us]"))
+        written.offset = np.where(text.str.endswith("Z", na=False), 0, np.nan)
+        return written
     cells = _split(column, _STAMPS)
-    if "serial" in cells and fits(cells["date"], r"\d{6}").any():  # ddmmyy, some without their 0
+    if "serial" in cells and cells_match(cells["date"], r"\d{6}").any():  # ddmmyy, some without their 0
         cells["date"] = cells["date"].fillna("0" + cells.pop("serial").str[:5])
-    stamps = read_dates(cells["date"] + " " + cells["year"].fillna("") if "year" in cells else cells["date"])
-    stamps.clock, stamps.offset, stamps.zones = _clock_times(cells)
+    written = parse_dates(
+        cells["date"] + " " + cells["year"].fillna("") if "year" in cells else cells["date"]
+    )
+    written.clock, written.offset, written.zones = _clock_times(cells)
     for name in cells.columns.intersection(["serial", "epoch"]):
         counts = numbers(cells[name])
         seconds = (counts - 25569) * 86400 if name == "serial" else counts + _fractions(cells)
         rows = (seconds >= 0) & (seconds < 80 * 365.25 * 86400)  # other numbers are likelier than dates
-        counted = Stamps.of(np.rint(seconds[rows] * 1000).astype("datetime64[ms]").astype("datetime64[us]"))
-        stamps.clock[rows], stamps.offset[rows] = counted.clock, 0 if name == "epoch" else np.nan
-        for order, days in stamps.days.items():
+        counted = WrittenTimes.of(
+            np.rint(seconds[rows] * 1000).astype("datetime64[ms]").astype("datetime64[us]")
+        )
+        written.clock[rows], written.offset[rows] = counted.clock, 0 if name == "epoch" else np.nan
+        for order, days in written.days.items():
             days[rows] = counted.days[order]
-    return stamps
+    return written
 
 
-def read_dates(column: pd.Series) -> Stamps:
+def parse_dates(column: pd.Series) -> WrittenTimes:
     """Read dates alone."""
     codes, distinct = pd.factorize(column)
     dates = pd.Series([*map(_spaced, distinct), ""], dtype=object)
     days = {}
-    for order, formats in ORDERS.items():
-        parsed = np.fmin.reduce(
-            [
-                pd.to_datetime(dates, format=each, errors="coerce").to_numpy("M8[us]")
-                for each in _PLAIN + formats
-            ]
+
+    def in_any(formats: tuple[str, ...]) -> Instants:
+        return np.fmin.reduce(
+            [pd.to_datetime(dates, format=f, errors="coerce").to_numpy("M8[us]") for f in formats]
         )
-        parsed[fits(dates, r"\d+ 366") & (parsed == parsed.astype("M8[Y]"))] = NOT_A_TIME  # no leap year
+
+    unambiguous = in_any(_PLAIN)
+    for order, formats in ORDERS.items():
+        parsed = np.fmin(unambiguous, in_any(formats))
+        parsed[cells_match(dates, r"\d+ 366") & (parsed == parsed.astype("M8[Y]"))] = (
+            NOT_A_TIME  # no leap year
+        )
         likely = (parsed >= np.datetime64("1900")) & (parsed < np.datetime64("2200"))
         days[order] = np.where(likely, parsed, NOT_A_TIME)[codes]
     nothing = np.full(len(codes), np.nan)
-    return Stamps(
-        days, fits(dates, r"\d\d? \d+ \d+")[codes], dates.to_numpy()[codes], nothing, nothing.copy()
+    return WrittenTimes(
+        days, cells_match(dates, r"\d\d? \d+ \d+")[codes], dates.to_numpy()[codes], nothing, nothing.copy()
     )
 
 
-def read_clocks(column: pd.Series) -> tuple[Floats, Floats, set[str]]:
-    """Read clock times alone, as the `clock`, `offset` and `zones` of `Stamps`."""
+def parse_clocks(column: pd.Series) -> tuple[Floats, Floats, set[str]]:
+    """Read clock times alone, as the `clock`, `offset` and `zones` of `WrittenTimes`."""
     clock, offset, zones = _clock_times(_split(column, _CLOCKS))
-    if fits(column, r"\d\d?[.,]\d+").any():
-        bare = fits(column, r"\d+([.,]\d+)?")
+    if cells_match(column, r"\d\d?[.,]\d+").any():
+        bare = cells_match(column, r"\d+([.,]\d+)?")
         clock[bare] = _decimal_clock(column[bare])
     return clock, offset, zones
 
@@ -182,7 +189,9 @@ def _clock_times(cells: pd.DataFrame) -> tuple[Floats, Floats, set[str]]:
     parts = (re.findall(r"\d\d?", clock.zfill(width) if clock.isdigit() else clock) for clock in distinct)
     written = pd.Series([*(":".join([*each, "0", "0"][:3]) for each in parts), None], dtype=object)
     seconds = pd.to_timedelta(written, errors="coerce").dt.total_seconds().to_numpy(copy=True)
-    seconds[written.notna() & ~(fits(written, r"\d+:[0-5]?\d:([0-5]?\d|60)") & (seconds <= 86400))] = np.inf
+    seconds[written.notna() & ~(cells_match(written, r"\d+:[0-5]?\d:([0-5]?\d|60)") & (seconds <= 86400))] = (
+        np.inf
+    )
     clock = in_day(seconds[codes], cells["half"]) + _fractions(cells)
     codes, zones = pd.factorize(cells["zone"])
     offsets = [*map(_offset, zones), np.nan]
@@ -196,7 +205,7 @@ def _fractions(cells: pd.DataFrame) -> Floats:
 
 def in_day(clock: Floats, halves: pd.Series) -> Floats:
     """Seconds into the day, from those on a clock that may be of twelve hours, and its AM or PM."""
-    morning, afternoon = (fits(halves, rf"{half}\.?m?\.?") & np.isfinite(clock) for half in "ap")
+    morning, afternoon = (cells_match(halves, rf"{half}\.?m?\.?") & np.isfinite(clock) for half in "ap")
     clock = np.where(morning & (clock >= 13 * 3600), np.inf, clock)
     return clock - 43200 * (morning & (clock >= 43200)) + 43200 * (afternoon & (clock < 43200))
 
@@ -215,138 +224,11 @@ def _decimal_clock(column: pd.Series) -> Floats:
         seconds = values * 86400
     elif (minutes > 59.5).any():
         seconds = values * 3600
-    elif fits(column.dropna(), r"\d\d?[.,]\d\d").all():
+    elif cells_match(column.dropna(), r"\d\d?[.,]\d\d").all():
         seconds = values // 1 * 3600 + minutes * 60
     else:
         seconds = values * np.nan
     return np.where((seconds >= 0) & (seconds <= 86400), np.round(seconds), np.nan)
-
-
-@dataclass(frozen=True)
-class Settled:
-    """Times as the clock showed them. With a `problem`, they serve only to tell rows apart."""
-
-    times: Instants
-    order: str = ""  # if there was a choice
-    why: str = ""
-    problem: Parts = ()
-
-    @property
-    def explained(self) -> str:
-        """The order and its reason, in words."""
-        return ", as ".join(filter(None, [_FIRST.get(self.order), self.why]))
-
-
-def settle(
-    stamps: Stamps, among: Mask, *, order: str | None = None, hint: str = "", likely: str = ""
-) -> Settled:
-    """Give every date one order: the user's, or the only one that the rows `among` allow.
-
-    Where the calendar allows several, it is the one that makes a continuous track, else the one that
-    the `hint` spells out, as in "dd/mm/yyyy", else the `likely` one.
-    """
-    judged = stamps.open & (among if (stamps.open & among).any() else True)
-    if not judged.any():
-        return Settled(stamps.reading("ymd"))
-    readings = {name: stamps.reading(name) for name in ORDERS}
-    valid = {name: ~np.isnat(times) & judged for name, times in readings.items()}
-    dates = np.logical_or.reduce(list(valid.values()))
-    possible = [name for name in ORDERS if (valid[name] == dates).all()]
-    if not dates.any():
-        return Settled(readings["dmy"])
-
-    def example(rows: Mask) -> str:
-        return str(stamps.written[rows.argmax()]).replace(" ", "/")
-
-    best = order or max(valid, key=lambda name: valid[name].sum())
-    if best not in possible:
-        misfits = dates & ~valid[best]
-        rival = max(valid, key=lambda name: valid[name][misfits].sum())
-        # A stray 31/02/21 is a slip, not a year; but one 01/13/21 shows that the order is mixed.
-        if order and misfits.sum() > dates.sum() / 100:
-            raise InputError(
-                f"The date {example(misfits)} cannot be read {_FIRST[order]}. Check ",
-                Named("date_order"),
-                ".",
-            )
-        if not order and ("ymd" not in (best, rival) or misfits.sum() > dates.sum() / 10):
-            mixed = f"{example(valid[best] & ~valid[rival])} is {_FIRST[best]}"
-            mixed += f" but {example(misfits)} is {_FIRST[rival]}"
-            mend = f"{mixed}. No ", Named("date_order"), " reads both, so mend the dates in the file."
-            return Settled(readings[best], problem=mend)
-    if order:
-        return Settled(readings[order], order)
-    soon = np.datetime64("now") + 366 * DAY
-    possible = possible or [best]
-    possible = [name for name in possible if np.mean(readings[name][dates] > soon) < 0.1] or possible
-    first = readings[possible[0]]
-    if all((readings[name][dates] == first[dates]).all() for name in possible):
-        swapped = _half_swapped(stamps, first, among)
-        return Settled(first, possible[0] if len(possible) == 1 else "", problem=swapped)
-    if smooth := _continuous({name: readings[name][among & ~np.isnat(first)] for name in possible}):
-        return Settled(readings[smooth], smooth, "only that makes a continuous track")
-    spelt = re.search(r"(?i)\b(d|m|y)\1*\W(d|m|y)\2*\W(d|m|y)\3*\b", hint)
-    if spelt and (name := "".join(spelt.groups()).lower()) in possible:
-        return Settled(readings[name], name, "the header says")
-    if likely in possible:
-        return Settled(readings[likely], likely, "in the other files of this form")
-    row = np.logical_or.reduce([readings[name] != first for name in possible]) & dates
-    choices = " or ".join(
-        f"{readings[name][row.argmax()].astype('datetime64[D]')} ({name})" for name in possible
-    )
-    return Settled(
-        first, problem=(f"{example(row)} could be {choices}. Say which with ", Named("date_order"), ".")
-    )
-
-
-def _continuous(readings: dict[str, Instants]) -> str | None:
-    """The order under which fixes follow one another, while every other tears them months apart."""
-    times = {name: np.unique(each[~np.isnat(each)]) for name, each in readings.items()}
-    days = {name: np.unique(each.astype("datetime64[D]")) for name, each in times.items()}
-    if min(map(len, days.values())) < 2:
-        return None
-    gaps = {name: np.mean(np.log(np.diff(each) / DAY)) for name, each in days.items()}
-    best, *rivals = sorted(gaps, key=gaps.__getitem__)
-    if gaps[rivals[0]] - gaps[best] < np.log(2):
-        return None
-    # One fix on the first of each month looks like daily fixes, so days alone prove little.
-    steps = np.diff(times[best]) / HOUR
-    midnights = steps[np.diff(times[best].astype("datetime64[D]")) > np.timedelta64(0, "D")]
-    overnight = np.mean(midnights <= min(12.5, 3 * np.median(steps))) >= 0.5
-    daily = len(days[best]) >= 4 and len(steps) >= 6 * len(days[best])
-    spans = {name: each[-1] - each[0] for name, each in days.items()}
-    by_years = len(days[best]) >= 4 and all("ymd" in (best, r) and spans[r] > 3 * spans[best] for r in rivals)
-    return best if overnight or daily or by_years else None
-
-
-def _half_swapped(stamps: Stamps, times: Instants, among: Mask) -> Parts:
-    """Notice a spreadsheet that turned days up to 12 into months, and left the later days as text."""
-    known = among & ~np.isnat(times)
-    date = pd.DatetimeIndex(times)
-    converted = known & ~stamps.open
-    if not converted.any():  # saved as text again, so only the track can show it
-        converted = known & (date.day <= 12)
-    if not converted.any() or date.day[converted].max() > 12:
-        return ()
-    swapped = np.where(converted, swapped_dates(times), times)
-    travel = [np.abs(np.diff(each[known]) / DAY).sum() for each in (times, swapped)]
-    as_text = stamps.open[known].all()
-    if travel[1] < travel[0] / 2 and (not as_text or _in_order(swapped[known]) > _in_order(times[known])):
-        return ("a spreadsheet seems to have swapped day and month up to the 12th. Use the original file.",)
-    return ()
-
-
-def swapped_dates(times: Instants) -> Instants:
-    """The times with day and month changed over, where the day could be a month."""
-    years, months, days = (times.astype(f"datetime64[{unit}]") for unit in "YMD")
-    day, month = (days - months).view(np.int64), (months - years).view(np.int64)
-    other = years + day.view("timedelta64[M]") + month.view("timedelta64[D]") + (times - days)
-    return np.where(day < 12, other, times)
-
-
-def _in_order(times: Instants) -> int:
-    """How many more rows follow the one before in one direction of time than in the other."""
-    return abs(int(np.sign(np.diff(times).view(np.int64)).sum()))
 
 
 def zone_named(name: Any) -> tzinfo:
@@ -363,10 +245,10 @@ def zone_named(name: Any) -> tzinfo:
     raise InputError(f"There is no time zone {written!r}. Give a name such as Europe/Rome, or -05:00.")
 
 
-def in_utc(times: Instants, stamps: Stamps, zone: tzinfo | None) -> tuple[Instants, list[Note]]:
+def in_utc(times: Instants, written: WrittenTimes, zone: tzinfo | None) -> tuple[Instants, list[Note]]:
     """Apply each time's own offset, else the zone. Also return notes on the hours when clocks change."""
-    stated = ~np.isnan(stamps.offset)
-    result = times - np.nan_to_num(stamps.offset).astype("timedelta64[s]") if stated.any() else times.copy()
+    stated = ~np.isnan(written.offset)
+    result = times - np.nan_to_num(written.offset).astype("timedelta64[s]") if stated.any() else times.copy()
     if zone in (None, UTC) or stated.all():
         return result, []
     local = pd.DatetimeIndex(times[~stated])
@@ -386,10 +268,10 @@ def in_utc(times: Instants, stamps: Stamps, zone: tzinfo | None) -> tuple[Instan
     result[~stated] = np.where(second, late, early)
     notes = []
     if twice.any():
-        count = f"{twice.sum():,} of the times fall in the hour that {zone} repeats in autumn"
+        count = f"{twice.sum():,} of the times fall in the hour that the clocks repeat in autumn"
         notes.append(Note.of("summer time", count, ", so they may be an hour out."))
     if never.any():
-        count = f"{never.sum():,} of the times fall in the hour that {zone} skips in spring. "
+        count = f"{never.sum():,} of the times fall in the hour that the clocks skip in spring. "
         remedy = "If the collar kept standard time all year, give ", Named("timezone"), " as an offset"
         notes.append(Note.of("summer time", count, *remedy, ", such as +01:00."))
     return result, notes

@@ -10,15 +10,16 @@ import pandas as pd
 import pyproj
 import shapely
 
-from ...core.arrays import Geometries, Integers, Points
-from ...errors import InputError
-from ...study.fixes import POINT_Z
-from ...study.geo.crs import Crs
-from ..offline import layers_offline, require_no_fetching
-from ..projections import described, gdal_path
-from .positions import METRES, coordinate_pairs
-from .sources import check_size
-from .table import NoFixes, Sheet, chosen_sheets
+from ....core.arrays import Geometries, Integers, Points
+from ....errors import InputError
+from ....study.fixes import POINT_Z
+from ....study.geo.crs import Crs
+from ...offline import layers_offline, require_no_fetching
+from ...projections import described, gdal_path
+from ..columns.coordinate_systems import METRES
+from ..columns.positions import coordinate_pairs
+from ..sources import check_size
+from ..table import NoFixes, Table, chosen_sheets
 
 
 def crs_named(crs: Any) -> Crs | None:
@@ -50,12 +51,12 @@ def points_of(geometries: Geometries) -> tuple[Points, Integers]:
     return points, every
 
 
-def sheet_of(frame: pd.DataFrame, title: str = "") -> Sheet:
+def table_of(frame: pd.DataFrame, title: str = "") -> Table:
     """A frame with a row for each point."""
     name = frame.active_geometry_name if isinstance(frame, gpd.GeoDataFrame) else None
     columns = pd.DataFrame(frame).reset_index(drop=True)
     if name is None or name not in frame:
-        return Sheet(columns.rename(columns=str), title)
+        return Table(columns.rename(columns=str), title)
     xy, rows = points_of(np.asarray(frame.geometry.array))
     columns = columns.drop(columns=name).rename(columns=str)
     columns = columns if len(rows) == len(frame) else columns.iloc[rows].reset_index(drop=True)
@@ -65,10 +66,10 @@ def sheet_of(frame: pd.DataFrame, title: str = "") -> Sheet:
             geometries, include_z=True
         )[:, 2]
         columns = columns.assign(**{POINT_Z: heights}) if np.nan_to_num(heights).any() else columns
-    return Sheet(columns, title, xy=xy, crs=crs_named(frame.crs))
+    return Table(columns, title, xy=xy, crs=crs_named(frame.crs))
 
 
-def read_layers(path: Path, sheet: str | None) -> list[Sheet]:
+def read_layers(path: Path, sheet: str | None) -> list[Table]:
     """The layers of a local GIS file that hold points or columns of coordinates."""
     if path.is_file():
         _check(path)
@@ -82,7 +83,7 @@ def read_layers(path: Path, sheet: str | None) -> list[Sheet]:
     tables, problem = [], NoFixes("The file holds no points.")
     for name, frame in layers.items():
         try:
-            table = sheet_of(frame, name if len(layers) > 1 else "")
+            table = table_of(frame, name if len(layers) > 1 else "")
         except NoFixes as error:
             problem = error
             continue

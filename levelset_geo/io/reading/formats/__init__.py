@@ -1,4 +1,4 @@
-"""From a file's bytes to its sheets, by its form: text, an Excel workbook, or one of `gps_forms`."""
+"""From a file's bytes to its tables, by its format: text, an Excel workbook, or one of `gps`."""
 
 import codecs
 import csv
@@ -12,19 +12,19 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
-from ...core.work import checkpoint
-from ...errors import InputError, LevelsetError, Named, Note
+from ....core.work import checkpoint
+from ....errors import InputError, LevelsetError, Named, Note
+from ..sources import check_archive
+from ..table import NoFixes, Table, chosen_sheets
 from .delimited import OTHER_ENCODING, NotText, TableSearch, read_delimited
-from .gps_forms import NMEA, read_gpx, read_nmea
-from .sources import check_archive
-from .table import NoFixes, Sheet, chosen_sheets
+from .gps import NMEA, read_gpx, read_nmea
 
 MAX_SHEET_CELLS = 50_000_000
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Unicode shows itself, but one code page looks like another
 
 
-def read_sheets(raw: bytes, search: TableSearch) -> list[Sheet]:
-    """The sheets of a file that hold the table sought."""
+def read_tables(raw: bytes, search: TableSearch) -> list[Table]:
+    """The tables of a file that have the header sought."""
     if raw.startswith(b"PK\x03\x04"):
         return _workbook(raw, search)
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
@@ -41,7 +41,7 @@ def read_sheets(raw: bytes, search: TableSearch) -> list[Sheet]:
     return [read_nmea(raw)]
 
 
-def _text(raw: bytes, search: TableSearch) -> Sheet:
+def _text(raw: bytes, search: TableSearch) -> Table:
     # A table is not prose, so the library gets no sample to judge by.
     encodings = [_codec(search.encoding)] if search.encoding else ENCODINGS
     if (decoded := from_bytes(raw, cp_isolation=encodings, chunk_size=0).best()) is None:
@@ -66,7 +66,7 @@ def _codec(name: str) -> str:
         raise InputError(Named("encoding"), f" must be a name such as cp1251; got {name!r}.") from None
 
 
-def _workbook(raw: bytes, search: TableSearch) -> list[Sheet]:
+def _workbook(raw: bytes, search: TableSearch) -> list[Table]:
     """Each sheet is turned into CSV, so that it is read by the same rules."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         check_archive(archive)

@@ -1,4 +1,4 @@
-"""The forms in which GPS programs write tracks, where these are not tables: GPX, KML tracks and NMEA."""
+"""The formats in which GPS programs write tracks, where these are not tables: GPX, KML tracks and NMEA."""
 
 import io
 import re
@@ -12,12 +12,14 @@ from xml.etree.ElementTree import Element, ParseError, iterparse  # nosec B405
 import numpy as np
 import pandas as pd
 
-from ...core.work import checkpoint
-from ...errors import InputError, Note
-from .table import NoFixes, Sheet, numbers
+from ....core.work import checkpoint
+from ....errors import InputError, Note
+from ..table import NoFixes, Table, numbers
 
 NMEA = rb"\$[A-Z]{2}(?:RMC|GGA),"
 MOST_IN_PREFIX = 8  # words
+# No fix, dead reckoning, manual input and simulation, as RMC and GGA sentences mark them.
+_UNMEASURED_MODES, _UNMEASURED_QUALITIES = ("N", "E", "M", "S"), ("", "0", "6", "7", "8")
 _KINDS = {"trk": "track points", "wpt": "waypoints", "rte": "route points"}
 _NUMBERS = ("ele", "sat", "hdop", "vdop", "pdop", "speed", "course")
 _TEXTS = {"time": "time", "fix": "fix", "name": "label", "desc": "description", "cmt": "comment"}
@@ -53,7 +55,7 @@ def _joined(tracks: list[tuple[str, list[dict[str, Any]]]]) -> pd.DataFrame:
     return frame
 
 
-def read_gpx(raw: bytes) -> Sheet:
+def read_gpx(raw: bytes) -> Table:
     """The track points, or the waypoints or route of a file without a track."""
     found: dict[str, list[Any]] = {kind: [] for kind in _KINDS}
     points: list[dict[str, Any]] = []
@@ -74,10 +76,10 @@ def read_gpx(raw: bytes) -> Sheet:
     for name in frame.columns.intersection(_NUMBERS):
         frame[name] = numbers(frame[name])
     notes = (f"The {kind} were read, and not the {other} ({len(rows):,})." for other, rows in others)
-    return Sheet(frame, notes=tuple(Note.of("not read", note) for note in notes))
+    return Table(frame, notes=tuple(Note.of("not read", note) for note in notes))
 
 
-def read_kml_tracks(raw: bytes) -> list[Sheet]:
+def read_kml_tracks(raw: bytes) -> list[Table]:
     """The timed tracks (gx:Track) of a KML or KMZ file, if it has any. GDAL gives them as bare lines."""
     if raw.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(raw)) as archive:
@@ -101,11 +103,11 @@ def read_kml_tracks(raw: bytes) -> list[Sheet]:
             points += [dict(zip(("time", "lon", "lat", "ele"), each, strict=False)) for each in cells]
         if points:
             tracks.append((placemark.findtext("name", ""), points))
-    return [Sheet(frame)] if len(frame := _joined(tracks)) else []
+    return [Table(frame)] if len(frame := _joined(tracks)) else []
 
 
-def read_nmea(raw: bytes) -> Sheet:
-    """A row for each RMC sentence, with the precision from the GGA of its time; else one for each GGA.
+def read_nmea(raw: bytes) -> Table:
+    """A row for each RMC sentence, with the HDOP and altitude of its GGA; else a row for each GGA.
 
     The words before it on its line become columns, since they may name the device.
     """
@@ -114,7 +116,7 @@ def read_nmea(raw: bytes) -> Sheet:
     moment, moments, last = None, 0, 0
     for match in re.finditer(rb"\$([A-Z]{2}(?:RMC|GGA),[ -#%-)+-~]*)(?:\*([0-9A-Fa-f]{2}))?", raw):
         checkpoint()
-        kind, clock, *cells = match[1].decode().split(",") + [""] * 9
+        kind, clock, *cells = match[1].decode().split(",") + [""] * 12
         before, last = re.split(rb"[\r\n]", raw[last : match.start()])[-1], match.end()
         prefixes[kind[2:]].append(
             re.findall(r"(?a)\w(?:[\w.:/+-]*\w)?", before.decode("latin-1"))[:MOST_IN_PREFIX]
@@ -125,21 +127,23 @@ def read_nmea(raw: bytes) -> Sheet:
             date = re.sub(
                 r"^(\d\d)(\d\d)(\d\d)$", lambda d: f"{19 + (d[3] < '80')}{d[3]}-{d[2]}-{d[1]}", cells[7]
             )
-            rows["RMC"].append([moments, *cells[1:5], whole and cells[0] == "A", f"{date} {clock}Z"])
+            measured = whole and cells[0] == "A" and cells[10] not in _UNMEASURED_MODES
+            rows["RMC"].append([moments, *cells[1:5], measured, f"{date} {clock}Z"])
         else:
-            rows["GGA"].append([moments, *cells[:4], whole and cells[4] not in ("", "0"), cells[6]])
+            measured = whole and cells[4] not in _UNMEASURED_QUALITIES
+            rows["GGA"].append([moments, *cells[:4], measured, cells[6], cells[7], whole and not measured])
     shared = ["moment", "lat", "N/S", "lon", "E/W", "fix status"]
-    timed, precise = (
-        pd.DataFrame(rows[k], columns=[*shared, own]) for k, own in (("RMC", "time"), ("GGA", "hdop"))
-    )
-    hdop = precise[["moment", "hdop"]].drop_duplicates("moment")
-    frame = (timed.merge(hdop, how="left") if len(timed) else precise).drop(columns="moment")
+    timed = pd.DataFrame(rows["RMC"], columns=[*shared, "time"])
+    precise = pd.DataFrame(rows["GGA"], columns=[*shared, "hdop", "altitude", "rejected"])
+    further = precise.drop(columns=shared[1:]).drop_duplicates("moment")
+    frame = (timed.merge(further, how="left") if len(timed) else precise).drop(columns="moment")
     frame = frame.join(
         pd.DataFrame(prefixes["RMC"] or prefixes["GGA"]).rename(columns=lambda n: f"prefix {n + 1}")
     )
     for name in ("lon", "lat"):
         degrees, minutes = np.divmod(numbers(frame[name]), 100)
         frame[name] = degrees + minutes / 60
-    frame["hdop"], frame["fix status"] = numbers(frame["hdop"]), np.where(frame["fix status"], "ok", "failed")
+    frame["hdop"], frame["altitude"] = numbers(frame["hdop"]), numbers(frame["altitude"])
+    frame["fix status"] = np.where(frame["fix status"] & frame.pop("rejected").ne(True), "ok", "failed")
     dateless = Note.of("no times", "It has no RMC sentences, and the others hold no date.")
-    return Sheet(frame, notes=() if len(timed) else (dateless,))
+    return Table(frame, notes=() if len(timed) else (dateless,))

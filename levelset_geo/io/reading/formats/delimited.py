@@ -1,4 +1,4 @@
-"""A sheet from delimited text. Its header and separator are found below any title, preamble or comments."""
+"""A table from delimited text. Its header and separator are found below any title, preamble or comments."""
 
 import csv
 import io
@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ...errors import InputError, Named, Note
-from .positions import POINT, X_AND_Y
-from .table import NoFixes, Sheet, distinct, listed
+from ....errors import InputError, Named, Note
+from ..columns.positions import POINT, X_AND_Y
+from ..table import NoFixes, Table, listed, unique_names
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
@@ -49,7 +49,7 @@ class NotText(NoFixes):
 
 
 @dataclass(frozen=True)
-class TextLayout:
+class TextShape:
     """How a table lies in its text."""
 
     separator: str
@@ -61,36 +61,39 @@ class TextLayout:
     above: int  # rows of data under an earlier header, which are not read
 
 
-def read_delimited(text: str, search: TableSearch, title: str = "") -> Sheet:
+def read_delimited(text: str, search: TableSearch, title: str = "") -> Table:
     """The table that is sought."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.replace("\0", "").replace("\x1a", "")  # filler that loggers and old programs leave
     if "SRID=" in text[:_HEAD].upper():  # its semicolon parts no cells
         text = re.sub(r"(?i)(SRID=\d+);", r"\1:", text)
-    layout = _find_layout(text, search)
-    if layout.separator == " " and not layout.matched:  # names or cells have spaces of their own
+    shape = _find_shape(text, search)
+    if shape.separator == " " and not shape.matched:  # names or cells have spaces of their own
         text = re.sub(r"(?<=\S) {2,}(?=\S)", "\t", text)
-        if not (layout := _find_layout(text, search)).matched:
+        if not (shape := _find_shape(text, search)).matched:
             raise InputError("Spaces part the columns, but the rows do not match the header. Save it as CSV.")
-    text = text.split("\n", layout.start)[-1]
-    rows, width = text.count("\n"), len(layout.names)
+    text = text.split("\n", shape.start)[-1]
+    rows, width = text.count("\n"), len(shape.names)
     check_shape(rows, width)
-    _check_end(text, layout)
-    frame = _data_rows(
-        _parsed(text, layout, search.is_text), [*search.header(layout.names), *layout.names][0]
-    )
+    _check_end(text, shape)
+    frame = _data_rows(_parsed(text, shape, search.is_text), [*search.header(shape.names), *shape.names][0])
     if len(frame) < rows and '"' in text:
-        _check_quotes(frame, layout)
+        _check_quotes(frame, shape)
     doubts = []
-    if layout.above > 2:
-        doubts.append(f"The {layout.above} rows under an earlier header with other columns were not read.")
+    if shape.above > 2:
+        doubts.append(f"The {shape.above} rows under an earlier header with other columns were not read.")
     if len(long := frame.index[frame.pop(_OVERFLOW).notna()]):
         doubts.append(
             f"{len(long):,} of the rows have more cells than the header, so their values may be in the wrong "
             f"columns. The first is data row {long[0] + 1}."
         )
-    return Sheet(frame, title, layout.units, tuple(Note.of("layout", doubt) for doubt in doubts))
+    notes = [Note.of("layout", doubt) for doubt in doubts]
+    if not shape.matched and frame[shape.names[-1]].notna().any() and shape.names[-1].startswith("column "):
+        notes.append(
+            Note.of("headings", "The rows have more cells than the header, whose headings may not fit.")
+        )
+    return Table(frame, title, shape.units, tuple(notes))
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -110,7 +113,7 @@ def cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def _find_layout(text: str, search: TableSearch) -> TextLayout:
+def _find_shape(text: str, search: TableSearch) -> TextShape:
     """Take as the header the line that could be it, and has the most rows of data below it."""
     lines = text[:_HEAD].split("\n")[: MAX_PREAMBLE + SAMPLE_ROWS]
     if not any(map(str.strip, lines)):
@@ -124,27 +127,30 @@ def _find_layout(text: str, search: TableSearch) -> TextLayout:
         if found:
             _, at, separator = max(found, key=lambda header: header[0])
             above = sum(rows for rows, line, each in found if line < at and each == separator)
-            return _layout(lines, at, separator, above)
+            return _shape(lines, at, separator, above)
     if re.search("[\1-\x08]", text[:4096]):
         raise NotText("This is not a text file. Save it as CSV (UTF-8).")
-    if not (layout := _by_its_rows(lines)):
+    if not (shape := _by_its_rows(lines)):
         raise NoFixes(f"There is no table of fixes in the first {MAX_PREAMBLE} lines.")
-    if search.numbered or any(re.match(POINT, cell) for row in layout.sample for cell in row):
-        return layout
-    raise _unknown_columns(layout, search.wanted)
+    if search.numbered or any(re.match(POINT, cell) for row in shape.sample for cell in row):
+        return shape
+    raise _unknown_columns(shape, search.wanted)
 
 
-def _unknown_columns(layout: TextLayout, wanted: tuple[str, ...]) -> NoFixes:
+def _unknown_columns(shape: TextShape, wanted: tuple[str, ...]) -> NoFixes:
     """A refusal that shows the header, or else the first row, with the number of each column."""
-    headed = layout.names != distinct([""] * len(layout.names))
-    row = layout.names if headed else layout.sample[0]
-    shown = ", ".join(f"{number}: {cell[:30]!r}" for number, cell in enumerate(row[:40], 1))
+    headed = shape.names != unique_names([""] * len(shape.names))
+    row = shape.names if headed else shape.sample[0]
+    samples = [f" ({cell[:30]})" * headed for cell in shape.sample[0]] + [""] * len(row)
+    shown = ", ".join(f"{n + 1}: {cell[:30]!r}{samples[n]}" for n, cell in enumerate(row[:40]))
     garbled = () if shown.isascii() else (" If that looks garbled, ", *OTHER_ENCODING)
     if headed:
         lack = (
             f"There are no columns {listed(wanted)}" if wanted else "No column is known to hold coordinates"
         )
-        problem = f"{lack}. The header is {shown}. Give their names or numbers with "
+        problem = (
+            f"{lack}. The columns, with their first values, are {shown}. Give their names or numbers with "
+        )
         absent = ". If it has none, such as detections without the receivers' places, add them."
         return NoFixes(problem, *X_AND_Y, absent, *garbled)
     problem = f"The table has no header. Its first row is {shown}. Add a line of names, or give the "
@@ -152,8 +158,8 @@ def _unknown_columns(layout: TextLayout, wanted: tuple[str, ...]) -> NoFixes:
     return NoFixes(problem, "columns' numbers with ", *X_AND_Y, *times, *garbled)
 
 
-def _by_its_rows(lines: list[str]) -> TextLayout | None:
-    """The layout of a table whose header is unknown or missing, from rows of figures of one width."""
+def _by_its_rows(lines: list[str]) -> TextShape | None:
+    """The shape of a table whose header is unknown or missing, from rows of figures of one width."""
     widths = {}
     for separator in "\t;|, ":  # a comma or a space may also stand within a cell
         rows = [cells(line, separator) for line in lines]
@@ -169,9 +175,9 @@ def _by_its_rows(lines: list[str]) -> TextLayout | None:
     for at in range(start - 1, max(-1, start - 200), -1):  # rows without a fix may come first
         row = cells(lines[at], separator)
         if abs(len(row) - width) <= 1 < len(row) and not any(map(_is_figure, row)) and any(row):
-            return _layout(lines, at, separator, 0)
+            return _shape(lines, at, separator, 0)
     sample = [row for line in lines[start : start + SAMPLE_ROWS] if any(row := cells(line, separator))]
-    return TextLayout(separator, distinct([""] * max(map(len, sample))), {}, start, sample, True, 0)
+    return TextShape(separator, unique_names([""] * max(map(len, sample))), {}, start, sample, True, 0)
 
 
 def _headers(lines: list[str], separator: str, search: TableSearch) -> list[tuple[int, int]]:
@@ -200,7 +206,7 @@ def _is_figure(cell: str) -> bool:
     return bool(re.match(r"[-+(\u2212]?\d", cell))
 
 
-def _layout(lines: list[str], at: int, separator: str, above: int) -> TextLayout:
+def _shape(lines: list[str], at: int, separator: str, above: int) -> TextShape:
     names = cells(lines[at].lstrip("# ") if separator == " " else lines[at], separator)
     start, units = at + 1, []
     for row in (cells(line, separator) for line in lines[start : start + 5]):
@@ -217,16 +223,16 @@ def _layout(lines: list[str], at: int, separator: str, above: int) -> TextLayout
         names.insert(0, "")  # R's write.table gives its row numbers no name
     usual = Counter(map(len, sample)).most_common(1)[0][0]
     matched = len(names) in map(len, sample)
-    names = distinct(names + [""] * (usual - len(names)))
+    names = unique_names(names + [""] * (usual - len(names)))
     hints = {name: " ".join(row[i] for row in units if i < len(row)) for i, name in enumerate(names)}
-    return TextLayout(separator, names, hints, start, sample, matched, above)
+    return TextShape(separator, names, hints, start, sample, matched, above)
 
 
-def _check_end(text: str, layout: TextLayout) -> None:
+def _check_end(text: str, shape: TextShape) -> None:
     """Refuse a file whose last line has no end and lacks cells, unless it is a footer."""
     last = text[-_HEAD:].rpartition("\n")[2]
-    row = cells(last, layout.separator)
-    if not re.search(r"\d", last) or len(row) >= min(map(len, layout.sample[:-1] or [layout.names])):
+    row = cells(last, shape.separator)
+    if not re.search(r"\d", last) or len(row) >= min(map(len, shape.sample[:-1] or [shape.names])):
         return
     footer = re.fullmatch(_TOTAL, row[0]) or last.startswith("#") or (len(row) == 1 and last[0].isalpha())
     if not footer:
@@ -236,34 +242,34 @@ def _check_end(text: str, layout: TextLayout) -> None:
         )
 
 
-def _check_quotes(frame: pd.DataFrame, layout: TextLayout) -> None:
+def _check_quotes(frame: pd.DataFrame, shape: TextShape) -> None:
     """Refuse a table in which a stray quotation mark has made whole rows into one cell."""
     for name in (name for name in frame if frame[name].dtype.kind == "O"):
         cells = frame[name].dropna().astype(str)
         for row, cell in cells[cells.str.contains("\n", regex=False)].items():
-            if cell.count(layout.separator) >= len(layout.names) - 1 and layout.separator != " ":
+            if cell.count(shape.separator) >= len(shape.names) - 1 and shape.separator != " ":
                 raise InputError(
                     f"A quotation mark in {name!r} of data row {row + 1} is not closed. Delete it."
                 )
 
 
-def _parsed(text: str, layout: TextLayout, is_text: Callable[[str], bool]) -> pd.DataFrame:
-    names = [*layout.names, _OVERFLOW]
-    padded = {i for row in layout.sample for i, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)}
+def _parsed(text: str, shape: TextShape, is_text: Callable[[str], bool]) -> pd.DataFrame:
+    names = [*shape.names, _OVERFLOW]
+    padded = {i for row in shape.sample for i, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)}
     as_text = [name for i, name in enumerate(names) if is_text(name) or i in padded]
-    joined = "\n".join(cell for row in layout.sample for cell in row)
+    joined = "\n".join(cell for row in shape.sample for cell in row)
     commas, points = (len(re.findall(rf"(?m)^-?\d+{mark}\d+$", joined)) for mark in (",", r"\."))
-    header = layout.separator.join(map(str, range(len(names)))) + "\n"  # so that no row is the longest
+    header = shape.separator.join(map(str, range(len(names)))) + "\n"  # so that no row is the longest
     try:
         return pd.read_csv(
             io.BytesIO((header + text).encode()),
-            sep=r"\s+" if layout.separator == " " else layout.separator,
+            sep=r"\s+" if shape.separator == " " else shape.separator,
             header=0,
             names=names,
             usecols=range(len(names)),
             index_col=False,
             dtype=dict.fromkeys(as_text, str),
-            decimal="," if commas > points and layout.separator != "," else ".",
+            decimal="," if commas > points and shape.separator != "," else ".",
             skipinitialspace=True,
             keep_default_na=False,
             na_values=["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"],

@@ -1,0 +1,111 @@
+"""Evidence that the fixes of one supposed animal are those of several. It only ever leads to a question."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ....core.arrays import Floats, Integers, Mask
+
+MAX_SPEED = 100  # metres a second, which no animal keeps up
+GPS_ERROR = 100  # metres by which two fixes of one moment may differ
+
+
+@dataclass(frozen=True)
+class IdColumnEvidence:
+    """Evidence that a column identifies individuals, from how it divides the supposed animals' tracks."""
+
+    n_tracks: float = 1  # into which it divides each animal, on average
+    alternates: bool = False  # its values come and go in time, as those of successive collars would not
+    step_ratio: float = 1  # the mean step within its values, over the mean step without it
+    own_schedules: bool = False  # each value has a regular schedule, or one fix at a time, and the whole not
+    successive: bool = False  # each value has one spell, and the track pauses or jumps between them
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """A table's fixes in metres. Only the rows `among` are judged, and each sensor on its own."""
+
+    points: Floats
+    times: NDArray[Any] | None
+    among: Mask
+    sensors: NDArray[Any]
+
+    @cached_property
+    def has_times(self) -> bool:
+        return self.times is not None and 2 * np.sum(self.among & ~np.isnat(self.times)) > self.among.sum()
+
+    @cached_property
+    def seconds(self) -> Floats:
+        """The times, or the rows' numbers in a table that has none."""
+        if self.times is None or not self.has_times:
+            return np.arange(len(self.points), dtype=float)
+        return (self.times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+    @cached_property
+    def _in_time_order(self) -> Integers:
+        rows = np.flatnonzero(self.among & ~np.isnan(self.seconds))
+        return rows[np.argsort(self.seconds[rows], kind="stable")]
+
+    def steps(self, *labels: Any) -> tuple[Integers, Integers, Floats, Floats]:
+        """The first row, last row, metres and seconds of each step between fixes with the same labels."""
+        rows, track = self._in_time_order, np.zeros(len(self.points), np.int64)
+        for codes, values in map(pd.factorize, (self.sensors, *labels)):
+            track = track * (len(values) + 1) + codes + 1
+        rows = rows[np.argsort(track[rows], kind="stable")]
+        within = track[rows[1:]] == track[rows[:-1]]
+        start, end = rows[:-1][within], rows[1:][within]
+        metres = np.linalg.norm(self.points[end] - self.points[start], axis=1)
+        return start, end, metres, self.seconds[end] - self.seconds[start]
+
+    def in_two_places(self, ids: NDArray[Any]) -> Integers:
+        """The rows of those supposed animals that are in two places at once in a fifth of their steps."""
+        start, end, metres, seconds = self.steps(ids)
+        if (
+            not self.has_times
+            or not seconds.any()
+            or not np.any(seconds % 86400 + self.seconds[start] % 3600)
+        ):
+            return start[:0]  # dates alone do not show it
+        if np.median(seconds[seconds > 0]) == 60:  # a spreadsheet has cut off the seconds
+            seconds = seconds + 60
+        impossible = metres > np.maximum(GPS_ERROR, MAX_SPEED * seconds)
+        if not impossible.any():
+            return start[:0]
+        # A spot that keeps recurring in such steps is a receiver's stand-in for no position.
+        spots = pd.factorize(self.points[np.r_[start, end], :2] @ [1, 1j])[0].reshape(2, -1)
+        impossible &= (spots != np.bincount(spots[:, impossible].ravel()).argmax()).all(axis=0)
+        animal = pd.factorize(ids[start])[0]
+        often = np.bincount(animal, impossible) > np.maximum(3, np.bincount(animal) / 5)
+        return start[impossible & often[animal]]
+
+    def evidence(self, ids: NDArray[Any], column: Any) -> IdColumnEvidence:
+        """Compare the steps of the supposed animals `ids` with the steps within each value of a column."""
+        values = pd.factorize(column)[0]
+        start, end, metres, seconds = self.steps(ids)
+        switches = values[start] != values[end]
+        if not switches.any():
+            return IdColumnEvidence()
+        _, _, own_metres, own_seconds = self.steps(ids, values)
+        if not own_metres.any():  # a value that never moves is a place
+            return IdColumnEvidence()
+        n_added, n_animals = len(metres) - len(own_metres), len(self._in_time_order) - len(metres)
+        simultaneous, still_simultaneous = np.mean(seconds == 0), np.mean(own_seconds == 0)
+        regular = _regularity(own_seconds) > max(0.7, _regularity(seconds) + 0.3)
+        pauses = np.median(seconds[switches]) > 10 * np.median(seconds)
+        jumps = np.median(metres[switches]) > 5 * np.quantile(own_metres, 0.95)
+        return IdColumnEvidence(
+            n_tracks=1 + n_added / n_animals,
+            alternates=bool(switches.sum() >= 2 * n_added + 2),
+            step_ratio=own_metres.mean() / metres.mean(),
+            own_schedules=self.has_times and bool(regular or simultaneous > 0.1 + 5 * still_simultaneous),
+            successive=bool(switches.sum() < 2 * n_added + 2 and (pauses or jumps or not self.has_times)),
+        )
+
+
+def _regularity(seconds: Floats) -> float:
+    """The share of the intervals between fixes that are within 5 percent of the median one."""
+    return float(np.mean(np.abs(seconds - np.median(seconds)) < np.median(seconds) / 20))
