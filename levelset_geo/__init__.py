@@ -3,23 +3,30 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import Cancelled, FitError, InputError, LevelsetError, OutputError
+from .errors import (
+    Cancelled,
+    FitError,
+    InputError,
+    LevelsetError,
+    OutputError,
+    OutputWarning,
+    SkippedWarning,
+)
 
 if TYPE_CHECKING:
-    from .api import home_range as home_range
-    from .core.fitting import fit as fit
-    from .datasets import example_fixes as example_fixes
-    from .datasets import write_example_files as write_example_files
-    from .io.reading.frames import account_of as account_of
-    from .io.reading.frames import left_out as left_out
-    from .io.reading.frames import read_fixes as read_fixes
-    from .output.home_ranges import HomeRanges as HomeRanges
-    from .output.volumes import Volumes as Volumes
+    from .api import home_range
+    from .core.estimate import Estimate
+    from .core.fitting import fit
+    from .datasets import example_fixes, write_example_files
+    from .io.reading.frames import ReadingWarning, account_of, left_out, read_fixes
+    from .output.home_ranges import HomeRanges
+    from .output.volumes import Volumes
+    from .study.account import Account
 
 __version__ = "0.2.0"
 
 # Loaded on first use, so that the import is instant and works in a QGIS without GeoPandas.
-_HOMES = {
+_MODULES = {
     "read_fixes": ".io.reading.frames",
     "account_of": ".io.reading.frames",
     "left_out": ".io.reading.frames",
@@ -29,15 +36,39 @@ _HOMES = {
     "example_fixes": ".datasets",
     "write_example_files": ".datasets",
     "fit": ".core.fitting",
+    "Estimate": ".core.estimate",
+    "Account": ".study.account",
+    "ReadingWarning": ".io.reading.frames",
 }
 
-__all__ = ["Cancelled", "FitError", "InputError", "LevelsetError", "OutputError", *_HOMES]
+__all__ = [
+    "Account",
+    "Cancelled",
+    "Estimate",
+    "FitError",
+    "HomeRanges",
+    "InputError",
+    "LevelsetError",
+    "OutputError",
+    "OutputWarning",
+    "ReadingWarning",
+    "SkippedWarning",
+    "Volumes",
+    "account_of",
+    "example_fixes",
+    "fit",
+    "home_range",
+    "left_out",
+    "read_fixes",
+    "write_example_files",
+]
 
+if not TYPE_CHECKING:  # a type checker that saw it would accept any misspelt name
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

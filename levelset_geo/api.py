@@ -1,55 +1,148 @@
 """From fixes to home ranges, with GeoDataFrames in and out."""
 
 import os
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from datetime import tzinfo
+from typing import Any, overload
 
 import numpy as np
 import pandas
 import shapely
 from geopandas import GeoDataFrame, GeoSeries
 
+from .annotations import Column, CrsLike, FixSource, Location, Polygons, Raster
+from .core.arrays import Points
 from .core.tracks.sample import as_points
 from .core.work import Progress
-from .errors import InputError
+from .errors import InputError, SkippedWarning, warn
 from .io.ownership import files_among
 from .io.projections import described, support_polygon
 from .io.reading.frames import read_fixes, screen_frame, system_of
-from .io.reading.parts import OPTIONS
 from .io.reading.phases import read_phases
-from .options import DEFAULT_LEVELS, checked_levels, documented
+from .methods import DEFAULT_METHOD, SUPPORT
+from .options import CLEANING, DEFAULT_LEVELS, DEFAULT_WEIGHTS, READING, public
 from .output.home_ranges import HomeRanges
 from .output.volumes import Volumes
 from .processes import running
+from .request import METHOD_PARAMETERS, Request
 from .study.run import run_study
 from .study.settings import STUDY, SURFACES, Settings
 
-
-class SkippedWarning(UserWarning):
-    """Some groups gave no home range."""
+OPTION_NAMES = {*STUDY, *METHOD_PARAMETERS, *(option.name for option in (*READING, *CLEANING))}
 
 
-@documented(STUDY.values())
+# The two overloads tell an editor that heights give `Volumes`, and that anything else gives `HomeRanges`.
+@overload
 def home_range(
-    fixes: Any,
+    fixes: FixSource,
     levels: float | Iterable[float] = DEFAULT_LEVELS,
     *,
-    id: Any = None,
-    time: Any = None,
-    crs: Any = None,
+    method: str = DEFAULT_METHOD,
+    id: Column | None = None,
+    time: Column | None = None,
+    crs: CrsLike | None = None,
+    timezone: str | tzinfo | None = None,
+    by: str | Sequence[str] | None = None,
+    seasons: str | Mapping[str, Any] | None = None,
+    min_fixes: int = 5,
+    min_days: float = 0,
+    weights: Column = DEFAULT_WEIGHTS,
+    thresholds: float | Iterable[float] | None = None,
+    support: Polygons | None = None,
+    exclude: Polygons | None = None,
+    central_place: str | Sequence[float] | Mapping[str, Sequence[float]] | None = None,
+    place_radius: float | None = None,
+    error: float | Column | None = None,
+    phases: Location | pandas.DataFrame | None = None,
+    min_stay: float | None = None,
+    predictive: bool | None = None,
+    validate: bool = False,
+    intervals: bool = False,
+    z: None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> HomeRanges:
+) -> HomeRanges: ...
+
+
+@overload
+def home_range(
+    fixes: FixSource,
+    levels: float | Iterable[float] = DEFAULT_LEVELS,
+    *,
+    z: Column,
+    method: str = DEFAULT_METHOD,
+    id: Column | None = None,
+    time: Column | None = None,
+    crs: CrsLike | None = None,
+    timezone: str | tzinfo | None = None,
+    by: str | Sequence[str] | None = None,
+    seasons: str | Mapping[str, Any] | None = None,
+    min_fixes: int = 5,
+    min_days: float = 0,
+    weights: Column = DEFAULT_WEIGHTS,
+    thresholds: float | Iterable[float] | None = None,
+    support: Polygons | None = None,
+    exclude: Polygons | None = None,
+    central_place: str | Sequence[float] | Mapping[str, Sequence[float]] | None = None,
+    place_radius: float | None = None,
+    downward: bool | None = None,
+    elevation: float | Raster | None = None,
+    floor: float | Raster | None = None,
+    ceiling: float | Raster | None = None,
+    z_scale: float | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Volumes: ...
+
+
+@public([*STUDY.values(), *READING, *CLEANING], also=METHOD_PARAMETERS)
+def home_range(
+    fixes: FixSource,
+    levels: float | Iterable[float] = DEFAULT_LEVELS,
+    *,
+    method: str = DEFAULT_METHOD,
+    id: Column | None = None,
+    time: Column | None = None,
+    crs: CrsLike | None = None,
+    timezone: str | tzinfo | None = None,
+    by: str | Sequence[str] | None = None,
+    seasons: str | Mapping[str, Any] | None = None,
+    min_fixes: int = 5,
+    min_days: float = 0,
+    weights: Column = DEFAULT_WEIGHTS,
+    thresholds: float | Iterable[float] | None = None,
+    support: Polygons | None = None,
+    exclude: Polygons | None = None,
+    central_place: str | Sequence[float] | Mapping[str, Sequence[float]] | None = None,
+    place_radius: float | None = None,
+    error: float | Column | None = None,
+    phases: Location | pandas.DataFrame | None = None,
+    min_stay: float | None = None,
+    predictive: bool | None = None,
+    validate: bool = False,
+    intervals: bool = False,
+    z: Column | None = None,
+    downward: bool | None = None,
+    elevation: float | Raster | None = None,
+    floor: float | Raster | None = None,
+    ceiling: float | Raster | None = None,
+    z_scale: float | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> HomeRanges | Volumes:
     """Estimate a home range for each animal, or for each animal in each period.
 
-    A method's own parameters, such as `k` or `bandwidth`, are further keywords. Lengths are metres, and
-    what is left out is chosen from the data. A group that gives no range is skipped with a warning.
+    A method's own parameters, such as `k` or `bandwidth`, are further keywords. Parameters that you omit
+    are estimated from the data. Lengths are metres. A group that gives no range is skipped with a warning.
 
     Parameters
     ----------
@@ -60,16 +153,17 @@ def home_range(
         The column of the animal, or with an array of fixes, a value for each. Left out, it is found as
         in a file. "none" pools the animals.
     time : str or array, optional
-        Likewise for the time. "none" ignores the times.
+        The column of the time, or a value for each fix. "none" ignores the times.
     crs : CRS, optional
-        That of fixes that have none, such as "EPSG:32617". "local" declares plain metres.
+        The CRS of fixes that have none, such as "EPSG:32617". "local" declares plain metres.
     support : polygon, GeoDataFrame or path, optional
-        The ground that the animals can use. A polygon is in the fixes' CRS, and a layer in any.
+        The area that the animals can use, such as an island. A polygon is in the fixes' CRS, and a layer
+        in any.
 
     Returns
     -------
     HomeRanges
-        The isopleths, with the calls that save, draw and compare them. With `z`, they are `Volumes`.
+        The isopleths, with the methods that save, draw and compare them. With `z`, they are `Volumes`.
 
     Raises
     ------
@@ -85,17 +179,19 @@ def home_range(
     >>> ranges.isopleths[["id", "level"]].head(2).values.tolist()
     [['Alva', 50.0], ['Alva', 95.0]]
     """
+    given = {name: value for name, value in locals().items() if name in OPTION_NAMES}
+    request = Request.of({**given, **options})
     with running(progress, workers, executor):
-        return estimated(fixes, {"levels": levels, "id": id, "time": time, "crs": crs, **options})
+        return estimate_ranges(fixes, request)
 
 
-def estimated(fixes: Any, given: Mapping[str, Any], analyses: Mapping[str, Any] | None = None) -> HomeRanges:
-    """`home_range`, which also checks before the long work the options of any `analyses` that will follow."""
-    options = dict(given)
-    levels = options.pop("levels", DEFAULT_LEVELS)
-    id, time, crs = (options.pop(name, None) for name in ("id", "time", "crs"))
-    inputs = files_among([fixes, *options.values()])
-    reading = {name: options.pop(name) for name in OPTIONS if name in options}
+def estimate_ranges(
+    fixes: Any, request: Request, analyses: Mapping[str, Any] | None = None
+) -> HomeRanges | Volumes:
+    """Read, screen and estimate. The options of any `analyses` that will follow are checked first."""
+    settings, reading = request.settings, dict(request.reading)
+    id, time, crs = (reading.pop(name, None) for name in ("id", "time", "crs"))
+    inputs = files_among([fixes, *request.given.values()])
     if hasattr(fixes, "to_point_gdf"):  # a trajectory of MovingPandas, or a collection
         fixes, id = fixes.to_point_gdf(), fixes.get_traj_id_col() if id is None else id
     if isinstance(fixes, str | os.PathLike):
@@ -103,43 +199,50 @@ def estimated(fixes: Any, given: Mapping[str, Any], analyses: Mapping[str, Any] 
         reading = {}
     elif not isinstance(fixes, pandas.DataFrame):
         fixes, id, time = (
-            _as_frame(fixes, id, time, options.get("z") is not None),
+            _as_frame(fixes, id, time, settings.z is not None),
             None if id is None else "id",
             None,
         )
-    for name, values in list(options.items()):
-        if name in STUDY and STUDY[name].kind == "column" and np.ndim(values):
-            fixes, options[name] = _with_column(fixes, f"given {name}", values), f"given {name}"
+    for name, values in request.columns.items():
+        fixes = _with_column(fixes, name, values)
     tracking = screen_frame(fixes, id=id, time=time, crs=crs, **reading)
     usable, system = tracking.usable, system_of(tracking.crs)
     if not len(usable):
         raise InputError(f"There are no usable fixes: {tracking.account.summary}")
-    for name in ("support", "exclude"):
-        if options.get(name) is not None:
-            options[name] = support_polygon(options[name], system, usable.xy, name)
-    if options.get("phases") is not None:
-        options["phases"] = read_phases(options["phases"])
+    settings = _with_files_read(settings, system, usable.xy)
     with ExitStack() as opened:
-        settings = Settings.of(levels=checked_levels(levels), **options)
         study = run_study(
             usable,
             described(system),
-            replace(settings, **_rasters(settings, system, opened)),
+            replace(settings, **_open_rasters(settings, system, opened)),
             account=tracking.account,
             analyses=analyses,
         )
     if study.skipped:
         group, _, reason = study.skipped[0]
         message = f"{len(study.skipped)} skipped, listed in `skipped`. The first is {group}. {reason}"
-        warnings.warn(message, SkippedWarning, stacklevel=3)
+        warn(message, SkippedWarning)
     if settings.z is None:
         return HomeRanges(study, system, inputs)
     closed = replace(study.settings, **{name: getattr(settings, name) for name in SURFACES})
     return Volumes(replace(study, settings=closed), system, inputs)
 
 
-def _rasters(settings: Settings, crs: Any, opened: ExitStack) -> dict[str, Any]:
-    """Open the surfaces that are not numbers."""
+def _with_files_read(settings: Settings, crs: Any, xy: Points) -> Settings:
+    """Read the table of phases, and the polygons, which are brought to the CRS of the fixes `xy`."""
+    if (support := settings.params.get("support")) is not None:
+        polygon = SUPPORT.checked(support_polygon(support.source, crs, xy, "support"))
+        settings = replace(settings, params={**settings.params, "support": polygon})
+    if settings.exclude is not None:
+        polygon = STUDY["exclude"].checked(support_polygon(settings.exclude.source, crs, xy, "exclude"))
+        settings = replace(settings, exclude=polygon)
+    if settings.phases is not None:
+        settings = replace(settings, phases=read_phases(settings.phases))
+    return settings
+
+
+def _open_rasters(settings: Settings, crs: Any, opened: ExitStack) -> dict[str, Any]:
+    """Open those of the elevation, floor and ceiling that are rasters."""
     rasters = {}
     for name in SURFACES:
         if not isinstance(source := getattr(settings, name), float | None):

@@ -3,8 +3,11 @@
 Both are records. Code asks for a note's `kind`, and never reads the wording.
 """
 
-from collections.abc import Callable
+import inspect
+import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 
@@ -98,6 +101,10 @@ class InputError(LevelsetError, ValueError):
     """A file, column or setting cannot be used."""
 
 
+class KeywordError(InputError, TypeError):
+    """A function was given a keyword that it does not take."""
+
+
 class FitError(InputError):
     """These fixes give no home range. In a study the group is skipped and the rest go on."""
 
@@ -106,9 +113,32 @@ class OutputError(LevelsetError, OSError):
     """A result cannot be written."""
 
 
+class SkippedWarning(UserWarning):
+    """Some groups gave no home range. The result's `skipped` lists them."""
+
+
 class OutputWarning(UserWarning):
     """A result lacks something that was asked for: a table is empty, or use falls off a grid."""
 
 
 class Cancelled(LevelsetError):
     """Raised by a progress callback to stop the work."""
+
+
+def warn(message: object, category: type[Warning]) -> None:
+    """Issue a warning that points at the user's own line: the first caller outside this package."""
+    frame, depth = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(str(message), category, stacklevel=depth)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to a misspelt one, or "" if none is near.
+
+    >>> did_you_mean("timzone", ["time", "timezone"])
+    " Did you mean 'timezone'?"
+    """
+    by_lower_case = {each.lower(): each for each in known}
+    nearest = get_close_matches(name.lower(), by_lower_case, n=1)
+    return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""

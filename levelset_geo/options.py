@@ -4,6 +4,7 @@ The tables of reading and cleaning are here. Those of a study are in `study.sett
 `methods`, and of the analyses in `study.analyses`. None of these imports anything heavy.
 """
 
+import functools
 import inspect
 import math
 import re
@@ -11,9 +12,9 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
-from .errors import InputError
+from .errors import InputError, KeywordError, did_you_mean
 
 DEFAULT_LEVELS = (50.0, 95.0)
 FORMATS = ("gpkg", "shp", "geojson", "kml", "parquet")
@@ -54,6 +55,12 @@ def checked_levels(levels: Any) -> tuple[float, ...]:
     return tuple(percents)
 
 
+class UnreadPolygon(NamedTuple):
+    """The value of a polygon option that is read later, once the CRS of the fixes is known."""
+
+    source: Any
+
+
 @dataclass(frozen=True)
 class Option:
     """One setting. Left out, it takes its default, or else is found from the data."""
@@ -76,7 +83,7 @@ class Option:
         """Return the value in its own type, or refuse it. Numbers may be given as text."""
         if isinstance(value, str) and value.strip().lower() in self.choices:
             return value.strip().lower()
-        if self.kind in PASSED_ON:
+        if self.kind in PASSED_ON or isinstance(value, UnreadPolygon):
             return value
         if self.kind == "levels":
             return checked_levels(value)
@@ -153,37 +160,57 @@ TYPE_WORDS = {
 
 
 def documented(options: Iterable[Option] = ()) -> Callable[[Function], Function]:
-    """Complete a docstring's Parameters with `options` and the `COMMON` keywords, where it lacks them.
-
-    Options that the function takes as ``**keywords`` are shown in its signature too.
-    """
+    """Complete a docstring's Parameters from `options` and the `COMMON` keywords, where it lacks them."""
 
     def decorate(function: Any) -> Any:
-        signature, text = inspect.signature(function), inspect.getdoc(function) or ""
-        own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-        rest = [each for each in signature.parameters.values() if each.kind == each.VAR_KEYWORD]
-        added = [
-            inspect.Parameter(option.name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
-            for option in options
-            if rest and option.name not in signature.parameters
-        ]
-        function.__signature__ = signature.replace(parameters=[*own, *added, *rest])
+        keywords = _keywords(function, options)
         known = COMMON | {each.name: (TYPE_WORDS.get(each.kind, "str"), each.help) for each in options}
-        start, returns, end = text.partition("\n\nReturns\n")
+        start, returns, end = (inspect.getdoc(function) or "").partition("\n\nReturns\n")
         summary, _, written = start.partition("\n\nParameters\n----------")
         entries = {
             name: f"\n{name} : {kind}\n{textwrap.indent(textwrap.fill(words, 96), '    ')}"
             for name, (kind, words) in known.items()
-            if name in function.__signature__.parameters
+            if name in keywords
         }
         entries |= {name: entry for entry, name in re.findall(r"(\n(\S+).*(?:\n .*)*)", written)}
-        ordered = [entries.pop(name) for name in function.__signature__.parameters if name in entries]
+        ordered = [entries.pop(name) for name in keywords if name in entries]
         listed = "".join([*ordered, *entries.values()])
         heading = "\n\nParameters\n----------" * bool(listed)
         function.__doc__ = f"{summary}{heading}{listed}{returns}{end}"
         return function
 
     return decorate
+
+
+def public(options: Iterable[Option] = (), also: Iterable[str] = ()) -> Callable[[Function], Function]:
+    """Make a function `documented`, and have it answer a misspelt keyword with the nearest name.
+
+    If the function takes ``**keywords``, those are the names of `options`, and the undocumented `also`.
+    """
+
+    def decorate(function: Function) -> Function:
+        known = [*_keywords(function, options), *also]
+
+        @functools.wraps(documented(options)(function))
+        def checking(*arguments: Any, **keywords: Any) -> Any:
+            if unknown := [name for name in keywords if name not in known]:
+                name = function.__name__
+                advice = did_you_mean(unknown[0], known) or f" Python's help on {name} lists its keywords."
+                raise KeywordError(f"{name} has no keyword {unknown[0]!r}.{advice}")
+            return function(*arguments, **keywords)
+
+        return cast(Function, checking)
+
+    return decorate
+
+
+def _keywords(function: Callable[..., Any], options: Iterable[Option]) -> list[str]:
+    """The parameters of a function, with the names of `options` in place of its ``**keywords``."""
+    names: list[str] = []
+    for parameter in inspect.signature(function).parameters.values():
+        is_rest = parameter.kind == parameter.VAR_KEYWORD
+        names += [option.name for option in options] if is_rest else [parameter.name]
+    return list(dict.fromkeys(names))
 
 
 READING = (
@@ -415,7 +442,8 @@ OUTPUT = (
         "fixes",
         "flag",
         "Show the fixes",
-        "Draw the fixes on the maps. Leave them out of maps and a report that are to be shared.",
+        "Draw the fixes on the maps. Without them, the maps and the report do not tell where the animals "
+        "are, and can be shared. The polygons and rasters always do.",
         negatable=True,
     ),
     Option("context", "file", "Context", "A layer to draw under the ranges of map.png, such as roads."),

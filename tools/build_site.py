@@ -27,8 +27,8 @@ OUTSIDE = {ROOT / "README.md": "index.md"} | {
     ROOT / name: name.lower() for name in ("CHANGELOG.md", "CONTRIBUTING.md")
 }
 RETURNED = {  # what public functions give back, and the members that are for users
-    "levelset_geo.core.estimate.Estimate": "isopleth, threshold, level_set, density, coverage",
-    "levelset_geo.study.account.Account": "read, used, left_out, notes, summary, rows",
+    "levelset_geo.Estimate": "isopleth, threshold, level_set, density, coverage",
+    "levelset_geo.Account": "read, used, left_out, notes, summary, rows",
     "levelset_geo.output.interactive.InteractiveMap": "save",
 }
 LINK = re.compile(r"(!?)\[([^]]*)]\((?!https?:|#)([^)#\s]+)(#[^)]*)?\)")
@@ -115,10 +115,10 @@ def api_page() -> str:
         "Functions": [f"autofunction:: {name}" for name, value in public if not isinstance(value, type)],
         "Results": [
             f"autoclass:: {name}()\n   :members: {RETURNED.get(name, '')}"
-            + "\n   :inherited-members:" * (name == "levelset_geo.HomeRanges")
-            for name in (*classes, *RETURNED)
+            + "\n   :inherited-members:" * (name not in RETURNED)
+            for name in dict.fromkeys([*classes, *RETURNED])
         ],
-        "Errors": [f"autoexception:: {name}()" for name in errors],
+        "Errors and warnings": [f"autoexception:: {name}()" for name in errors],
     }
     for heading, directives in sections.items():
         lines += [f"## {heading}", *(f"```{{eval-rst}}\n.. {each}\n```" for each in directives)]

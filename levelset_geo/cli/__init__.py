@@ -17,6 +17,10 @@ from .commands import demo, estimate, example, inspect
 
 INTERRUPTED = 130
 STOPPING = (signal.SIGINT, signal.SIGTERM)
+THREAD_LIMITS = (
+    *(f"{name}_NUM_THREADS" for name in ("OPENBLAS", "MKL", "BLIS", "OMP")),
+    "VECLIB_MAXIMUM_THREADS",
+)
 DEBUG = "LEVELSET_GEO_DEBUG"
 
 
@@ -59,7 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def _tune_process() -> None:
     """Settings of the whole process, which a library must leave alone but a command may choose."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on the cores that ours need
+    for name in THREAD_LIMITS:
+        os.environ.setdefault(name, "1")  # idle threads of linear algebra spin on the cores that ours need
     gc.set_threshold(100_000)  # the libraries and the map make many lasting objects, and little garbage
     atexit.register(gc.freeze)  # or Python goes through them all once more as it exits
     atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)  # a late Ctrl-C would print a traceback

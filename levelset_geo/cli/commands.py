@@ -14,8 +14,9 @@ import click
 
 from ..errors import InputError, Named, OutputWarning
 from ..options import CLEANING, EXAMPLE, OUTPUT, RASTERS, READING, Option
+from ..request import Request
 from ..study.analyses import ANALYSES, asked_for, switches
-from ..study.settings import STUDY, Settings
+from ..study.settings import STUDY
 from .options import Command, method_options, taking
 
 CONNECTION_SECONDS = 10
@@ -156,10 +157,13 @@ def _run(
     output, analyses = _taken(study, OUTPUT), _taken(study, switches().values())
     output["rasters"] = {"both": RASTERS, "none": ()}.get(output["rasters"], [output["rasters"]])
     workers = _taken(study, [WORKERS]).get("workers")
-    polygons = {option.name for option in (*method_options(), *STUDY.values()) if option.kind == "polygon"}
-    settings = Settings.of(**{name: value for name, value in study.items() if name not in polygons})
+    request = Request.of(study)
+    settings = request.settings
     if "thickness" in output and settings.z is None:
         raise InputError(Named("thickness"), " needs heights. Name their column with ", Named("z"), ".")
+    for name in ("like", "context", "coordinates"):
+        if name in output and settings.z is not None:
+            raise InputError(Named(name), " does not apply to ranges in three dimensions.")
     for name in asked_for(analyses):
         ANALYSES[name].require_possible(settings)
 
@@ -200,7 +204,7 @@ def _run(
         warnings.simplefilter("ignore")  # what users need to know is in the results, and printed below
         warnings.simplefilter("always", OutputWarning)
         progress = step("Reading")
-        from ..api import estimated
+        from ..api import estimate_ranges
         from ..core.work import working
 
         with working(progress, workers):
@@ -208,7 +212,7 @@ def _run(
         if not (settings.by or settings.seasons or settings.phases):
             check([Group(name) for name in fixes["id"].unique()])  # now their rasters have names
         with running(step("Estimating"), workers, executor):
-            ranges = estimated(fixes, study, analyses)
+            ranges = estimate_ranges(fixes, request, analyses)
         written = ranges.save(folder, executor=executor, progress=step("Writing"), **output, **analyses)
     if not quiet:
         print_results(ranges, folder, written)

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 from ..errors import printable
 
 if TYPE_CHECKING:
-    from ..output.home_ranges import HomeRanges
+    from ..output.home_ranges.results import Results
 
 MOST_NOTES = 8
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
@@ -42,7 +42,7 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str], Callable[[float], None
             yield step
 
 
-def print_results(ranges: "HomeRanges", folder: Path, written: list[Path]) -> None:
+def print_results(ranges: "Results", folder: Path, written: list[Path]) -> None:
     """Print the areas, the account of the rows, and what was written."""
     from ..output.labels import interval_of, significant
     from ..study.account import aligned
@@ -106,7 +106,7 @@ def _figure(value: float) -> str:
     return f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
 
 
-def print_warnings(ranges: "HomeRanges", on_files: list[str]) -> None:
+def print_warnings(ranges: "Results", on_files: list[str]) -> None:
     notes = [*on_files, *ranges.notes]
     for group, _, reason in ranges.study.skipped:
         _echo(f"Skipped {group}. {reason}", err=True)

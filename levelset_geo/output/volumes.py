@@ -4,24 +4,25 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import pandas
 from geopandas import GeoDataFrame
 
+from ..annotations import Animals, CrsLike, Location, Polygons
 from ..core.work import Progress, checkpoint
 from ..errors import InputError, Named
 from ..io.ownership import files_among, require_our_rasters
 from ..io.projections import described, output_crs, support_polygon
 from ..io.staging import require_free, staged_file, staging
 from ..io.writers import write_layer, write_raster
-from ..options import CELL_SIZE, THICKNESS, documented
+from ..options import CELL_SIZE, THICKNESS, public
 from ..study.analyses import Analysis, Row, switches
 from ..study.rasters.geotiff import raster_names
 from ..study.rasters.volumes import layered_raster, surfaces
-from .home_ranges import Contents, HomeRanges
-from .home_ranges.maps import Animals
-from .home_ranges.results import Location
+from .home_ranges.layers import Layers
+from .home_ranges.saving import Contents, Saving
+from .home_ranges.tables import Tables
 from .qml import attach
 from .styles import layers_style, volumes_style
 
@@ -31,10 +32,11 @@ if TYPE_CHECKING:
 SURFACES = "surfaces.gpkg"
 
 
-class Volumes(HomeRanges):
+class Volumes(Tables, Layers, Saving):
     """The ranges of a study with heights, as `home_range` returns them when it is given `z`.
 
     `isopleths` has `volume_km3`, and each volume's footprint. Heights count as the fixes' column does.
+    It is a collection of groups, and has the same attributes as `HomeRanges`.
     """
 
     @cached_property
@@ -42,6 +44,7 @@ class Volumes(HomeRanges):
         """The isopleths with closed surfaces of triangles, whose Z counts upwards."""
         return GeoDataFrame(surfaces(self.study), geometry="geometry", crs=self._crs)
 
+    @public()
     def slices(self, heights: float | Iterable[float]) -> GeoDataFrame:
         """The polygons where the volumes meet some heights.
 
@@ -57,7 +60,8 @@ class Volumes(HomeRanges):
         """
         return self._table("slices", slices=heights)
 
-    def band(self, low: float, high: float, area: Any = None) -> pandas.DataFrame:
+    @public()
+    def band(self, low: float, high: float, area: Polygons | None = None) -> pandas.DataFrame:
         """The share of each group's use between two heights, such as those of a rotor.
 
         Parameters
@@ -74,8 +78,8 @@ class Volumes(HomeRanges):
         """
         return self._table("band", band=(low, high), band_area=area)
 
-    @documented()
-    def to_surfaces(self, path: Location, *, crs: Any = None, overwrite: bool = False) -> Path:
+    @public()
+    def to_surfaces(self, path: Location, *, crs: CrsLike | None = None, overwrite: bool = False) -> Path:
         """Write the closed surfaces, styled for the 3-D view of QGIS.
 
         Parameters
@@ -100,7 +104,7 @@ class Volumes(HomeRanges):
             attach(scratch, volumes_style(self.study.rows, solid=True))
         return path
 
-    @documented([CELL_SIZE, THICKNESS])
+    @public([CELL_SIZE, THICKNESS])
     def to_geotiff(
         self,
         folder: Location,
@@ -110,7 +114,6 @@ class Volumes(HomeRanges):
         overwrite: bool = False,
         workers: int | None = None,
         progress: Progress | None = None,
-        **plane: Any,
     ) -> list[Path]:
         """Write a GeoTIFF for each group: its use per cubic metre, with a band for each layer of heights.
 
@@ -124,7 +127,6 @@ class Volumes(HomeRanges):
         list of Path
             The files.
         """
-        _refuse({**plane, "kind": plane.get("kind", "density") != "density"})
         folder, names = Path(folder).expanduser(), raster_names(self._groups)
         sizes = [
             each and option.checked(each) for option, each in ((CELL_SIZE, cell_size), (THICKNESS, thickness))
@@ -141,15 +143,14 @@ class Volumes(HomeRanges):
                 attach(scratch / name, layers_style(raster.tags, raster.values))
         return paths
 
-    @documented()
+    @public()
     def plot(
         self,
         path: Location | None = None,
         *,
-        animals: Animals = None,
+        animals: Animals | None = None,
         fixes: bool = True,
         overwrite: bool = False,
-        **plane: Any,
     ) -> "Figure":
         """Draw each group's footprints on a map, and its volumes from the side.
 
@@ -166,33 +167,25 @@ class Volumes(HomeRanges):
         from .figures import figure_for
         from .side_views import draw_volumes
 
-        _refuse(plane)
         with figure_for(path, overwrite=overwrite, inputs=self.inputs) as figure:
             draw_volumes(figure, self._ranges_of(animals), self.study.settings, fixes=fixes)
         return figure
 
-    @documented(
-        [
-            CELL_SIZE,
-            THICKNESS,
-            *(
-                each
-                for each in switches().values()
-                if each.name in ("slices", "band", "band_area", "overlap")
-            ),
-        ]
-    )
+    @public([CELL_SIZE, THICKNESS, *switches().values()])
     def save(
         self,
         folder: Location,
         *,
         format: str = "gpkg",
         rasters: str | Iterable[str] = "density",
-        crs: Any = None,
+        crs: CrsLike | None = None,
         cell_size: float | None = None,
         thickness: float | None = None,
         selection: bool = False,
         report: bool = False,
+        overlap: bool = False,
+        slices: float | Iterable[float] | None = None,
+        band: tuple[float, float] | None = None,
         fixes: bool = True,
         overwrite: bool = False,
         workers: int | None = None,
@@ -223,7 +216,7 @@ class Volumes(HomeRanges):
             What is in the folder.
         """
         kinds = [rasters] if isinstance(rasters, str) else list(rasters)
-        _refuse({name: analyses.pop(name, None) for name in ("like", "context", "coordinates")})
+        analyses |= {"overlap": overlap, "slices": slices, "band": band}
         if set(kinds) - {"density"}:
             raise InputError("With heights, ", Named("rasters"), " is density or none.")
 
@@ -242,23 +235,9 @@ class Volumes(HomeRanges):
             folder, wanted, write, overwrite=overwrite, workers=workers, executor=executor, progress=progress
         )
 
-    def to_xarray(self, *_: Any, **__: Any) -> NoReturn:
-        """It works only in the plane."""
-        raise InputError("to_xarray works only in the plane. to_geotiff writes the density by height.")
-
-    def population(self, by: Any = None) -> NoReturn:
-        """It works only in the plane."""
-        raise InputError("A population's range works only in the plane. Leave out ", Named("z"), ".")
-
     def _rows(self, analysis: Analysis, given: Mapping[str, Any]) -> list[Row]:
         analysis.require_possible(self.study.settings)
         if (area := given.get("band_area")) is not None:
             self.inputs |= files_among([area])
             given = {**given, "band_area": support_polygon(area, self._crs, self.study.fixes.xy, "band_area")}
         return super()._rows(analysis, given)
-
-
-def _refuse(options: Mapping[str, Any]) -> None:
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(Named(name), " does not apply to ranges in three dimensions.")

@@ -182,20 +182,15 @@ def test_refusals(options, words):
         lg.home_range(boxes(50, a=(0, 0, 0)), **options)
 
 
-def test_the_planes_analyses_refuse(pair, tmp_path):
-    for call in (
-        pair.area_curve,
-        pair.compare,
-        pair.population,
-        pair.to_xarray,
-        lambda: pair.habitat("x.tif"),
-    ):
-        with pytest.raises(lg.InputError, match="only in the plane"):
-            call()
-    with pytest.raises(lg.InputError, match="three dimensions"):
+def test_the_planes_analyses_are_absent_or_refused(pair, tmp_path):
+    assert not {"area_curve", "compare", "population", "to_xarray", "habitat"} & {*dir(pair)}
+    with pytest.raises(lg.InputError, match="only in the plane"):
+        pair.save(tmp_path, compare="all")
+    with pytest.raises(lg.InputError, match="no keyword 'like'"):
         pair.save(tmp_path, like="grid.tif")
     with pytest.raises(lg.InputError, match="needs heights"):
-        lg.home_range(boxes(50, a=(0, 0, 0)), method="mcp").slices(slices=[1])
+        lg.home_range(boxes(50, a=(0, 0, 0)), method="mcp").save(tmp_path, slices=[1])
+    assert list(pair[next(iter(pair))]) == list(pair)[:1]
 
 
 def test_the_command(tmp_path, slope, capsys):

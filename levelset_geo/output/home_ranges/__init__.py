@@ -1,46 +1,29 @@
-"""The home ranges of a study: how they show, and the folder that holds all that is made of them."""
+"""The home ranges of a study, and the folder that holds all that is made of them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import pandas
-
+from ...annotations import Classes, CrsLike, Location, Polygons, Raster
 from ...core.work import Progress
 from ...io.ownership import files_among
-from ...io.writers import checked_format
-from ...options import KIND, documented
-from ...study.analyses import ANALYSES, asked_for, switches
+from ...options import KIND, public
+from ...study.analyses import switches
 from ...study.population import population_of
 from ...study.rasters.geotiff import write_rasters
-from ..folder import planned_files, results_folder, write_results, write_styled_raster
-from ..labels import significant
-from ..markup import tag, written
-from ..report import report_html
-from .layers import Layers
-from .maps import Maps
-from .results import Location
-from .tables import Tables
-
-MOST_SHOWN = 40  # rows or notes
+from ..folder import write_styled_raster
+from .layers import AreaRasters, Layers
+from .maps import AreaMaps
+from .saving import Contents, Saving
+from .tables import AreaTables
 
 
-class Contents(NamedTuple):
-    """What `save` is asked to write."""
-
-    format: str
-    kinds: Sequence[str]  # of rasters
-    crs: Any
-    selection: bool
-    report: bool
-    fixes: bool
-    analyses: Mapping[str, Any]
-    more: Sequence[str] = ()  # the names of further files
-
-
-class HomeRanges(Tables, Maps, Layers):
+class HomeRanges(AreaTables, AreaMaps, Layers, AreaRasters, Saving):
     """The ranges of a study, as `home_range` returns them. A notebook shows them as a table.
+
+    It is a collection of groups. ``len(ranges)`` counts them, and iterating gives each one's id, or its
+    (id, period). ``ranges["Alva"]`` is one animal's ranges, and ``ranges["Alva", "summer"]`` one group's.
 
     Whatever writes does so whole or not at all, and raises `OutputError` if it cannot.
 
@@ -60,36 +43,7 @@ class HomeRanges(Tables, Maps, Layers):
         The files that were read. No output replaces one.
     """
 
-    def __repr__(self) -> str:
-        table = self._shown.to_string(index=False, max_rows=MOST_SHOWN, float_format=significant, na_rep="")
-        return "\n".join([table, *self._footnotes])
-
-    def _repr_html_(self) -> str:
-        table = self._shown.to_html(index=False, max_rows=MOST_SHOWN, float_format=significant, na_rep="")
-        return table + written(tag("div", *(tag("p", line) for line in self._footnotes)))
-
-    @property
-    def _shown(self) -> pandas.DataFrame:
-        return self.summary.drop(columns=["threshold", "form", "start", "end", "params"])
-
-    @property
-    def _footnotes(self) -> list[str]:
-        lines = [f"Skipped {group}. {reason}" for group, _, reason in self.study.skipped]
-        lines += [f"Note: {note}" for note in self.notes]
-        more = [f"{len(lines) - MOST_SHOWN:,} more are in .skipped and .notes."] * (len(lines) > MOST_SHOWN)
-        return [self.account.summary, *lines[:MOST_SHOWN], *more]
-
-    @property
-    def summary(self) -> pandas.DataFrame:
-        """The isopleths without their geometry."""
-        return pandas.DataFrame(self.isopleths.drop(columns="geometry"))
-
-    @property
-    def notes(self) -> list[str]:
-        """What to look into: odd fixes, and tracks that seem not to describe a home range."""
-        return [*self.account.notes, *map(str, self.study.notes)]
-
-    @documented(switches().values())
+    @public(switches().values())
     def save(
         self,
         folder: Location,
@@ -97,12 +51,16 @@ class HomeRanges(Tables, Maps, Layers):
         format: str = "gpkg",
         rasters: str | Iterable[str] = "density",
         like: Location | None = None,
-        crs: Any = None,
+        crs: CrsLike | None = None,
         cell_size: float | None = None,
         selection: bool = False,
         report: bool = False,
+        overlap: bool = False,
+        habitat: Raster | Polygons | None = None,
+        compare: Classes | None = None,
+        population: Classes | None = None,
         fixes: bool = True,
-        context: Any = None,
+        context: Polygons | None = None,
         coordinates: bool = False,
         overwrite: bool = False,
         workers: int | None = None,
@@ -143,6 +101,7 @@ class HomeRanges(Tables, Maps, Layers):
             What is in the folder.
         """
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
+        analyses |= {"overlap": overlap, "habitat": habitat, "compare": compare, "population": population}
         self.inputs |= files_among([context])
         grid = self._common_grid(like, None if like else crs, cell_size) if kinds else None
         off_grid: list[float | None] = []
@@ -158,8 +117,8 @@ class HomeRanges(Tables, Maps, Layers):
             written = write_rasters(
                 self.study.ranges, folders, write_styled_raster, cell_size=cell_size, grid=grid, beside=draw
             )
-            if analyses.get("population") is not None and kinds:
-                classes = population_of(self.study, analyses["population"]).ranges
+            if population is not None and kinds:
+                classes = population_of(self.study, population).ranges
                 (scratch / "population").mkdir()
                 folders = {kind: scratch / "population" / kind for kind in (*kinds, "count")}
                 write_rasters(classes, folders, write_styled_raster, cell_size=cell_size, grid=grid)
@@ -172,52 +131,3 @@ class HomeRanges(Tables, Maps, Layers):
         )
         self._warn_of(off_grid)
         return paths
-
-    def _save(
-        self,
-        folder: Location,
-        wanted: Contents,
-        write: Callable[[Path, Callable[[], None]], Sequence[float | None]],
-        *,
-        overwrite: bool,
-        workers: int | None,
-        executor: Executor | None,
-        progress: Progress | None,
-    ) -> list[Path]:
-        """Write what the folders of areas and of volumes share.
-
-        `write` adds the rasters and map.png, and returns each raster's percent off its grid. It is handed the
-        work on the pages, to do beside its own.
-        """
-        folder, format = Path(folder).expanduser(), checked_format(wanted.format, local=self._is_local)
-        names = planned_files(
-            self._groups,
-            format=format,
-            kinds=wanted.kinds,
-            selection=wanted.selection,
-            report=wanted.report,
-            analyses=asked_for(wanted.analyses, self.study),
-        )
-        self.inputs |= files_among(wanted.analyses.values())
-        with (
-            results_folder(
-                folder, [*names, *wanted.more], overwrite=overwrite, inputs=self.inputs
-            ) as scratch,
-            self._running(progress, workers, executor),
-        ):
-            tables = self._tables(wanted.analyses)
-            has_candidates = wanted.selection and self._rows(ANALYSES["candidates"], {})
-
-            def write_pages() -> None:
-                self.explore(scratch / "map.html", fixes=wanted.fixes)
-                if has_candidates:
-                    self.plot_selection(scratch / "selection.png")
-                if wanted.report:
-                    page = report_html(self.study, tables, fixes=wanted.fixes)
-                    (scratch / "report.html").write_text(page, encoding="utf-8")
-
-            off_grid = write(scratch, write_pages)
-            write_results(
-                self.study, self.isopleths, tables, scratch, format=format, crs=wanted.crs, off_grid=off_grid
-            )
-            return [folder / path.name for path in sorted(scratch.iterdir())]

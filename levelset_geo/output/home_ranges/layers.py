@@ -1,27 +1,29 @@
 """The methods that give layers for a GIS: polygons and rasters."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
+from ...annotations import CrsLike, Location
 from ...core.work import Progress
-from ...errors import InputError, OutputWarning
+from ...errors import InputError, OutputWarning, warn
 from ...io.ownership import files_among, require_our_rasters
 from ...io.projections import described, output_crs
 from ...io.staging import require_free, staged_file, staging
 from ...io.writers import LONLAT_FORMATS, checked_format
-from ...options import KIND, documented
+from ...options import KIND, public
 from ...study.geo.crs import LONLAT
 from ...study.rasters.common_grid import CommonGrid
 from ...study.rasters.geotiff import off_grid_notes, raster_names, write_rasters
 from ...study.rasters.grids import MOST_CHOSEN_CELLS
 from ..folder import write_isopleths, write_styled_raster
-from .results import Location, Results
+from .results import Results
 
 
 class Layers(Results):
-    @documented()
-    def to_file(self, path: Location, *, crs: Any = None, overwrite: bool = False) -> Path:
+    """The polygons, which ranges have with or without heights."""
+
+    @public()
+    def to_file(self, path: Location, *, crs: CrsLike | None = None, overwrite: bool = False) -> Path:
         """Write the isopleths.
 
         Parameters
@@ -46,14 +48,18 @@ class Layers(Results):
             write_isopleths(self.study, self.isopleths, scratch, crs)
         return path
 
-    @documented()
+
+class AreaRasters(Results):
+    """The rasters of ranges in the plane."""
+
+    @public()
     def to_geotiff(
         self,
         folder: Location,
         *,
         kind: str = "density",
         like: Location | None = None,
-        crs: Any = None,
+        crs: CrsLike | None = None,
         cell_size: float | None = None,
         overwrite: bool = False,
         workers: int | None = None,
@@ -91,13 +97,13 @@ class Layers(Results):
             self._warn_of(written[kind])
         return paths
 
-    @documented()
+    @public()
     def to_xarray(
         self,
         kind: str = "density",
         *,
         like: Location | None = None,
-        crs: Any = None,
+        crs: CrsLike | None = None,
         cell_size: float | None = None,
         workers: int | None = None,
         progress: Progress | None = None,
@@ -148,4 +154,4 @@ class Layers(Results):
 
     def _warn_of(self, off_grid: list[float | None]) -> None:
         for note in off_grid_notes(self.study.ranges, off_grid) if off_grid else ():
-            warnings.warn(str(note), OutputWarning, stacklevel=3)
+            warn(note, OutputWarning)

@@ -1,29 +1,33 @@
-"""A finished study, with what its tables, maps and files all need."""
+"""A finished study as a collection of groups, with what its tables, maps and files all need."""
 
-import os
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas
 from geopandas import GeoDataFrame
 
 from ...core.estimate import Estimate
 from ...core.work import Progress, stage, thread_count
-from ...errors import OutputWarning
+from ...errors import OutputWarning, did_you_mean, warn
 from ...io.ownership import files_among
 from ...processes import running
 from ...study.analyses import ANALYSES, Analysis, Row, asked_for, notes_on
 from ...study.groups import Group
 from ...study.ranges import Study
+from ..labels import significant
+from ..markup import tag, written
+from .subset import subset
 
-Location = str | os.PathLike[str]
+Key = str | tuple[str, str]  # of a group: its id, or its id and period
+MOST_SHOWN = 40  # rows or notes
 
 
 class Results:
+    """The base of `HomeRanges` and `Volumes`."""
+
     def __init__(self, study: Study, crs: Any, inputs: Iterable[Path] = ()) -> None:
         self.study = study
         self.inputs = {*inputs, *study.account.files}
@@ -35,8 +39,64 @@ class Results:
             [(group.id, group.period, n_fixes, str(reason)) for group, n_fixes, reason in study.skipped],
             columns=["id", "period", "n_fixes", "reason"],
         ).drop(columns=[] if "period" in study.columns else "period")
-        self.estimates: dict[Any, Estimate] = {_key(range_.group): range_.estimate for range_ in study.ranges}
+        self.estimates: dict[Key, Estimate] = {_key(range_.group): range_.estimate for range_ in study.ranges}
         self.projections = {_key(range_.group): range_.plane.wkt for range_ in study.ranges}
+
+    def __len__(self) -> int:
+        """The number of groups that have a range."""
+        return len(self.estimates)
+
+    def __iter__(self) -> Iterator[Key]:
+        """Each group's id, or its (id, period)."""
+        return iter(self.estimates)
+
+    def __contains__(self, key: object) -> bool:
+        return any(_matches(group, key) for group in self._groups)
+
+    def __getitem__(self, key: Key | int | tuple[int, str]) -> Self:
+        """The ranges of one animal, or with (id, period) those of one group."""
+        if key not in self:
+            raise KeyError(self._why_missing(key))
+        study = subset(self.study, lambda group: _matches(group, key))
+        part = type(self)(study, self._crs, self.inputs)
+        part._workers = self._workers
+        return part
+
+    def _why_missing(self, key: object) -> str:
+        for group, _, reason in self.study.skipped:
+            if _matches(group, key):
+                return f"{group} was skipped. {reason}"
+        nearest = did_you_mean(key, (group.id for group in self._groups)) if isinstance(key, str) else ""
+        return f"There is no range for {key!r}.{nearest or ' list(ranges) gives the groups.'}"
+
+    def __repr__(self) -> str:
+        table = self._shown.to_string(index=False, max_rows=MOST_SHOWN, float_format=significant, na_rep="")
+        return "\n".join([table, *self._footnotes])
+
+    def _repr_html_(self) -> str:
+        table = self._shown.to_html(index=False, max_rows=MOST_SHOWN, float_format=significant, na_rep="")
+        return table + written(tag("div", *(tag("p", line) for line in self._footnotes)))
+
+    @property
+    def _shown(self) -> pandas.DataFrame:
+        return self.summary.drop(columns=["threshold", "form", "start", "end", "params"])
+
+    @property
+    def _footnotes(self) -> list[str]:
+        lines = [f"Skipped {group}. {reason}" for group, _, reason in self.study.skipped]
+        lines += [f"Note: {note}" for note in self.notes]
+        more = [f"{len(lines) - MOST_SHOWN:,} more are in .skipped and .notes."] * (len(lines) > MOST_SHOWN)
+        return [self.account.summary, *lines[:MOST_SHOWN], *more]
+
+    @property
+    def summary(self) -> pandas.DataFrame:
+        """The isopleths without their geometry."""
+        return pandas.DataFrame(self.isopleths.drop(columns="geometry"))
+
+    @property
+    def notes(self) -> list[str]:
+        """What to look into: odd fixes, and tracks that seem not to describe a home range."""
+        return [*self.account.notes, *map(str, self.study.notes)]
 
     @property
     def _groups(self) -> list[Group]:
@@ -66,9 +126,9 @@ class Results:
                 )
             rows = analysis.rows(self.study, **options)
         if analysis.empty and not rows:
-            warnings.warn(analysis.empty, OutputWarning, stacklevel=4)
+            warn(analysis.empty, OutputWarning)
         for note in notes_on(rows):
-            warnings.warn(str(note), OutputWarning, stacklevel=4)
+            warn(note, OutputWarning)
         return rows
 
     def _tables(self, given: Mapping[str, Any]) -> dict[str, list[Row]]:
@@ -80,5 +140,10 @@ class Results:
         return tables
 
 
-def _key(group: Group) -> str | tuple[str, str]:
+def _matches(group: Group, key: object) -> bool:
+    """Whether a key names the group or its animal. An id that is a number stands for its text."""
+    return tuple(map(str, key)) == _key(group) if isinstance(key, tuple) else str(key) == group.id
+
+
+def _key(group: Group) -> Key:
     return group.id if group.period is None else (group.id, group.period)

@@ -1,24 +1,128 @@
-"""The analyses as methods. One that needs no keywords of its own gets its method from the registry."""
+"""The analyses as methods: those of every result, and those that only ranges in the plane have."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas
 from geopandas import GeoDataFrame
 
-from ...options import documented
-from ...study.analyses import ANALYSES, Analysis
+from ...annotations import Classes, Location, Polygons, Raster
+from ...options import public
+from ...study.analyses import ANALYSES
 from ...study.classes import EVERYONE
 from ...study.population import population_of
-from .results import Location, Results
+from .results import Results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 class Tables(Results):
+    """The tables that ranges have with or without heights."""
+
+    @public()
+    def diagnostics(self) -> pandas.DataFrame:
+        """For each group, whether its track describes a home range, and the figures behind that.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group, with its `verdict`, its range `crossings` and a `message`.
+        """
+        return self._table("diagnostics")
+
+    @public()
+    def models(self) -> pandas.DataFrame:
+        """The movement model that fits each track best, with its time scales and effective sample size.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group with times. Columns that end in `_low` and `_high` are 95 percent intervals.
+        """
+        return self._table("models")
+
+    @public()
+    def variogram(self) -> pandas.DataFrame:
+        """The semivariance of each group's positions against the time lag. A resident's curve levels off.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group and `lag_days`, with the empirical `semivar_km2` and the fitted `model_km2`.
+        """
+        return self._table("variogram")
+
+    @public()
+    def candidates(self) -> pandas.DataFrame:
+        """Each value that was tried for a parameter, and what was measured for it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group, `parameter`, `candidate` and `measure`.
+        """
+        return self._table("candidates")
+
+    @public()
+    def trips(self) -> pandas.DataFrame:
+        """Each trip from a nest, a colony or a den, with its duration, length and farthest distance.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each trip. It is `complete` if the animal was seen to leave and to return.
+        """
+        return self._table("trips")
+
+    @public(ANALYSES["overlap"].options)
+    def overlap(self, *, conditional: bool = False, all_pairs: bool = False) -> GeoDataFrame:
+        """The indices of overlap, and the shared polygon, of each ordered pair of groups.
+
+        Returns
+        -------
+        GeoDataFrame
+            A row for each pair and level, with the indices `hr`, `phr`, `vi`, `ba`, `udoi` and `hellinger`.
+        """
+        return self._table("overlap", conditional=conditional or None, all_pairs=all_pairs or None)
+
+    def _table(self, name: str, **options: Any) -> pandas.DataFrame:
+        analysis = ANALYSES[name]
+        with self._running():
+            rows, columns = self._rows(analysis, options), list(analysis.columns_of(self.study))
+        if analysis.geometry:
+            return GeoDataFrame(rows, columns=[*columns, "geometry"], geometry="geometry", crs=self._crs)
+        return pandas.DataFrame(rows, columns=columns)
+
+
+class AreaTables(Tables):
+    """The tables that only ranges in the plane have."""
+
+    @public()
+    def area_curve(self) -> pandas.DataFrame:
+        """The area of each isopleth as the days of tracking add up. A resident's area stops growing.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each group, level and number of `days`.
+        """
+        return self._table("area_curve")
+
+    @public()
+    def phases(self) -> pandas.DataFrame:
+        """The dates of each animal's stays, journeys and stopovers, in UTC.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each phase. Edit it, and give it to `home_range` as `phases`.
+        """
+        return self._table("phases")
+
+    @public()
     def habitat(
-        self, layer: Any, *, column: str | None = None, names: Mapping[float, str] | None = None
+        self, layer: Raster | Polygons, *, column: str | None = None, names: Mapping[float, str] | None = None
     ) -> pandas.DataFrame:
         """The share of each habitat class in each isopleth, by area and by use.
 
@@ -38,6 +142,7 @@ class Tables(Results):
         """
         return self._table("habitat", habitat=layer, habitat_column=column, habitat_names=names)
 
+    @public()
     def visits(self, gap_hours: float) -> GeoDataFrame:
         """For LoCoH, the separate visits to the hull of each fix.
 
@@ -53,8 +158,8 @@ class Tables(Results):
         """
         return self._table("visits", visit_gap=gap_hours)
 
-    @documented()
-    def compare(self, by: Any = None, *, reference: str | None = None) -> pandas.DataFrame:
+    @public()
+    def compare(self, by: Classes | None = None, *, reference: str | None = None) -> pandas.DataFrame:
         """The mean area of each class of animals, with its interval, and the ratios between classes.
 
         Returns
@@ -64,12 +169,12 @@ class Tables(Results):
         """
         return self._table("compare", compare=_classes(by), reference=reference)
 
-    @documented()
+    @public()
     def plot_comparison(
         self,
         path: Location | None = None,
         *,
-        by: Any = None,
+        by: Classes | None = None,
         reference: str | None = None,
         overwrite: bool = False,
     ) -> "Figure":
@@ -89,8 +194,8 @@ class Tables(Results):
         rows = self._rows(ANALYSES["compare"], {"compare": _classes(by), "reference": reference})
         return plot_analysis(ANALYSES["compare"], rows, path, overwrite=overwrite, inputs=self.inputs)
 
-    @documented()
-    def population(self, by: Any = None) -> Self:
+    @public()
+    def population(self, by: Classes | None = None) -> Self:
         """One range for each class, from the mean of its animals' densities. Every animal weighs the same.
 
         Returns
@@ -101,14 +206,17 @@ class Tables(Results):
         with self._running():
             return type(self)(population_of(self.study, by), self._crs, self.inputs)
 
-    @documented()
-    def corridors(self, by: Any = None, *, animal_shares: Iterable[float] | None = None) -> GeoDataFrame:
-        """The ground that lies in the widest isopleths of at least a share of each class's animals.
+    @public()
+    def corridors(
+        self, by: Classes | None = None, *, animal_shares: Iterable[float] | None = None
+    ) -> GeoDataFrame:
+        """The area that lies in the widest isopleths of at least a share of each class's animals.
 
         Parameters
         ----------
         animal_shares : list of float, optional
-            The percents of the animals. Left out, 10, 20 and 50. The ground of any one is always given.
+            The percents of the animals. Left out, 10, 20 and 50. The area that any animal uses is
+            always given.
 
         Returns
         -------
@@ -117,8 +225,8 @@ class Tables(Results):
         """
         return self._table("corridors", population=_classes(by), animal_shares=animal_shares)
 
-    @documented()
-    def representation(self, by: Any = None) -> pandas.DataFrame:
+    @public()
+    def representation(self, by: Classes | None = None) -> pandas.DataFrame:
         """The percent of a left-out animal's use that falls inside the range of so many others.
 
         Returns
@@ -128,30 +236,6 @@ class Tables(Results):
         """
         return self._table("representation", population=_classes(by))
 
-    def _table(self, name: str, **options: Any) -> pandas.DataFrame:
-        analysis = ANALYSES[name]
-        with self._running():
-            rows, columns = self._rows(analysis, options), list(analysis.columns_of(self.study))
-        if analysis.geometry:
-            return GeoDataFrame(rows, columns=[*columns, "geometry"], geometry="geometry", crs=self._crs)
-        return pandas.DataFrame(rows, columns=columns)
 
-
-def _classes(by: Any) -> Any:
+def _classes(by: Classes | None) -> Classes:
     return EVERYONE if by is None else by
-
-
-def _as_method(analysis: Analysis) -> Callable[..., pandas.DataFrame]:
-    def table(self: Tables, **options: Any) -> pandas.DataFrame:
-        return self._table(analysis.name, **options)
-
-    table.__name__, table.__qualname__ = analysis.name, f"HomeRanges.{analysis.name}"
-    columns = ", ".join(f"`{name}`" for name in analysis.columns)
-    kind = "GeoDataFrame" if analysis.geometry else "DataFrame"
-    table.__doc__ = f"{analysis.help}\n\nReturns\n-------\n{kind}\n    With the columns {columns}."
-    return documented(analysis.options)(table)
-
-
-for _analysis in ANALYSES.values():
-    if not hasattr(Tables, _analysis.name):
-        setattr(Tables, _analysis.name, _as_method(_analysis))
