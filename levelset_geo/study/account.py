@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from ..core.arrays import Integers, Mask, Points
@@ -266,9 +267,8 @@ def aligned(rows: list[dict[str, Any]]) -> list[str]:
     """Lay out a table whose first column is the animal as lines of text."""
     if not rows:
         return []
-    lines = [list(rows[0])]
-    for animal, *values in (row.values() for row in rows):
-        name = printable(animal) or "(none)"
-        lines.append([name, *(f"{value:,}" if isinstance(value, int) else str(value) for value in values)])
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines]
+    table = pd.DataFrame(rows, dtype=object)
+    names = table.pop(first := table.columns[0]).map(printable).replace("", "(none)")
+    cells = table.map(lambda value: f"{value:,}" if isinstance(value, int) else str(value))
+    cells = cells.set_axis(names.tolist()).rename_axis(columns=first)
+    return cells.to_string(col_space={name: len(name) + 1 for name in cells}).split("\n")
