@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats, Integers, Mask
+from ..core.tracks.outliers import is_suspect_far, is_suspect_spike, lengths
 from ..core.work import checkpoint
 from ..errors import Named, Note, Parts
 from .fixes import Fixes
 from .geo.crs import METRES_PER_DEGREE, in_metres
 
-FAR_METRES = 2000
-# Far fixes lie beyond an empty ring: at most this share, so many times as far out, and so many metres.
-RINGS = ((0.25, 4, FAR_METRES), (0.25, 8, 200), (0.5, 10, 20_000))
 LEAP_METRES, LEAP_SPEED = 100_000, 45  # no animal covers this much at so many metres a second
 STILL_METRES = 50  # a collar is still while it stays this near to one spot,
 STILL_DAYS = 3  # for this long, up to as many days before its last fix,
@@ -54,9 +52,9 @@ def findings(fixes: Fixes, used: Mask, unit: float | None) -> list[Finding]:
         times = np.full(len(rows), "NaT", "datetime64[us]") if fixes.times is None else fixes.times[rows]
         timed = slice(np.isnat(times).sum(), None)
         some = points[:: len(rows) // 1001 + 1]  # a real fix is the middle, also where there are two halves
-        distances = _lengths(points - some[_lengths(some - np.median(some, axis=0)).argmin()])
-        far, spikes = _beyond_a_gap(distances), np.zeros(len(rows), bool)
-        spikes[timed] = _spikes(points[timed])
+        distances = lengths(points - some[lengths(some - np.median(some, axis=0)).argmin()])
+        far, spikes = is_suspect_far(distances), np.zeros(len(rows), bool)
+        spikes[timed] = is_suspect_spike(points[timed])
         for kind, apart in (("far", far), ("spike", spikes & ~far)):
             if apart.any():
                 found.append(Finding(kind, animal, rows[apart], distances[apart].max()))
@@ -99,17 +97,13 @@ def _days(times: Any) -> str:
     return f" on {first}" if first == last else f" from {first} to {last}"
 
 
-def _lengths(vectors: Floats) -> Floats:
-    return np.sqrt(sum(axis * axis for axis in vectors.T))
-
-
 def placeholders(fixes: Fixes, used: Mask, unit: float | None) -> Mask:
     """The fixes on a spot that means no position: the track keeps leaping to it and back, impossibly."""
     found = np.zeros(len(fixes), bool)
     if not used.any() or np.ptp(fixes.xy[used], axis=0).max() * (unit or METRES_PER_DEGREE) < LEAP_METRES / 2:
         return found
     for rows in fixes.tracks(used & fixes.clocked).values():
-        steps = _lengths(np.diff(in_metres(fixes.xy[rows], unit), axis=0))
+        steps = lengths(np.diff(in_metres(fixes.xy[rows], unit), axis=0))
         leaps = steps > np.maximum(LEAP_METRES, LEAP_SPEED * np.diff(fixes.seconds[rows]))
         if leaps.sum() >= 4:
             spots = np.unique(fixes.xy[rows] @ [1, 1j], return_inverse=True)[1]
@@ -122,28 +116,6 @@ def placeholders(fixes: Fixes, used: Mask, unit: float | None) -> Mask:
     return found
 
 
-def _beyond_a_gap(distances: Floats) -> Mask:
-    """The fixes that an empty ring parts from the others."""
-    ordered, limit = np.sort(distances), np.inf
-    for share, times, metres in RINGS:
-        outer = ordered[max(2, int((1 - share) * len(distances)) - 1) :]
-        gaps = (outer[1:] > times * outer[:-1]) & (np.diff(outer) > metres)
-        limit = min(limit, outer[gaps.argmax()]) if gaps.any() else limit
-    return distances > limit
-
-
-def _spikes(points: Floats) -> Mask:
-    """Single fixes far off a track that goes on where it was, by ten times a long step of that track."""
-    spikes = np.zeros(len(points), bool)
-    if len(points) >= 20:
-        steps = _lengths(np.diff(points, axis=0))
-        leap = np.minimum(steps[:-1], steps[1:])
-        if len(rows := np.flatnonzero(leap > 5 * FAR_METRES)):
-            rows = rows[leap[rows] > 10 * np.quantile(steps, 0.95)]
-        spikes[rows + 1] = leap[rows] > 4 * _lengths(points[rows + 2] - points[rows])
-    return spikes
-
-
 def _still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
     """The first and last time of each long spell on one spot, unless the animal is always that slow."""
     if len(times) < 10:
@@ -154,14 +126,14 @@ def _still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
     before, here, after = points[:-2], points[1:-1], points[2:]
     steady = points.copy(order="K")  # the median of each three, which is without lone errors
     steady[1:-1] = np.minimum(np.maximum(here, np.minimum(before, after)), np.maximum(before, after))
-    moves = np.flatnonzero(_lengths(np.diff(steady, axis=0)) > STILL_METRES)
+    moves = np.flatnonzero(lengths(np.diff(steady, axis=0)) > STILL_METRES)
     firsts, lasts = np.r_[0, moves + 1], np.r_[moves, len(points) - 1]
     needed = np.where(hours[-1] - hours[lasts] <= 24 * STILL_DAYS, STILL_DAYS, STILL_DAYS_EARLIER)
     spells: list[slice] = []
     moving = np.ones(len(points), bool)
     for spell in np.flatnonzero((lasts - firsts >= 9) & (hours[lasts] - hours[firsts] >= 24 * needed)):
         spot = steady[firsts[spell] : lasts[spell] + 1]
-        near = _lengths(spot - np.median(spot, axis=0)) <= STILL_METRES
+        near = lengths(spot - np.median(spot, axis=0)) <= STILL_METRES
         if near.mean() >= 0.9 and moving[lasts[spell]]:
             free = spells[-1].stop if spells else 0
             spells.append(
@@ -177,7 +149,7 @@ def _still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
 
 def _whole_spell(points: Floats, first: int, stop: int, free: int) -> slice:
     """A spell, grown past its errors while four fixes in five are on its spot, back to the row `free`."""
-    distances = _lengths(points - np.median(points[first:stop], axis=0))
+    distances = lengths(points - np.median(points[first:stop], axis=0))
     gains = np.where(distances <= max(STILL_METRES, 2.5 * np.median(distances[first:stop])), 1, -4)
     back, on = (np.r_[0, side].cumsum().argmax() for side in (gains[free:first][::-1], gains[stop:]))
     return slice(first - back, stop + on)
@@ -188,11 +160,11 @@ def _roams(points: Floats, hours: Integers, moving: Mask) -> bool:
     start = np.flatnonzero(moving)
     end = np.minimum(np.searchsorted(hours, hours[start] + 18), len(hours) - 1)
     days = np.maximum((hours[end] - hours[start]) / 24, 1)
-    return len(start) > 0 and np.quantile(_lengths(points[end] - points[start]) / np.sqrt(days), 0.75) > ROAMS
+    return len(start) > 0 and np.quantile(lengths(points[end] - points[start]) / np.sqrt(days), 0.75) > ROAMS
 
 
 def _only_jitters(points: Floats, hours: Integers) -> bool:
     """Whether several fixes a day lie no farther apart after half the spell than from one to the next."""
     half = len(points) // 2
-    soon, late = (np.median(_lengths(points[lag:] - points[:-lag])) for lag in (1, half))
+    soon, late = (np.median(lengths(points[lag:] - points[:-lag])) for lag in (1, half))
     return np.median(np.diff(hours)) <= 8 and late <= 1.3 * soon

@@ -1,9 +1,10 @@
 """The rules that tell outliers from the rest of a track. None of them removes a fix from a study.
 
-| Rule | An outlier is | It is kept out of |
-| `is_near` | beyond a wide gap in the distances from the median | the choice of bandwidths, cells and axes |
-| `is_far` | far beyond the usual distance from the median | movement models and residency |
-| `is_spike` | a long step from both neighbours in time | movement models, bridges, phases and trips |
+is_near           not beyond a wide gap in distance      sets bandwidths, cells and axes
+is_far            far beyond the usual distance          is left out of movement models and residency
+is_spike          a long step from both neighbours       is left out of models, bridges and phases
+is_suspect_far    like `is_near`, and by many metres     is pointed out to the user
+is_suspect_spike  like `is_spike`, and by many metres    is pointed out to the user
 """
 
 import math
@@ -17,6 +18,10 @@ GAP_RATIO = 3  # they are this many times as far from the median as any of the r
 USUAL_PERCENTILE = 97  # of the distances or the steps; it sets the scale by which the rest are judged
 FAR_RATIO = 3  # times the usual distance from the median
 SPIKE_RATIO = 5  # times the usual step
+
+SUSPECT_METRES = 2000
+# Suspect fixes lie beyond an empty ring: at most this share, so many times as far out, and so many metres.
+SUSPECT_RINGS = ((0.25, 4, SUSPECT_METRES), (0.25, 8, 200), (0.5, 10, 20_000))
 
 
 def is_near(xy: Points, weights: Floats | None = None) -> Mask:
@@ -52,6 +57,33 @@ def is_spike(xy: Points, seconds: Floats, errors: Floats) -> Mask:
     leaps = np.hypot(*np.diff(xy, axis=0).T) / np.sqrt(np.maximum(steps / usual_step, 1))
     shorter = np.minimum(np.append(0, leaps), np.append(leaps, 0))
     return shorter > SPIKE_RATIO * np.hypot(_usual(leaps, spared=2), 2 * errors)
+
+
+def is_suspect_far(distances: Floats) -> Mask:
+    """From their distances to the middle in metres, the fixes that an empty ring parts from the others."""
+    ordered, limit = np.sort(distances), np.inf
+    for share, times, metres in SUSPECT_RINGS:
+        outer = ordered[max(2, int((1 - share) * len(distances)) - 1) :]
+        gaps = (outer[1:] > times * outer[:-1]) & (np.diff(outer) > metres)
+        limit = min(limit, outer[gaps.argmax()]) if gaps.any() else limit
+    return distances > limit
+
+
+def is_suspect_spike(points: Floats) -> Mask:
+    """Single fixes far off a track that goes on where it was, by ten times a long step of that track."""
+    spikes = np.zeros(len(points), bool)
+    if len(points) >= 20:
+        steps = lengths(np.diff(points, axis=0))
+        leap = np.minimum(steps[:-1], steps[1:])
+        if len(rows := np.flatnonzero(leap > 5 * SUSPECT_METRES)):
+            rows = rows[leap[rows] > 10 * np.quantile(steps, 0.95)]
+        spikes[rows + 1] = leap[rows] > 4 * lengths(points[rows + 2] - points[rows])
+    return spikes
+
+
+def lengths(vectors: Floats) -> Floats:
+    """The length of each row, in any dimension."""
+    return np.sqrt(sum(axis * axis for axis in vectors.T))
 
 
 def _distances_from_median(xy: Points) -> Floats:
