@@ -1,5 +1,6 @@
 """One plane on which the ranges of many groups are drawn together."""
 
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -10,12 +11,13 @@ import numpy as np
 import shapely
 
 from ..core.arrays import Floats, Points
-from ..study.geo.crs import wrapped
+from ..study.geo.crs import METRES_PER_DEGREE, wrapped
 from ..study.geo.equal_area import EqualArea
 from ..study.ranges import Range
 
 POLAR = 80  # degrees; beyond it a web map cannot use Mercator
 REACH = 25_000.0  # metres; an outline's surroundings reach this far, or as far as its largest part is wide
+SAME_PLACE = 1e-4  # metres between a fix and the corner that it gave a hull
 OUTWARDS = np.array([[-1], [1]])  # from the lower and the upper corner of a box
 
 
@@ -109,16 +111,40 @@ def private_sheet(shown: Sequence[Patch]) -> MapSheet:
     sizes = boxes[:, 1] - boxes[:, 0]
     corners = _shelved(sizes)
     shifts = dict(zip(at_site, corners - boxes[:, 0], strict=True))
+    dithers = {group: _dither(own[0].range_) for group, own in of_group.items()}
 
     def place(range_: Range, xy: Points) -> Points:
-        placed = np.full(xy.shape, np.nan)
+        placed, moved = np.full(xy.shape, np.nan), dithers[range_.group](xy)
         for patch in of_group[range_.group]:
             inside = shapely.contains_xy(patch.ground, xy)
-            placed[inside] = patch.sheet.place(range_, xy[inside]) + shifts[patch.site]
+            placed[inside] = patch.sheet.place(range_, moved[inside]) + shifts[patch.site]
         return placed
 
     frames = list(np.hstack([corners, corners + sizes])) if len(sizes) > 1 else []
     return MapSheet(place, is_private=True, frames=frames)
+
+
+def _dither(range_: Range) -> Callable[[Points], Points]:
+    """Moves each fix, and any corner of an outline that lies on one, by about the rounding of its degrees.
+
+    Rounded degrees lie on a lattice whose width is its height times the cosine of the latitude. The seed
+    comes from the true positions, so the page is the same each time, and its reader cannot undo the moves.
+    """
+    if range_.plane.crs.is_local:
+        return lambda xy: xy
+    rounding = 1e-5  # degrees; projected fixes may have been rounded as degrees first
+    if range_.plane.crs.is_geographic and len(latitudes := np.unique(range_.fixes.xy[:, 1])) > 1:
+        rounding = max(rounding, np.diff(latitudes).min())
+    xs = np.unique(range_.estimate.sample.xy[:, 0])
+    seed = int.from_bytes(hashlib.sha256(xs.tobytes()).digest())
+    # Noise of 0.7 cells leaves the lattice under 1/10,000 of its strength.
+    moves = np.random.default_rng(seed).normal(0, 0.7 * rounding * METRES_PER_DEGREE, (len(xs), 2))
+
+    def moved(xy: Points) -> Points:
+        nearest = np.searchsorted(xs, xy[:, 0] - SAME_PLACE).clip(max=len(xs) - 1)
+        return xy + moves[nearest] * (np.abs(xs[nearest] - xy[:, 0]) <= SAME_PLACE)[:, None]
+
+    return moved
 
 
 def placed_extent(range_: Range, sheet: MapSheet) -> Points:

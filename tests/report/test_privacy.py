@@ -201,6 +201,23 @@ def test_neither_the_times_nor_the_order_of_fixes_tell_when_an_animal_wakes(fixe
     assert 3600 in map_data(ranges[0].explore().html)["groups"][0]["fixes"]["seconds"]
 
 
+@pytest.mark.parametrize("decimals", [4, 5])
+@pytest.mark.parametrize("method", ["locoh", "mcp"])
+def test_the_lattice_of_rounded_degrees_does_not_tell_the_latitude(decimals, method):
+    """Its width would show as a peak of 1 in the periodogram of the fixes, or of the corners of hulls."""
+    lonlat = (np.random.default_rng(0).normal(0, 0.001, (1500, 2)) + np.array([11, 46])).round(decimals)
+    ranges = lg.home_range(lonlat, (20, 35, 50, 65, 80, 95), crs=4326, method=method)
+    width = pyproj.Geod(ellps="WGS84").inv(11, 46, 11 + 10**-decimals, 46)[2]
+
+    def peak(x):
+        return np.abs(np.exp(2j * np.pi * np.unique(x) / width).mean())
+
+    (group,) = map_data(report_html(ranges.study, {}))["groups"]
+    corners = np.hstack([np.cumsum(each["steps"][::2]) for each in group["outlines"]]) * group["step"]
+    assert peak(ranges.study.ranges[0].estimate.sample.xy[:, 0]) > 0.95
+    assert peak(positions(group)[:, 0]) < 0.1 and peak(corners) < 0.3
+
+
 def test_no_time_zone_or_coordinate_system_is_named(fixes, tmp_path):
     xy = shapely.get_coordinates(fixes.geometry)
     times = pandas.date_range("2024-10-20", periods=len(xy), freq="h")  # with the hour that autumn repeats
