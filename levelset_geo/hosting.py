@@ -9,9 +9,10 @@ from .datasets import example
 from .errors import Cancelled, InputError, LevelsetError, Named, Note, OutputError, spelled
 from .io.csv_text import defused
 from .io.ownership import require_our_rasters
+from .io.reading.columns.coordinate_systems import METRES
 from .io.reading.files import read_tracking
 from .io.reading.phases import read_phases
-from .io.reading.positions import METRES
+from .io.reading.questions import Answer, Question
 from .io.reading.screening import Tracking, screen_table
 from .io.staging import require_free, staged_file, staging
 from .methods import DEFAULT_METHOD, IN_SPACE, METHODS, SUPPORT, Method

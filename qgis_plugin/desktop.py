@@ -13,15 +13,16 @@ from qgis.PyQt.QtGui import QDesktopServices, QIcon
 from qgis.PyQt.QtWidgets import QAction, QApplication, QMenu
 from qgis.utils import plugins
 
-from levelset_geo.hosting import qml
+from levelset_geo.hosting import Question, qml
 
 from .choice_box import ChoiceBoxes
 from .layers.loading import remember_styles
 from .panel.dock import Panel
 from .panel.passing_layer import passing_layers
+from .question_dialog import QuestionDialog
 from .resources import MAIN_TOOL, PROVIDER, TITLE, icon_path, manual_url, tr
 from .tools import every_tool
-from .tools.base import GROUPS, Tool
+from .tools.base import GROUPS, Tool, questions
 from .tools.printing import is_printable
 
 
@@ -35,6 +36,7 @@ class Desktop:
         QgsGui.processingGuiRegistry().addParameterWidgetFactory(self.boxes)
         QgsProject.instance().layersAdded.connect(remember_styles)
         iface.projectRead.connect(_drop_passing_layers)
+        questions.asked.connect(_ask)
         self.menus = {group: QMenu(title) for group, title in GROUPS.items() if group != "start"}
         self._add("panel", tr("Panel"), self.show_panel)
         for tool in every_tool():
@@ -81,6 +83,7 @@ class Desktop:
             action.deleteLater()
         for menu in self.menus.values():
             self.iface.removePluginVectorMenu(TITLE, menu.menuAction())
+        questions.asked.disconnect(_ask)
         self.iface.projectRead.disconnect(_drop_passing_layers)
         QgsProject.instance().layersAdded.disconnect(remember_styles)
         QgsGui.processingGuiRegistry().removeParameterWidgetFactory(self.boxes)
@@ -92,6 +95,20 @@ class Desktop:
             menu.addAction(action)
         else:
             self.iface.addPluginToVectorMenu(TITLE, action)
+
+
+def _ask(tool: str, question: Question) -> None:
+    """Put a run's question over the dialog that started it, and run again with the answer."""
+    for dialog in (widget for widget in QApplication.allWidgets() if hasattr(widget, "setParameters")):
+        running = hasattr(dialog, "runButton") and dialog.isVisible() and dialog.cancelButton().isEnabled()
+        if running and dialog.algorithm().id() == f"{PROVIDER}:{tool}":
+            QuestionDialog(dialog, dialog.algorithm(), question, partial(_run_again, dialog)).open()
+            return
+
+
+def _run_again(dialog: Any, answer: dict[str, Any]) -> None:
+    dialog.setParameters(dialog.createProcessingParameters() | answer)
+    dialog.runButton().click()
 
 
 def _drop_passing_layers() -> None:

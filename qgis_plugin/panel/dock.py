@@ -24,6 +24,7 @@ from levelset_geo.hosting import (
     Fixes,
     InputError,
     LevelsetError,
+    Question,
     Settings,
     hue,
     natural_order,
@@ -32,6 +33,7 @@ from levelset_geo.hosting import (
 
 from ..layers import results
 from ..layers.loading import look_at
+from ..question_dialog import QuestionDialog
 from ..resources import TITLE, tr
 from ..tools.fixes import OF_LAYERS, review_of
 from ..tools.run import Run
@@ -42,7 +44,14 @@ from .passing_layer import passing_layers
 from .review import Review, Screened, button, row_of
 from .tuning import Tuning
 
-READING = ["ID_FIELD", "TIME_FIELD", "LOCAL", *(option.name.upper() for option in OF_LAYERS)]
+READING = [
+    "ID_FIELD",
+    "TIME_FIELD",
+    "ONE_ANIMAL",
+    "CLOCK_FIELD",
+    "LOCAL",
+    *(option.name.upper() for option in OF_LAYERS),
+]
 VERDICT = 2  # the column
 NO_LAYER = tr("Add a layer of points, or use Vector > {} > Import tracking files.").format(TITLE)
 WARNING = QColor("#b35900")
@@ -174,7 +183,7 @@ class Panel(QgsDockWidget):
         found = [
             tr("The field '{}' names the animal.").format(animal)
             if animal
-            else tr("No field names the animal."),
+            else tr("No field names the animal, so all fixes are taken to be of one."),
             tr("'{}' gives the time.").format(times)
             if screened.fixes.timed.any()
             else tr("There are no times."),
@@ -237,7 +246,19 @@ class Panel(QgsDockWidget):
             self.tuning.follow((fixes, screened.tracking))
 
     def _fail(self, error: LevelsetError) -> None:
-        self.found.setText(self.tuning.tool().words(error))
+        if not isinstance(error, Question):
+            self.found.setText(self.tuning.tool().words(error))
+            return
+        self.found.setText(f"{error.doubt} {tr('Choose the fields below.')}")
+        error.answers = tuple(
+            each for each in error.answers if each.options != {"id": "none"}
+        )  # no box pools
+        QuestionDialog(self, self.tuning.tool(), error, self._answer).open()
+
+    def _answer(self, parameters: dict[str, Any]) -> None:
+        for name, value in parameters.items():
+            self.fields.set(name, value)
+        self.timer.start()
 
     def _launch(self, tool: str, more: dict[str, Any], at_once: bool) -> None:
         if self.layer is not None:

@@ -14,9 +14,10 @@ from qgis.core import (
     QgsProcessingParameterDefinition,
     QgsProcessingParameterFeatureSink,
 )
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 from qgis.PyQt.QtGui import QIcon
 
-from levelset_geo.hosting import CLEANING, READING, LevelsetError, Named, spelled, working
+from levelset_geo.hosting import CLEANING, READING, Answer, LevelsetError, Named, Question, spelled, working
 
 from ..layers.loading import offer
 from ..resources import icon_path, manual_url, tr
@@ -35,6 +36,15 @@ LAYER_TYPES = {
     "lines": Qgis.ProcessingSourceType.VectorLine,
     "polygons": Qgis.ProcessingSourceType.VectorPolygon,
 }
+
+
+class _Questions(QObject):
+    """Carries a run's question from its thread to the window, where there is one."""
+
+    asked = pyqtSignal(str, object)  # the tool's name, and the `Question`
+
+
+questions = _Questions()
 
 
 @dataclass(frozen=True)
@@ -84,7 +94,24 @@ class Tool(QgsProcessingAlgorithm):
 
     def words(self, message: Any) -> str:
         """An error or a note, with each option named as the dialog names it."""
-        return spelled(message.parts, self._spell)
+        if not isinstance(message, Question):
+            return spelled(message.parts, self._spell)
+        lines = [message.doubt]
+        for answer, given in self.answers_to(message):
+            boxes = (f"{self._spell(Named(name))} = {value!r}" for name, value in given.items())
+            lines.append(f"{tr(' and ').join(boxes)}: {answer.meaning}.")
+        return "\n".join(lines)
+
+    def answers_to(self, question: Question) -> list[tuple[Answer, dict[str, Any]]]:
+        """The answers that this tool's parameters can give, each with those parameters."""
+        each = ((answer, self.parameters_for(answer)) for answer in question.answers)
+        return [
+            (answer, given) for answer, given in each if given and all(map(self.parameterDefinition, given))
+        ]
+
+    def parameters_for(self, answer: Answer) -> dict[str, Any]:
+        """The parameters that stand for an answer's options."""
+        return {name.upper(): value for name, value in answer.options.items()}
 
     def _spell(self, option: Named) -> str:
         name = option.name.upper()
@@ -163,6 +190,8 @@ class Tool(QgsProcessingAlgorithm):
         except LevelsetError as error:
             loads = context.layersToLoadOnCompletion()
             context.setLayersToLoadOnCompletion({key: loads[key] for key in earlier})
+            if isinstance(error, Question) and self.answers_to(error):
+                questions.asked.emit(self.name(), error)
             raise QgsProcessingException(self.words(error)) from None
         self.files = [Path(run.results[name]) for name in run.scratch]
         return run.results

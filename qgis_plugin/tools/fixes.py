@@ -23,6 +23,7 @@ from levelset_geo.hosting import (
     EXAMPLE,
     METRES,
     READING,
+    Answer,
     InputError,
     Named,
     Note,
@@ -81,6 +82,16 @@ class FixesTool(Tool):
         )
 
     def declare_reading(self) -> None:
+        self.add(
+            QgsProcessingParameterBoolean("ONE_ANIMAL", tr("All fixes are of one animal"), False),
+            tr("No field is then taken for the animal."),
+            advanced=True,
+        )
+        self.add(
+            parameters.field("CLOCK_FIELD", tr("Field with the clock time")),
+            tr("Where the field that you chose for the date and time holds only the date."),
+            advanced=True,
+        )
         for option in OF_LAYERS:
             parameters.declare(self, option, advanced=True)
         self.add(
@@ -93,6 +104,14 @@ class FixesTool(Tool):
             tr("The panel fills this in. Left empty, the layer's own review applies; 'none' uses every fix."),
             advanced=True,
         )
+
+    def parameters_for(self, answer: Answer) -> dict[str, Any]:
+        if self.parameterDefinition("ID_FIELD") is None:  # it reads files
+            return super().parameters_for(answer)
+        if animal := answer.options.get("id"):
+            return {"file": {"ONE_ANIMAL": True}, "none": {"POOL": True}}.get(animal, {"ID_FIELD": animal})
+        fields = answer.options["time"].split(",") if "time" in answer.options else []
+        return dict(zip(("TIME_FIELD", "CLOCK_FIELD"), fields, strict=False)) if len(fields) < 3 else {}
 
     def prepare_run(self, run: Run) -> None:
         if (layer := run.layer("INPUT")) is not None:
@@ -110,7 +129,11 @@ class FixesTool(Tool):
                 raise InputError(advice, Named("local"), ".")
             crs = QgsCoordinateReferenceSystem(WGS84)
         frame, xy = read_points(source, run.prepared.get("text", ""))
-        chosen = {"id": run.text("ID_FIELD") or None, "time": run.text("TIME_FIELD") or None}
+        time, clock = run.text("TIME_FIELD") or None, run.text("CLOCK_FIELD")
+        chosen = {
+            "id": "file" if run.flag("ONE_ANIMAL") else run.text("ID_FIELD") or None,
+            "time": [time, clock] if time and clock else time,
+        }
         options = chosen | {option.name: parameters.given(run, option) for option in OF_LAYERS} | options
         crs = described(crs, run.context.transformContext())
         return screen_table(frame, xy, crs, name=source.sourceName(), **options), frame.index.to_numpy()
@@ -126,6 +149,10 @@ class FixesTool(Tool):
                 "{} of the fixes that were excluded in the review are not among these, or have changed."
             )
             run.warn(Note.of("review", warning.format(len(lost))))
+        if not (tracking.id_column or options.get("id") or run.flag("ONE_ANIMAL")):
+            run.caveat = tr("All {:,} fixes were taken to be of one animal, as no field names any.")
+            run.caveat = run.caveat.format(tracking.account.used)
+            run.feedback.pushWarning(run.caveat)
         return _checked(run, tracking)
 
     def declare_cleaned(self) -> None:

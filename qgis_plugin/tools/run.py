@@ -62,6 +62,7 @@ class Run:
         self.staged = ExitStack()
         self.results: dict[str, Any] = {}
         self.scratch: dict[str, Path] = {}  # where each output that is a file is written first
+        self.caveat = ""  # for the message bar, before the main result's own warning
         self._can_cancel = True
 
     def get(self, reader: Any, name: str, *more: Any) -> Any:
@@ -182,6 +183,8 @@ class Run:
             if not qml.users_own(Path(package), table):
                 qml.attach(Path(package), style, table)
         arrival = replace(arrival or Arrival(), style=style, earlier=self.earlier)
+        if name == "OUTPUT":
+            arrival = replace(arrival, warning=f"{self.caveat} {arrival.warning}".strip())
         when_loaded(self.context, self.results.setdefault(name, opened), arrival)
 
     def load(self, source: str, title: str, group: str, arrival: Arrival, *, place: int = 0) -> None:

@@ -10,6 +10,7 @@ from ...errors import InputError, Named, Part
 from .table import NoFixes, listed, text
 
 MOST_ANSWERS = 8
+_CHOOSE, _GIVE = " Choose one of these:", " To read it, give:"
 
 
 @dataclass(frozen=True)
@@ -47,21 +48,25 @@ POOL_ANIMALS = Answer({"id": "none"}, "the fixes are of several animals, to be p
 class Question(InputError):
     """A table can be read in several ways. QGIS lets the user pick one of the `answers`."""
 
-    doubt = ""
     answers: tuple[Answer, ...] = ()
+
+    @property
+    def doubt(self) -> str:
+        """The message without the answers."""
+        return str(self).partition(_CHOOSE if len(self.answers) > 1 else _GIVE)[0]
 
     @classmethod
     def of(cls, doubt: str, answers: Iterable[Answer]) -> "Question":
         """The error whose message states the doubt and lists the answers, one to a line."""
         answers = tuple(answers)
         answers = answers[:-2][: MOST_ANSWERS - 2] + answers[-2:]
-        parts: list[Part] = [doubt, " Choose one of these:" if len(answers) > 1 else " To read it, give:"]
+        parts: list[Part] = [doubt, _CHOOSE if len(answers) > 1 else _GIVE]
         for answer in answers:
             for place, (option, value) in enumerate(answer.options.items()):
                 parts += [" and " if place else "\n  ", Given(option, value)]
             parts.append(f": {answer.meaning}.")
         question = cls(*parts)
-        question.doubt, question.answers = doubt, answers
+        question.answers = answers
         return question
 
 

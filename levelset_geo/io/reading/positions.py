@@ -1,3 +1,0 @@
-"""Until hosting.py imports it from `columns`."""
-
-from .columns.coordinate_systems import METRES as METRES
