@@ -20,8 +20,9 @@ from .core.work import Progress
 from .errors import InputError, SkippedWarning, warn
 from .io.ownership import files_among
 from .io.projections import described, support_polygon
-from .io.reading.frames import read_fixes, screen_frame, system_of
+from .io.reading.frames import read_fixes, screen_files, screen_frame, system_of
 from .io.reading.phases import read_phases
+from .io.reading.screening import Tracking
 from .methods import DEFAULT_METHOD, SUPPORT
 from .options import CLEANING, DEFAULT_LEVELS, DEFAULT_WEIGHTS, READING, public
 from .output.home_ranges import HomeRanges
@@ -189,23 +190,8 @@ def estimate_ranges(
     fixes: Any, request: Request, analyses: Mapping[str, Any] | None = None
 ) -> HomeRanges | Volumes:
     """Read, screen and estimate. The options of any `analyses` that will follow are checked first."""
-    settings, reading = request.settings, dict(request.reading)
-    id, time, crs = (reading.pop(name, None) for name in ("id", "time", "crs"))
-    inputs = files_among([fixes, *request.given.values()])
-    if hasattr(fixes, "to_point_gdf"):  # a trajectory of MovingPandas, or a collection
-        fixes, id = fixes.to_point_gdf(), fixes.get_traj_id_col() if id is None else id
-    if isinstance(fixes, str | os.PathLike):
-        fixes, id, time, crs = read_fixes(fixes, id=id, time=time, crs=crs, **reading), None, None, None
-        reading = {}
-    elif not isinstance(fixes, pandas.DataFrame):
-        fixes, id, time = (
-            _as_frame(fixes, id, time, settings.z is not None),
-            None if id is None else "id",
-            None,
-        )
-    for name, values in request.columns.items():
-        fixes = _with_column(fixes, name, values)
-    tracking = screen_frame(fixes, id=id, time=time, crs=crs, **reading)
+    settings, inputs = request.settings, files_among([fixes, *request.given.values()])
+    tracking = fixes if isinstance(fixes, Tracking) else _screened(fixes, request)
     usable, system = tracking.usable, system_of(tracking.crs)
     if not len(usable):
         raise InputError(f"There are no usable fixes: {tracking.account.summary}")
@@ -226,6 +212,24 @@ def estimate_ranges(
         return HomeRanges(study, system, inputs)
     closed = replace(study.settings, **{name: getattr(settings, name) for name in SURFACES})
     return Volumes(replace(study, settings=closed), system, inputs)
+
+
+def _screened(fixes: Any, request: Request) -> Tracking:
+    """The fixes of a file, a frame, an array or trajectories, each with what became of it."""
+    reading = dict(request.reading)
+    if isinstance(fixes, str | os.PathLike):
+        if not request.columns:
+            return screen_files(fixes, **reading)
+        fixes, reading = read_fixes(fixes, **reading), {}  # the given values belong to its usable fixes
+    id, time = reading.pop("id", None), reading.pop("time", None)
+    if hasattr(fixes, "to_point_gdf"):  # a trajectory of MovingPandas, or a collection
+        fixes, id = fixes.to_point_gdf(), fixes.get_traj_id_col() if id is None else id
+    if not isinstance(fixes, pandas.DataFrame):
+        fixes = _as_frame(fixes, id, time, request.settings.z is not None)
+        id, time = None if id is None else "id", None
+    for name, values in request.columns.items():
+        fixes = _with_column(fixes, name, values)
+    return screen_frame(fixes, id=id, time=time, **reading)
 
 
 def _with_files_read(settings: Settings, crs: Any, xy: Points) -> Settings:

@@ -283,7 +283,22 @@ READING = (
         "text",
         "Sensor",
         "Where fixes are of several sensors, those to use, such as argos, or gps,radio, or all. Left out, "
-        "each animal's most precise is used.",
+        "a poorer sensor is used only for the time that no better one covers.",
+        placeholder="NAME",
+    ),
+    Option(
+        "flagged",
+        "text",
+        "Rows to leave out",
+        "Leave out the rows with these values in a column, such as Status=failed,test; Visible=N.",
+        placeholder="COLUMN=VALUE",
+    ),
+    Option(
+        "repair",
+        "text",
+        "Repairs",
+        "Repairs that a note has suggested, with commas between: swapped-dates, bare-dates, rollover, "
+        "unset-clock or fill-ids. Left out, what the file states stands.",
         placeholder="NAME",
     ),
 )

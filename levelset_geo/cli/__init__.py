@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except click.ClickException as error:
         _fail(f"Error: {error.format_message()} See --help.", error.exit_code)
     except (LevelsetError, OSError) as error:
-        _fail(f"Error: {error}", 1)
+        _fail(f"Error: {error}", 1, lines=hasattr(error, "answers"))  # a question has an answer to a line
     except MemoryError:
         _fail("Error: The memory ran out. Try --workers 1, a larger --cell-size, or --thin.", 1)
     except Exception as error:
@@ -80,6 +80,6 @@ def _stop(*_: object) -> NoReturn:
     raise KeyboardInterrupt
 
 
-def _fail(message: str, code: int) -> NoReturn:
-    click.echo(printable(message), err=True)
+def _fail(message: str, code: int, *, lines: bool = False) -> NoReturn:
+    click.echo("\n".join(map(printable, message.split("\n") if lines else [message])), err=True)
     sys.exit(code)

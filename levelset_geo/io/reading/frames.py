@@ -1,13 +1,11 @@
 """Fixes as GeoDataFrames: `read_fixes`, the account that travels with its result, and the way back."""
 
 import gc
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, timedelta, tzinfo
-from os import PathLike
 from pathlib import Path
-from typing import Any, Never
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -15,9 +13,12 @@ import pandas as pd
 import pyproj
 import shapely
 
+from ...annotations import CrsLike, Location
 from ...core.arrays import Geometries, Mask, Points
-from ...errors import InputError, Note
+from ...errors import InputError, Note, warn
+from ...options import CLEANING, READING, public
 from ...study.account import Account, Reason, has_position
+from ...study.fixes import Columns, Fixes
 from ...study.geo.crs import Crs
 from ...study.suspect_fixes import KINDS
 from .columns.coordinate_systems import METRES
@@ -28,7 +29,6 @@ from .options import OPTIONS
 from .screening import Tracking, screen_table
 from .table import Table, listed
 
-FilePath = str | PathLike[str]
 ATTRIBUTE = "levelset_geo"  # of a frame's ``attrs``: what `read_fixes` found, as plain data
 VERSION = 1  # of that data, which Parquet stores
 
@@ -53,14 +53,15 @@ class _Unsaved(list[Any]):
         return self
 
 
+@public([*READING, *CLEANING])
 def read_fixes(
-    paths: FilePath | Iterable[FilePath],
+    paths: Location | Iterable[Location],
     *,
+    crs: CrsLike | None = None,
     id: str | int | None = None,
     x: str | int | None = None,
     y: str | int | None = None,
     time: str | int | Sequence[str] | None = None,
-    crs: str | int | pyproj.CRS | None = None,
     timezone: str | tzinfo | None = None,
     date_order: str | None = None,
     sheet: str | None = None,
@@ -68,7 +69,7 @@ def read_fixes(
     sensor: str | None = None,
     flagged: str | None = None,
     repair: str | Sequence[str] | None = None,
-    deployments: FilePath | pd.DataFrame | None = None,
+    deployments: Location | pd.DataFrame | None = None,
     drop_days: float | None = None,
     start: str | date | None = None,
     end: str | date | None = None,
@@ -76,7 +77,6 @@ def read_fixes(
     drop_stopped: bool | None = None,
     max_speed: float | str | None = None,
     thin: str | timedelta | None = None,
-    **misspelt: Never,
 ) -> gpd.GeoDataFrame:
     """Read tracking files as they come, and return the usable fixes.
 
@@ -87,44 +87,6 @@ def read_fixes(
     ----------
     paths : path or list of paths
         Files, folders or archives.
-    id : str, optional
-        The column that names the animal. "file" uses each file's name, and "none" pools all fixes.
-    x, y : str or int, optional
-        The columns of longitude and latitude, or of easting and northing, by name or by number from 1.
-    time : str, optional
-        The column of times, or several such as "Date,Time". "none" reads no times.
-    crs : CRS, optional
-        That of coordinates other than degrees, where the file does not say. "local" means plain metres.
-    timezone : str, optional
-        The zone of times that state none, such as "Europe/Rome" or "-05:00". Left out, they are in UTC.
-    date_order : {"dmy", "mdy", "ymd"}, optional
-        The order in dates such as 05/07/11.
-    sheet : str, optional
-        The sheet of a workbook, or the layer, that holds the fixes.
-    encoding : str, optional
-        The code page of text that is neither Unicode nor Western Windows, such as "cp1251".
-    sensor : str, optional
-        The sensors whose fixes to use, such as "argos", "gps,radio" or "all".
-    flagged : str, optional
-        Rows to leave out, such as "Status=failed,test; Visible=N".
-    repair : str or list of str, optional
-        Repairs that a note has suggested, such as "rollover".
-    deployments : path or DataFrame, optional
-        A table of collar, animal, start and end, or Movebank reference data.
-    drop_days : float, optional
-        Leave out this many days from the start of each deployment, or from each animal's first fix.
-    start, end : str or date, optional
-        Leave out the fixes before and after these. An end without a clock time includes its day.
-    max_dop : float, optional
-        Leave out fixes whose dilution of precision is above this.
-    drop_stopped : bool, optional
-        Leave out the spells in which a collar lay still for days.
-    max_speed : float or str, optional
-        Leave out fixes that imply a higher speed, in metres per second or such as "10km/h".
-    thin : str or timedelta, optional
-        Keep one fix in each interval, such as "30min" or "4h".
-    **misspelt
-        Any other keyword is refused, with the nearest name.
 
     Returns
     -------
@@ -137,14 +99,29 @@ def read_fixes(
         A file cannot be read, is ambiguous, or holds no usable fix. The message says what to give.
     """
     options = {name: value for name, value in locals().items() if name in OPTIONS}
-    return frame_of(with_warnings(read_files(paths, **options, **misspelt)))
+    return frame_of(_with_warnings(read_files(paths, **options)))
 
 
-def with_warnings(tracking: Tracking) -> Tracking:
-    """Raise each note of the account as a `ReadingWarning`."""
-    for note in tracking.account.notes:
-        warnings.warn(note, ReadingWarning, stacklevel=3)
+def screen_files(paths: Any, **options: Any) -> Tracking:
+    """What `screen_frame` would make of the result of `read_fixes`, without screening the fixes twice."""
+    tracking = _with_warnings(read_files(paths, **options))
+    fixes = tracking.fixes
+    columns = {"id": fixes.ids, "time": _times(fixes), **dict(tracking.table.items())}
+    return replace(tracking, fixes=replace(fixes, columns=Columns(columns, np.arange(len(fixes)))))
+
+
+def _with_warnings(tracking: Tracking) -> Tracking:
+    """Raise each note as a warning, and refuse files without a usable fix."""
+    account = tracking.account
+    for note in account.notes:
+        warn(note, ReadingWarning)
+    if not account.used:
+        raise InputError(" ".join(["There are no usable fixes:", account.summary, *account.notes[:1]]))
     return tracking
+
+
+def _times(fixes: Fixes) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.full(len(fixes), NOT_A_TIME) if fixes.times is None else fixes.times, tz="UTC")
 
 
 def read_files(paths: Any, *, crs: Any = None, **options: Any) -> Tracking:
@@ -155,8 +132,6 @@ def read_files(paths: Any, *, crs: Any = None, **options: Any) -> Tracking:
 def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
     """The used rows, carrying the account and the rows left out."""
     account, used = tracking.account, tracking.reasons == Reason.USED
-    if not account.used:
-        raise InputError(" ".join(["There are no usable fixes:", account.summary, *account.notes[:1]]))
     labels = np.array([reason.label for reason in Reason], object)
     frame, problem = _frame(tracking, used), tracking.fixes.time_problem
     frame.attrs[ATTRIBUTE] = {
@@ -173,7 +148,7 @@ def _frame(tracking: Tracking, rows: Mask, **first: Any) -> gpd.GeoDataFrame:
     fixes = tracking.fixes[rows]
     points = gpd.array.GeometryArray(_points(fixes.xy), crs=system_of(tracking.crs))
     points[~has_position(fixes.xy, degrees=False)] = None
-    time = pd.DatetimeIndex(np.full(len(fixes), NOT_A_TIME) if fixes.times is None else fixes.times, tz="UTC")
+    time = _times(fixes)
     own = {name: column.array[rows] for name, column in tracking.table.items()}
     return gpd.GeoDataFrame({**first, "id": fixes.ids, "time": time, "geometry": points, **own}, copy=False)
 

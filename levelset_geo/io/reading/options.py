@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
-from ...errors import InputError, Named
-from ...options import CLEANING, READING, Option
+from ...errors import InputError, Named, did_you_mean
+from ...options import CLEANING, READING
 from ...study.cleaning import Cleaning
 from ...study.geo.crs import Crs
 from ...study.headings import lookup
@@ -20,7 +19,6 @@ from .columns.times import TimeSettings
 from .formats.delimited import TableSearch
 from .table import listed
 
-READING = (*READING, Option("flagged", "text", "", ""), Option("repair", "text", "", ""))  # type: ignore[misc,assignment]
 OPTIONS = {option.name: option for option in (*READING, *CLEANING)}
 REPAIRS = ("swapped-dates", "bare-dates", "rollover", "unset-clock", "fill-ids")
 
@@ -47,8 +45,7 @@ class ReadingOptions:
     def of(cls, options: Mapping[str, Any]) -> "ReadingOptions":
         """Check the options. None stands for one that is left out."""
         for name in sorted(options.keys() - OPTIONS.keys()):
-            nearest = "".join(f" Did you mean {each!r}?" for each in get_close_matches(name, OPTIONS, 1))
-            raise InputError(f"There is no option {name!r}.{nearest}")
+            raise InputError(f"There is no option {name!r}.{did_you_mean(name, OPTIONS)}")
         given = {name: value for name, value in options.items() if value is not None}
         reading = {each.name: each.checked(given[each.name]) for each in READING if each.name in given}
         reading |= {name: str(given[name]) for name in ("id", "x", "y") if name in given}
