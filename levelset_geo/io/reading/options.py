@@ -17,6 +17,7 @@ from .columns.positions import X_AND_Y, coordinate_pairs
 from .columns.time_headings import is_time_name
 from .columns.times import TimeSettings
 from .formats.delimited import TableSearch
+from .layouts import layout_of, present
 from .table import listed
 
 OPTIONS = {option.name: option for option in (*READING, *CLEANING)}
@@ -74,6 +75,9 @@ class ReadingOptions:
     def _coordinates(self, columns: list[str]) -> list[str]:
         if self.x is not None and self.y is not None and not self._numbered:
             return [name for wish in (self.x, self.y) if (name := lookup(columns, wish))]
+        layout = layout_of(tuple(columns))
+        if len(own := present(columns, layout.x) + present(columns, layout.y)) > 1:
+            return own
         return [name for pair in coordinate_pairs(columns)[:1] for name in (pair.x, pair.y)]
 
     def _is_text(self, name: str) -> bool:
