@@ -125,12 +125,12 @@ class Cancelled(LevelsetError):
     """Raised by a progress callback to stop the work."""
 
 
-def warn(message: object, category: type[Warning]) -> None:
+def warn(message: "str | Note", category: type[Warning]) -> None:
     """Issue a warning that points at the user's own line: the first caller outside this package."""
     frame, depth = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
         frame, depth = frame.f_back, depth + 1
-    warnings.warn(str(message), category, stacklevel=depth)
+    warnings.warn(category(message), stacklevel=depth)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

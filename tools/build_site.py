@@ -21,6 +21,8 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tools")]
 
 import levelset_geo  # noqa: E402
 from levelset_geo.cli import commands  # noqa: E402
+from levelset_geo.cli.help import ALL, topic_page  # noqa: E402
+from levelset_geo.cli.options import Command  # noqa: E402
 from levelset_geo.methods import METHODS  # noqa: E402
 
 OUTSIDE = {ROOT / "README.md": "index.md"} | {
@@ -132,7 +134,10 @@ def api_page() -> str:
 def commands_page() -> str:
     lines = ["# Commands"]
     for name, command in commands.commands.items():
-        text = command.get_help(click.Context(command, info_name=f"levelset-geo {name}", terminal_width=96))
+        context = click.Context(command, info_name=f"levelset-geo {name}", terminal_width=96)
+        text = command.get_help(context)
+        if isinstance(command, Command):
+            text += f"\n\n{topic_page(command, context, ALL)}"
         lines += [f"## {name}", f"```text\n{text}\n```"]
     return "\n\n".join(lines)
 

@@ -17,6 +17,7 @@ from ..options import CLEANING, EXAMPLE, OUTPUT, RASTERS, READING, Option
 from ..request import Request
 from ..study.analyses import ANALYSES, asked_for, switches
 from ..study.settings import STUDY
+from . import help
 from .options import Command, method_options, taking
 
 CONNECTION_SECONDS = 10
@@ -31,7 +32,9 @@ SCHEDULER = Option(
 )
 
 
-def _expanded(context: click.Context, argument: click.Parameter, patterns: tuple[str, ...]) -> list[str]:
+def _expand_wildcards(
+    context: click.Context, argument: click.Parameter, patterns: tuple[str, ...]
+) -> list[str]:
     """Windows leaves wildcards to the program. There, as here, brackets are part of a name."""
     names = []
     for pattern in patterns:
@@ -40,7 +43,9 @@ def _expanded(context: click.Context, argument: click.Parameter, patterns: tuple
     return names
 
 
-files_argument = click.argument("files", nargs=-1, required=True, metavar="FIXES...", callback=_expanded)
+files_argument = click.argument(
+    "files", nargs=-1, required=True, metavar="FIXES...", callback=_expand_wildcards
+)
 folder_option = click.option(
     "-o",
     "--output",
@@ -50,15 +55,18 @@ folder_option = click.option(
     metavar="FOLDER",
     help="The folder to write to.",
 )
-reading_options = taking([*READING, *CLEANING], "Reading and cleaning")
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    return taking(READING, help.READING)(taking(CLEANING, help.CLEANING)(command))
 
 
 def study_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for add in (
         taking(method_options()),
-        taking([WORKERS, SCHEDULER], "Cores and clusters"),
-        taking(switches().values(), "Analyses"),
-        taking([*OUTPUT, QUIET], "Output"),
+        taking([WORKERS, SCHEDULER], help.CORES),
+        taking(switches().values(), help.ANALYSES),
+        taking([*OUTPUT, QUIET], help.OUTPUT),
         taking(STUDY.values()),
         folder_option,
     ):
@@ -82,7 +90,7 @@ def estimate(files: list[str], **options: Any) -> None:
       levelset-geo estimate utm.csv --crs EPSG:32617 -o ranges --format shp
       levelset-geo estimate collars.csv -o ranges -m locoh -k 20 --levels 50 90
     """
-    reading = _taken(options, [*READING, *CLEANING])
+    reading = _take_checked(options, [*READING, *CLEANING])
 
     def read() -> Any:
         from ..io.reading.frames import read_fixes
@@ -108,7 +116,7 @@ def demo(**options: Any) -> None:
     _run(simulate, [], **options)
 
 
-@click.command(cls=Command)
+@click.command()
 @files_argument
 @reading_options
 def inspect(files: list[str], **options: Any) -> None:
@@ -119,7 +127,7 @@ def inspect(files: list[str], **options: Any) -> None:
     """
     from ..io.reading.frames import read_files
 
-    click.echo(read_files(files, **_taken(options, [*READING, *CLEANING])).description())
+    click.echo(read_files(files, **_take_checked(options, [*READING, *CLEANING])).description())
 
 
 @click.command()
@@ -138,7 +146,7 @@ def example(folder: Path, overwrite: bool, study: str) -> None:
     click.echo(f"Wrote {', '.join(path.name for path in paths)}")
 
 
-def _taken(given: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:
+def _take_checked(given: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:
     """Take some options out of those given, and check the ones that have a value."""
     values = {option: given.pop(option.name) for option in options}
     return {option.name: option.checked(value) for option, value in values.items() if value not in (None, ())}
@@ -154,9 +162,9 @@ def _run(
     **study: Any,
 ) -> None:
     """Check all that can be checked at once; then read, estimate, write and report."""
-    output, analyses = _taken(study, OUTPUT), _taken(study, switches().values())
+    output, analyses = _take_checked(study, OUTPUT), _take_checked(study, switches().values())
     output["rasters"] = {"both": RASTERS, "none": ()}.get(output["rasters"], [output["rasters"]])
-    workers = _taken(study, [WORKERS]).get("workers")
+    workers = _take_checked(study, [WORKERS]).get("workers")
     request = Request.of(study)
     settings = request.settings
     if "thickness" in output and settings.z is None:
@@ -173,7 +181,7 @@ def _run(
     from ..output.folder import check_folder, planned_files
     from ..processes import running
     from ..study.groups import Group
-    from .terminal import print_results, print_warnings, progress_bar
+    from .terminal import print_notes, print_results, progress_bar
 
     def check(groups: list[Group]) -> None:
         names = planned_files(
@@ -216,7 +224,7 @@ def _run(
         written = ranges.save(folder, executor=executor, progress=step("Writing"), **output, **analyses)
     if not quiet:
         print_results(ranges, folder, written)
-    print_warnings(ranges, [str(each.message) for each in caught if each.category is OutputWarning])
+    print_notes(ranges, [each.message.args[0] for each in caught if isinstance(each.message, OutputWarning)])
 
 
 @contextmanager

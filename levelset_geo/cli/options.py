@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import click
 
 from ..methods import METHODS
 from ..options import Option
+from . import help
 
 NUMBERS = "NUMBER..."
 PLACEHOLDERS = {
@@ -26,18 +28,11 @@ SHORT_FLAGS = {"method": "-m", "format": "-f", "quiet": "-q"}
 _NUMBER_LIST = re.compile(r"([-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?%?,?)+", re.IGNORECASE)
 
 
-class Sectioned(click.Option):
-    """An option that is listed under a heading."""
-
-    def __init__(self, *arguments: Any, section: str, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self.section = section
-
-
 class Command(click.Command):
-    """A command with sections in its help, whose options may take several numbers: --levels 50 95."""
+    """A command with its help by topic, whose options may take several numbers: --levels 50 95."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        self._show_any_topic(ctx, args)
         lists = {flag for option in self.params if option.metavar == NUMBERS for flag in option.opts}
         joined: list[str] = []
         for word in args:
@@ -51,22 +46,22 @@ class Command(click.Command):
         return super().parse_args(ctx, joined)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
-        for option in self.get_params(ctx):
-            if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
-                sections.setdefault(getattr(option, "section", "Options"), []).append(record)
-        for name, records in sections.items():
-            with formatter.section(name):
-                formatter.write_dl(records, col_max=24)
+        help.write_first_page(self, ctx, formatter)
+
+    def _show_any_topic(self, context: click.Context, args: list[str]) -> None:
+        for flag, topic in pairwise(args):
+            if flag in context.help_option_names and topic.lower() in help.topics_of(self, context):
+                click.echo(help.topic_page(self, context, topic.lower()))
+                context.exit()
 
 
-def taking(options: Iterable[Option], section: str = "Options") -> Callable[..., Any]:
+def taking(options: Iterable[Option], section: str = help.MAIN) -> Callable[..., Any]:
     """Add options to a command. Most values stay text: the library checks them, as it does in Python."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(list(options)):
             flags, settings = _declaration(option)
-            settings |= {"cls": Sectioned, "section": option.section or section, "help": option.help}
+            settings |= {"cls": help.Sectioned, "section": option.section or section, "help": option.help}
             command = click.option(*flags, **settings)(command)
         return command
 
@@ -81,12 +76,9 @@ def method_options() -> list[Option]:
             uses[parameter.name][parameter].append(method.name)
     options = []
     for meanings in uses.values():
-        help = " ".join(f"[{', '.join(methods)}] {each.help}" for each, methods in meanings.items())
+        text = " ".join(f"[{', '.join(methods)}] {each.help}" for each, methods in meanings.items())
         first = next(iter(meanings))
-        section = (
-            "Expert parameters" if first.advanced else "Method parameters (chosen from the data if left out)"
-        )
-        options.append(replace(first, help=help, section=section))
+        options.append(replace(first, help=text, section=help.EXPERT if first.advanced else help.METHOD))
     return sorted(options, key=lambda option: option.advanced)
 
 

@@ -1,6 +1,5 @@
-"""What the commands show: a progress bar, and the results as a table."""
+"""What the commands show: a progress bar, the results as a table, and what needs a look."""
 
-import csv
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -12,12 +11,13 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-from ..errors import printable
+from ..errors import Note, printable
+from ..study.analyses import Row
 
 if TYPE_CHECKING:
     from ..output.home_ranges.results import Results
+    from ..study.ranges import Study
 
-MOST_NOTES = 8
 SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 
 
@@ -43,77 +43,78 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str], Callable[[float], None
 
 
 def print_results(ranges: "Results", folder: Path, written: list[Path]) -> None:
-    """Print the areas, the account of the rows, and what was written."""
-    from ..output.labels import interval_of, significant
+    """Print the account of the rows, the areas, any comparison of classes, and what was written."""
     from ..study.account import aligned
 
-    study, table = ranges.study, []
+    tables = [_areas(ranges.study), _class_means(ranges.saved_tables.get("compare", []))]
+    names = [path.name + "/" * path.is_dir() for path in written if path.suffix not in SHAPEFILE_PARTS]
+    _echo("\n".join([*ranges.account.sources, ranges.account.summary, ""]))
+    for table in filter(None, tables):
+        _echo("\n".join([*aligned(table), ""]))
+    _echo(f"In {folder}: {', '.join(names)}")
+
+
+def print_notes(ranges: "Results", on_files: list[Note]) -> None:
+    """End the run with what needs a look."""
+    from ..output.digest import digest
+
+    study = ranges.study
+    notes = digest(study, on_files)
+    for note in notes:
+        _echo(f"Note: {printable(str(note))}", err=True)
+    if len(notes) < len({*study.account.remarks, *study.notes, *on_files}) + len(study.skipped):
+        reasons = ", and the reasons for skipping are in skipped.csv" if study.skipped else ""
+        _echo(f"Each animal's own notes are in account.txt{reasons}.", err=True)
+
+
+def _areas(study: "Study") -> list[Row]:
+    from ..output.labels import interval_of, is_doubtful, significant
+
+    several_kinds = len({range_.kind for range_ in study.ranges}) > 1
+    any_doubt = any(map(is_doubtful, study.ranges))
+    table = []
     for range_ in study.ranges:
-        row: dict[str, object] = {"animal": str(range_.group), "fixes": len(range_.estimate.sample)}
+        row: Row = {"animal": str(range_.group), "fixes": len(range_.estimate.sample)}
         for outline in range_.outlines:
             name = f"{outline.level:g}%" if outline.level else f">={outline.threshold:g}"
             if "volume_km3" in outline.extras:
                 row[f"{name} km3"] = significant(outline.extras["volume_km3"])
                 row[f"{name} metres"] = "{z_min:,.0f} to {z_max:,.0f}".format_map(outline.extras)
             else:
-                row[f"{name} km2"] = _km2(outline.polygon.area)
+                row[f"{name} km2"] = significant(outline.polygon.area / 1e6)
             if "low_km2" in study.columns:
-                row[f"{name} interval"] = " to ".join(map(_km2, interval_of(outline) or ())) or "-"
+                row[f"{name} interval"] = _cell(*(end / 1e6 for end in interval_of(outline) or ()))
             if "heldout" in study.columns:
                 heldout = outline.extras.get("heldout", math.nan)
                 row[f"{name} held out"] = "-" if math.isnan(heldout) else f"{heldout:.1f}%"
-        table.append(row | {"range": range_.kind})
-    names = [path.name + "/" * path.is_dir() for path in written if path.suffix not in SHAPEFILE_PARTS]
-    account = ranges.account
-    for line in [
-        *account.sources,
-        account.summary,
-        "",
-        *aligned(table),
-        "",
-        *([*aligned(_means(folder / "compare.csv")), ""] if "compare.csv" in names else []),
-        f"In {folder}: {', '.join(names)}",
-    ]:
-        _echo(line)
+        if several_kinds:
+            row["range"] = range_.kind
+        if any_doubt:
+            row["doubt"] = range_.residency.verdict if is_doubtful(range_) else "-"
+        table.append(row)
+    return table
 
 
-def _means(path: Path) -> list[dict[str, object]]:
-    """The comparison of classes, from its file."""
-
-    def between(*ends: str) -> str:
-        return " to ".join(_figure(float(end)) for end in ends) if all(ends) else "-"
-
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return [
-            {
-                "class": row["class"],
-                "animals": row["n_animals"],
-                "level": f"{float(row['level']):g}%",
-                "mean km2": between(row["mean_km2"]),
-                "interval": between(row["low_km2"], row["high_km2"]),
-                f"ratio to {row['against']}": between(row["ratio"]),
-                "ratio's interval": between(row["ratio_low"], row["ratio_high"]),
-            }
-            for row in csv.DictReader(file)
-        ]
+def _class_means(rows: list[Row]) -> list[Row]:
+    return [
+        {
+            "class": row["class"],
+            "animals": row["n_animals"],
+            "level": f"{row['level']:g}%",
+            "mean km2": _cell(row["mean_km2"]),
+            "interval": _cell(row["low_km2"], row["high_km2"]),
+            f"ratio to {row['against']}": _cell(row["ratio"]),
+            "ratio's interval": _cell(row["ratio_low"], row["ratio_high"]),
+        }
+        for row in rows
+    ]
 
 
-def _km2(square_metres: float) -> str:
-    return _figure(square_metres / 1e6)
+def _cell(*values: float) -> str:
+    """A number or an interval, or a dash if it is not known."""
+    from ..output.labels import significant
 
-
-def _figure(value: float) -> str:
-    return f"{value:,.2f}" if value >= 1 else f"{value:.3g}"
-
-
-def print_warnings(ranges: "Results", on_files: list[str]) -> None:
-    notes = [*on_files, *ranges.notes]
-    for group, _, reason in ranges.study.skipped:
-        _echo(f"Skipped {group}. {reason}", err=True)
-    for note in notes[:MOST_NOTES]:
-        _echo(f"Note: {note}", err=True)
-    if len(notes) > MOST_NOTES:
-        _echo(f"Note: {len(notes) - MOST_NOTES} more notes are in account.txt.", err=True)
+    return " to ".join(map(significant, values)) if values and not any(map(math.isnan, values)) else "-"
 
 
 def _echo(text: str, *, err: bool = False) -> None:

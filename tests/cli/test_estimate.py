@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,7 +10,10 @@ import pytest
 import rasterio
 
 import levelset_geo as lg
+from levelset_geo.cli.commands import estimate
+from levelset_geo.cli.help import FIRST_PAGE, TOPICS
 from levelset_geo.methods import METHODS
+from levelset_geo.output.labels import significant
 
 
 def test_estimate_writes_what_the_library_computes(run, collars, tmp_path):
@@ -19,7 +23,7 @@ def test_estimate_writes_what_the_library_computes(run, collars, tmp_path):
     assert code == 0
     assert gpd.read_file(tmp_path / "isopleths.shp")["area_km2"].tolist() == sorted(expected, reverse=True)
     assert pd.read_csv(tmp_path / "summary.csv")["area_km2"].tolist() == pytest.approx(expected)
-    assert f"{expected[1]:.2f}" in out and "695 rows read" in out
+    assert significant(expected[1]) in out and "695 rows read" in out
     assert "695 rows read" in (tmp_path / "account.txt").read_text("utf-8")
 
 
@@ -39,11 +43,32 @@ def test_skipped_groups_are_named_and_saved(run, collars, tmp_path):
     assert not (tmp_path / "density").exists()
 
 
-def test_the_help_lists_every_parameter_of_every_method(run):
-    code, out, _ = run("estimate", "--help")
-    assert code == 0
+def test_the_help_is_short_and_its_topics_hold_every_option(run):
+    code, first, _ = run("estimate", "--help")
+    assert code == 0 and len(first.splitlines()) < 60
+    assert FIRST_PAGE.keys() <= {option.name for option in estimate.params}
+    assert all(f"\n  {topic} " in first for topic in TOPICS)
+    by_topic = "".join(run("estimate", "--help", topic)[1] for topic in TOPICS)
+    for page in (by_topic, run("estimate", "-h", "all")[1]):
+        flags = {option.opts[-1] for option in estimate.params if option.name != "files"}
+        assert flags <= set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", page, re.MULTILINE))
     for method in METHODS.values():
-        assert all(f"--{each.name.replace('_', '-')} " in out for each in method.parameters)
+        assert all(f"--{each.name.replace('_', '-')} " in by_topic for each in method.parameters)
+
+
+def test_a_run_ends_with_one_line_for_each_kind_and_the_most_important_first(run, tmp_path):
+    herd = lg.example_fixes(study="herd").iloc[::6]
+    few = [herd.iloc[n : n + 2].assign(id=name) for n, name in ((0, "Eira"), (5, "Frej"))]
+    pd.concat([herd, *(each.set_geometry(each.translate(900, 0)) for each in few)]).to_file(
+        tmp_path / "herd.gpkg"
+    )
+    code, _, err = run("estimate", tmp_path / "herd.gpkg", "-o", tmp_path, "-m", "mcp", "--rasters", "none")
+    skipped, *others, last = err.splitlines()
+    migrants = (pd.read_csv(tmp_path / "diagnostics.csv")["verdict"] == "migrating or dispersing").sum()
+    assert code == 0 and "Skipped Eira" in skipped and "Frej" in skipped and "account.txt" in last
+    (line,) = [line for line in others if "migrating" in line]
+    assert migrants > 1 and f"{migrants} of 12 tracks" in line
+    assert (tmp_path / "account.txt").read_text("utf-8").count("migrating") == migrants
 
 
 @pytest.mark.parametrize(
@@ -147,7 +172,9 @@ def test_a_comparison_is_printed(run, collars, tmp_path):
     code, printed, _ = run("estimate", collars, "-o", tmp_path, *options)
     row = pd.read_csv(tmp_path / "compare.csv").iloc[-1]
     assert code == 0 and f"ratio to {row.against}" in printed
-    assert f"{row['class']} 4 95% {row.mean_km2:.2f} {row.low_km2:.2f} to" in " ".join(printed.split())
+    assert f"{row['class']} 4 95% {significant(row.mean_km2)} {significant(row.low_km2)} to" in " ".join(
+        printed.split()
+    )
 
 
 def test_the_table_shows_intervals_and_a_missing_selection_gives_its_reason(run, collars, tmp_path):
@@ -155,5 +182,6 @@ def test_the_table_shows_intervals_and_a_missing_selection_gives_its_reason(run,
         "estimate", collars, "-o", tmp_path, "-m", "mcp", "--intervals", "--selection"
     )
     row = pd.read_csv(tmp_path / "summary.csv").iloc[1]
-    assert code == 0 and f"{row.area_km2:.2f}  {row.low_km2:.2f} to {row.high_km2:.2f}" in printed
+    area, low, high = map(significant, row[["area_km2", "low_km2", "high_km2"]])
+    assert code == 0 and f"{area} {low} to {high}" in " ".join(printed.split())
     assert "No parameter was chosen among candidates" in errors and not (tmp_path / "selection.png").exists()

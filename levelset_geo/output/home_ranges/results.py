@@ -11,7 +11,7 @@ from geopandas import GeoDataFrame
 
 from ...core.estimate import Estimate
 from ...core.work import Progress, stage, thread_count
-from ...errors import OutputWarning, did_you_mean, warn
+from ...errors import Note, OutputWarning, did_you_mean, warn
 from ...io.ownership import files_among
 from ...processes import running
 from ...study.analyses import ANALYSES, Analysis, Row, asked_for, notes_on
@@ -32,6 +32,7 @@ class Results:
         self.study = study
         self.inputs = {*inputs, *study.account.files}
         self.account = study.account
+        self.saved_tables: dict[str, list[Row]] = {}  # of the analyses in the last `save`, by name
         self._crs, self._workers = crs, thread_count()
         numbers = {name: kind for name, kind in study.columns.items() if kind is not str}
         self.isopleths = GeoDataFrame(study.rows, geometry="geometry", crs=crs).astype(numbers)
@@ -126,7 +127,7 @@ class Results:
                 )
             rows = analysis.rows(self.study, **options)
         if analysis.empty and not rows:
-            warn(analysis.empty, OutputWarning)
+            warn(Note.of(f"no {analysis.name}", analysis.empty), OutputWarning)
         for note in notes_on(rows):
             warn(note, OutputWarning)
         return rows

@@ -61,7 +61,7 @@ class Saving(Maps):
             ) as scratch,
             self._running(progress, workers, executor),
         ):
-            tables = self._tables(wanted.analyses)
+            tables = self.saved_tables = self._tables(wanted.analyses)
             has_candidates = wanted.selection and self._rows(ANALYSES["candidates"], {})
 
             def write_pages() -> None:
