@@ -54,7 +54,7 @@ class Preparer:
     crs: Crs
     settings: Settings
     error_sources: list[Source]
-    homing: CentralPlaces | None
+    central_places: CentralPlaces | None
 
     @cached_property
     def statuses(self) -> Integers:
@@ -63,8 +63,8 @@ class Preparer:
         if self.fixes.heights is not None:
             statuses[np.isnan(self.fixes.heights)] = RowStatus.NO_HEIGHT
         statuses[self.fixes.counts == 0] = RowStatus.ZERO_WEIGHT
-        if self.homing:
-            statuses[self.homing.at_place] = RowStatus.AT_CENTRAL_PLACE
+        if self.central_places:
+            statuses[self.central_places.at_place] = RowStatus.AT_CENTRAL_PLACE
         return statuses
 
     def prepare(self, group: Group, rows: Integers) -> Prepared:
@@ -73,7 +73,7 @@ class Preparer:
         rows = rows[self.statuses[rows] == RowStatus.GROUP_SKIPPED]
         fixes = weighted(completed(self.fixes[rows], self.error_sources), settings.weights)
         where = " with a height" * (settings.z is not None)
-        where += " away from the central place" * bool(self.homing)
+        where += " away from the central place" * bool(self.central_places)
         _require_enough(fixes, settings, where)
         plane = Plane.around(fixes.xy, self.crs)
         if plane.projection:
@@ -103,9 +103,10 @@ class Preparer:
         if group.phase and group.phase.kind != STAY:
             message = f"This is a {group.phase.kind}: the outline is where the animal went, not a home range."
             return settings.of_journeys, Residency(JOURNEY, message)
-        if self.homing and (trips := self.homing.trips.get(group.id)):
+        if self.central_places and (trips := self.central_places.trips.get(group.id)):
+            radius = self.central_places.places[group.id].radius
             message = (
-                f"The fixes within {self.homing.places[group.id].radius:,.0f} m of the central place are "
+                f"The fixes within {radius:,.0f} m of the central place are "
                 f"left out. The outline is of the time away from it (trips in all: {len(trips):,})."
             )
             return replace(settings, predictive=bool(settings.predictive)), Residency(TRIPS, message)

@@ -162,7 +162,7 @@ class Study:
     error_sources: Sequence[Source] = ()  # the columns that gave location errors
     remarks: Sequence[Note] = ()  # on the run as a whole
     phasing: Phasing | None = field(default=None, repr=False)
-    homing: CentralPlaces | None = field(default=None, repr=False)
+    central_places: CentralPlaces | None = field(default=None, repr=False)
     of_animals: "Study | None" = field(default=None, repr=False)  # what a population was made from
     classed_by: object = field(default=None, repr=False)  # and what gave each of those its class
     derived: dict[Any, "Study"] = field(default_factory=dict, repr=False)  # its populations, once made

@@ -63,10 +63,10 @@ def run_study(
             fixes, on_heights = replace(fixes, heights=heights.metres), heights.notes
             settings = replace(settings, downward=heights.downward)
         fixes = replace(fixes, weights=_raw_weights(fixes, settings))
-        homing = None
+        central_places = None
         if settings.central_place is not None or settings.place_radius:
-            homing = find_central_places(fixes, crs, settings.central_place, settings.place_radius)
-        preparer = Preparer(fixes, crs, _with_valid_polygons(settings), sources, homing)
+            central_places = find_central_places(fixes, crs, settings.central_place, settings.place_radius)
+        preparer = Preparer(fixes, crs, _with_valid_polygons(settings), sources, central_places)
         prepared: dict[Group, Prepared] = {}
         reasons: dict[Group, Note] = {}
         statuses = np.full(len(fixes), RowStatus.NO_PERIOD, np.uint8)
@@ -111,10 +111,22 @@ def run_study(
             f"50 percent isopleth is drawn at {ranges[0].estimate.threshold(50):.3g}."
         )
     remarks = unused_notes(fixes) if settings.error is None and settings.z is None else on_heights
-    remarks += [note for each in (phasing, homing) if each for note in each.notes] + _excluded_notes(statuses)
+    remarks += [note for each in (phasing, central_places) if each for note in each.notes] + _excluded_notes(
+        statuses
+    )
     account = _extend_account(account, fixes, statuses)
     return Study(
-        ranges, result_rows, skipped, account, settings, split_as, fixes, sources, remarks, phasing, homing
+        ranges,
+        result_rows,
+        skipped,
+        account,
+        settings,
+        split_as,
+        fixes,
+        sources,
+        remarks,
+        phasing,
+        central_places,
     )
 
 

@@ -31,18 +31,18 @@ def _of_animals(study: Study, animals: set[str]) -> Study:
 
     names, codes = study.fixes.animals
     kept = np.array([name in animals for name in names])[codes]
-    account, phasing, homing = study.account, study.phasing, study.homing
+    account, phasing, central_places = study.account, study.phasing, study.central_places
     counts = {animal: own for animal, own in account.counts.items() if animal in animals}
     if phasing:
         new_row = np.cumsum(kept) - 1
         rows = {phase: new_row[own] for phase, own in phasing.rows.items() if phase.id in animals}
         phasing = replace(phasing, rows=rows)
-    if homing:
-        homing = replace(
-            homing,
-            places={animal: place for animal, place in homing.places.items() if animal in animals},
-            trips={animal: trips for animal, trips in homing.trips.items() if animal in animals},
-            at_place=homing.at_place[kept],
+    if central_places:
+        central_places = replace(
+            central_places,
+            places={animal: place for animal, place in central_places.places.items() if animal in animals},
+            trips={animal: trips for animal, trips in central_places.trips.items() if animal in animals},
+            at_place=central_places.at_place[kept],
         )
     return replace(
         study,
@@ -50,5 +50,5 @@ def _of_animals(study: Study, animals: set[str]) -> Study:
         account=replace(account, counts=counts, remarks=tuple(relevant(account.remarks))),
         remarks=relevant(study.remarks),
         phasing=phasing,
-        homing=homing,
+        central_places=central_places,
     )

@@ -25,7 +25,7 @@ from ...core.tracks.sample import MIN_FIXES
 from ...methods import BRIDGE, method_named
 from ...references import FLEMING_2018, Statement
 from ...study.account import REMOVED, Account
-from ...study.analyses import ANALYSES, Noted, Row
+from ...study.analyses import ANALYSES, Row, RowsWithNotes
 from ...study.classes import EVERYONE
 from ...study.population import CORRIDOR_LEVEL
 from ...study.ranges import Range, Study
@@ -130,12 +130,14 @@ def methods_text(
     later = {name: analyses[name] for name in analyses if name != "models"}
     has_models = "models" in analyses
     if study.of_animals:  # a population rests on all that was done for its animals
-        rows = Noted(({**row, "class": row["id"]} for row in study.rows), [], population=study.classed_by)
+        rows = RowsWithNotes(
+            ({**row, "class": row["id"]} for row in study.rows), [], population=study.classed_by
+        )
         study, later = study.of_animals, {"population": rows} | later
         has_models = any(range_.fixes.is_track for range_ in study.ranges)
     parts = [
         *(_bare_fixes if bare else _fixes)(study, study.account),
-        *([study.homing.statement] if study.homing else []),
+        *([study.central_places.statement] if study.central_places else []),
         *_groups(study),
         _projection(study.ranges),
         *_heights(study),
@@ -375,7 +377,7 @@ def _analyses(study: Study, analyses: Mapping[str, Sequence[Row]]) -> list[State
     """Each one's sentence, after its classes and before its settings. What several share is said once."""
     parts: list[Statement | str | None] = []
     for name, rows in analyses.items():
-        options = rows.options if isinstance(rows, Noted) else {}
+        options = rows.options if isinstance(rows, RowsWithNotes) else {}
         if name in ("compare", "population"):
             parts.append(_classes(options.get(name), rows))
             if doubtful := sum({row["class"]: row["n_doubtful"] for row in rows}.values()):

@@ -21,7 +21,7 @@ GROUP = {"id": str, "period": str}
 PERIOD_COLUMNS = ("period", "other_per")
 
 
-class Noted(list[Row]):
+class RowsWithNotes(list[Row]):
     """Rows with notes on them, which every front end passes on, and the options that Methods names."""
 
     def __init__(self, rows: Iterable[Row], notes: Iterable[Note], **options: Any) -> None:
@@ -30,7 +30,7 @@ class Noted(list[Row]):
 
 
 def notes_on(rows: Sequence[Row]) -> list[Note]:
-    return rows.notes if isinstance(rows, Noted) else []
+    return rows.notes if isinstance(rows, RowsWithNotes) else []
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Analysis:
             raise InputError(f"{self.name} needs {self.needs}.")
         module, function = (self.code if study.settings.z is None else self.volume_code).split(".")
         rows = getattr(import_module(f".{module}", __package__), function)(study, **given)
-        return Noted(rows, notes_on(rows), **given)
+        return RowsWithNotes(rows, notes_on(rows), **given)
 
     def require_possible(self, settings: Any) -> None:
         if settings.z is None and not self.code:
@@ -194,7 +194,7 @@ _ENTRIES = (
             **dict.fromkeys(("gap_hours", "place_x", "place_y", "radius_m"), float),
         },
         written="never",
-        comes_with="homing",
+        comes_with="central_places",
         private=("place_x", "place_y"),
         empty="There are no trips: no fix with a time lies beyond twice the radius of a central place.",
         volume_code="movements.trips",

@@ -11,7 +11,7 @@ from ...core.work import checkpoint
 from ...errors import Note
 from ..classes import NO_HOME_RANGE, classes_of, reference_of
 from ..ranges import Range, Study, listed_groups
-from . import Noted, Row
+from . import Row, RowsWithNotes
 
 
 def compare(study: Study, compare: object = None, reference: str | None = None) -> list[Row]:
@@ -46,7 +46,7 @@ def compare(study: Study, compare: object = None, reference: str | None = None) 
                 }
             )
     rows.sort(key=lambda row: list(classes).index(row["class"]))
-    return Noted(rows, notes + _doubts([range_ for ranges in classes.values() for range_ in ranges]))
+    return RowsWithNotes(rows, notes + _doubts([range_ for ranges in classes.values() for range_ in ranges]))
 
 
 def _doubts(ranges: list[Range]) -> list[Note]:

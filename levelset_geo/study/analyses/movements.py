@@ -34,7 +34,7 @@ def phases(study: Study) -> list[Row]:
 
 def trips(study: Study) -> list[Row]:
     """From the study's central places, or else from those that are found."""
-    homing = study.homing or find_central_places(study.fixes, study.ranges[0].plane.crs)
+    central_places = study.central_places or find_central_places(study.fixes, study.ranges[0].plane.crs)
     return [
         {
             "id": animal,
@@ -47,11 +47,11 @@ def trips(study: Study) -> list[Row]:
             "n_fixes": trip.n_fixes,
             "complete": "yes" if trip.complete else "no",
             "gap_hours": trip.gap_seconds / 3600,
-            "place_x": float(homing.places[animal].xy[0]),
-            "place_y": float(homing.places[animal].xy[1]),
-            "radius_m": homing.places[animal].radius,
+            "place_x": float(central_places.places[animal].xy[0]),
+            "place_y": float(central_places.places[animal].xy[1]),
+            "radius_m": central_places.places[animal].radius,
         }
-        for animal, own in homing.trips.items()
+        for animal, own in central_places.trips.items()
         for number, trip in enumerate(own, 1)
     ]
 

@@ -17,7 +17,7 @@ from ...errors import InputError, Note
 from ..geo.crs import in_metres
 from ..groups import Group
 from ..ranges import Range, Study
-from . import ANALYSES, Noted, Row
+from . import ANALYSES, Row, RowsWithNotes
 
 MOST_PAIRS = 100_000  # ordered; beyond them, those that are apart get no rows
 BLOCKS, SMALLEST_BLOCK, LARGEST_BLOCK = 16, 8, 100  # of neighbouring ranges, whose pairs are one task
@@ -76,7 +76,7 @@ def rows_of_pairs(study: Study, all_pairs: bool, compare_pairs: ComparePairs) ->
         )
         for at, outline in enumerate(ranges[i].outlines):
             rows.append({**pair, "level": outline.level, **(found[i, j][at] if (i, j) in found else apart)})
-    return Noted(rows, notes)
+    return RowsWithNotes(rows, notes)
 
 
 def _compare_copies(

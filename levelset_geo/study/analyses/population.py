@@ -7,7 +7,7 @@ from typing import cast
 from ...core.population import PopulationEstimate
 from ..population import population_of
 from ..ranges import Range, Study
-from . import ANALYSES, Noted, Row
+from . import ANALYSES, Row, RowsWithNotes
 
 
 def ranges(study: Study, population: object) -> list[Row]:
@@ -21,7 +21,7 @@ def ranges(study: Study, population: object) -> list[Row]:
         }
         for row in found.rows
     ]
-    return Noted(rows, [note for note in found.remarks if note not in study.remarks])
+    return RowsWithNotes(rows, [note for note in found.remarks if note not in study.remarks])
 
 
 def corridors(study: Study, population: object, animal_shares: Sequence[float] = (10, 20, 50)) -> list[Row]:
