@@ -19,7 +19,8 @@ from .methods import DEFAULT_METHOD, IN_SPACE, METHODS, SUPPORT, Method
 from .options import CELL_SIZE, CLEANING, EXAMPLE, LIKE, OUTPUT_CRS, READING, THICKNESS, Option
 from .output import qml, styles
 from .output.colours import hue
-from .output.labels import outline_text
+from .output.digest import digest
+from .output.labels import outline_text, titles
 from .study import review
 from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on

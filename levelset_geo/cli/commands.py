@@ -93,9 +93,9 @@ def estimate(files: list[str], **options: Any) -> None:
     reading = _take_checked(options, [*READING, *CLEANING])
 
     def read() -> Any:
-        from ..io.reading.frames import read_fixes
+        from ..io.reading.frames import screen_files
 
-        return read_fixes(files, **reading)
+        return screen_files(files, **reading)
 
     _run(read, [*files, *reading.values()], **options)
 
@@ -110,8 +110,9 @@ def demo(**options: Any) -> None:
 
     def simulate() -> Any:
         from ..datasets import example_fixes
+        from ..io.reading.frames import screen_frame
 
-        return example_fixes()
+        return screen_frame(example_fixes())
 
     _run(simulate, [], **options)
 
@@ -218,7 +219,7 @@ def _run(
         with working(progress, workers):
             fixes = get_fixes()
         if not (settings.by or settings.seasons or settings.phases):
-            check([Group(name) for name in fixes["id"].unique()])  # now their rasters have names
+            check([Group(name) for name in fixes.account.used_by_animal])  # now their rasters have names
         with running(step("Estimating"), workers, executor):
             ranges = estimate_ranges(fixes, request, analyses)
         written = ranges.save(folder, executor=executor, progress=step("Writing"), **output, **analyses)

@@ -64,7 +64,7 @@ def print_notes(ranges: "Results", on_files: list[Note]) -> None:
         _echo(f"Note: {printable(str(note))}", err=True)
     if len(notes) < len({*study.account.remarks, *study.notes, *on_files}) + len(study.skipped):
         reasons = ", and the reasons for skipping are in skipped.csv" if study.skipped else ""
-        _echo(f"Each animal's own notes are in account.txt{reasons}.", err=True)
+        _echo(f"Every note is in account.txt{reasons}.", err=True)
 
 
 def _areas(study: "Study") -> list[Row]:

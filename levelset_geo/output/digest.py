@@ -10,6 +10,7 @@ from ..study.ranges import Range, Skipped, Study
 from .labels import counted
 
 MOST_NAMED = 8  # groups in one line
+MOST_JOINED = 3  # notes of one kind in one line
 OTHER = ""  # stands for every kind that is not listed
 
 # The kinds of notes in the order of their importance.
@@ -17,7 +18,17 @@ IMPORTANCE = (
     # Fixes or ranges are missing.
     *("skipped", "not read", "unreadable"),
     # The fixes may be misread, or are not those of a living animal.
-    *("crs assumed", "bearings", "animal column", "names", "copies", "date order", "wrong clock"),
+    *(
+        "crs assumed",
+        "bearings",
+        "headings",
+        "flags",
+        "animal column",
+        "names",
+        "copies",
+        "date order",
+        "wrong clock",
+    ),
     *("far", "stopped", "much excluded", "unit", "depths"),
     # An outline may be no home range.
     *(MOVING, CENTRAL, BRIEF, "verdict", "shortfall", "doubtful means", "off grid"),
@@ -40,9 +51,11 @@ def digest(study: Study, more: Iterable[Note] = ()) -> list[Note]:
     by_kind: dict[str, list[Note]] = defaultdict(list)
     for note in dict.fromkeys([*study.account.remarks, *study.general_notes, *more]):
         by_kind[note.kind].append(note)
-    for first, *others in by_kind.values():
-        rest = [f" ({counted(len(others), 'more note')} of this kind.)"] if others else []
-        lines.append(Note.of(first.kind, *first.parts, *rest))
+    for kind, notes in by_kind.items():
+        parts = [part for note in notes[:MOST_JOINED] for part in (" ", *note.parts)][1:]
+        if others := notes[MOST_JOINED:]:
+            parts.append(f" ({counted(len(others), 'more note')} of this kind.)")
+        lines.append(Note.of(kind, *parts))
     return sorted(lines, key=lambda note: IMPORTANCE.index(note.kind if note.kind in IMPORTANCE else OTHER))
 
 

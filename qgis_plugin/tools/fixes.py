@@ -65,6 +65,8 @@ def keep_review(layer: Any, keys: str) -> None:
 class FixesTool(Tool):
     """A tool that begins with a layer of fixes."""
 
+    warns_at_end = False  # whether the notes on the rows wait for those on the ranges
+
     def declare_fixes(self, *, optional: bool = False) -> None:
         self.add(
             QgsProcessingParameterFeatureSource(
@@ -153,7 +155,7 @@ class FixesTool(Tool):
             run.caveat = tr("All {:,} fixes were taken to be of one animal, as no field names any.")
             run.caveat = run.caveat.format(tracking.account.used)
             run.feedback.pushWarning(run.caveat)
-        return _checked(run, tracking)
+        return _checked(run, tracking, warn=not self.warns_at_end)
 
     def declare_cleaned(self) -> None:
         self.add_layer(
@@ -176,8 +178,8 @@ class FixesTool(Tool):
             run.write("LEFT_OUT", results.left_out(tracking))
 
 
-def _checked(run: Run, tracking: Tracking) -> Tracking:
-    for note in tracking.account.remarks:
+def _checked(run: Run, tracking: Tracking, *, warn: bool = True) -> Tracking:
+    for note in tracking.account.remarks if warn or not tracking.account.used else ():
         run.warn(note)
     if not tracking.account.used:
         raise InputError(tr("There are no usable fixes: {}").format(tracking.account.summary))

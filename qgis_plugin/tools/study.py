@@ -15,14 +15,15 @@ from levelset_geo.hosting import (
     SUPPORT,
     InputError,
     Method,
-    Note,
     Option,
     Settings,
     Study,
     Tracking,
+    digest,
     read_phases,
     run_study,
     stage,
+    titles,
 )
 
 from ..layers.saved_study import SavedStudy
@@ -32,6 +33,7 @@ from .fixes import OF_LAYERS, FixesTool
 from .run import Run
 
 READING_SHARE = 0.15  # of the progress up to the ranges
+MOST_LOGGED = 12  # ranges that each get lines in the log; the result's table has them all
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Estimated:
 
 class StudyTool(FixesTool):
     method: Method | None = None  # None where the user chooses
+    warns_at_end = True
     outlines = "levels"  # or "thresholds"
 
     def options(self) -> list[Option]:
@@ -182,14 +185,19 @@ def in_words(params: Any, digits: int = 6) -> str:
 
 
 def _log(run: Run, study: Study) -> None:
-    run.log_account(study.account)
-    for range_ in study.ranges:
-        estimate = range_.estimate
-        line = tr("{}: {:,} fixes. {}. {}").format(
-            range_.group, len(range_.fixes), tr(estimate.title), in_words(estimate.params)
-        )
+    """Say what was read and how it was fitted, and end with what needs a look."""
+    if len(study.ranges) > MOST_LOGGED:
+        lines = [*study.account.sources, study.account.summary]
+        lines.append(tr("{:,} ranges. {}.").format(len(study.ranges), titles(study.ranges)))
+    else:
+        run.log_account(study.account)
+        lines = [
+            tr("{}: {:,} fixes. {}. {}").format(
+                each.group, len(each.fixes), tr(each.estimate.title), in_words(each.estimate.params)
+            )
+            for each in study.ranges
+        ]
+    for line in lines:
         run.feedback.pushInfo(line)
-    for note in study.notes:
+    for note in digest(study):
         run.warn(note)
-    for skipped in study.skipped:
-        run.warn(Note.of("skipped", tr("Skipped {}. ").format(skipped.group), *skipped.reason.parts))
