@@ -20,6 +20,7 @@ from .options import CELL_SIZE, CLEANING, EXAMPLE, LIKE, OUTPUT_CRS, READING, TH
 from .output import qml, styles
 from .output.colours import hue
 from .output.digest import digest
+from .output.export import drawing_order, export_rasters, isopleth_layer, off_grid_percents, surface_layer
 from .output.labels import outline_text, titles
 from .study import review
 from .study.account import Account, Reason
@@ -34,9 +35,8 @@ from .study.periods import KINDS as PERIODS
 from .study.periods import natural_order
 from .study.population import population_of
 from .study.ranges import Range, Study
-from .study.rasters.common_grid import CommonGrid, polygons_in
-from .study.rasters.geotiff import off_grid_notes, raster_names, write_rasters
-from .study.rasters.volumes import layered_raster, surfaces
+from .study.rasters.common_grid import CommonGrid
+from .study.rasters.geotiff import off_grid_notes, raster_names
 from .study.run import run_study
 from .study.settings import HEIGHTS, OWN_Z, STUDY, SURFACES, Settings
 from .study.suspect_fixes import Finding, findings

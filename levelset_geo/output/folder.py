@@ -13,15 +13,15 @@ from ..io.csv_text import write_csv
 from ..io.ownership import RECORD, own_files, with_sidecars, write_record
 from ..io.projections import WGS84, converted, described, output_crs
 from ..io.staging import identities, require_closed, require_free, staging
-from ..io.writers import LONLAT_FORMATS, write_layer, write_raster
+from ..io.writers import LONLAT_FORMATS, write_layer
 from ..study.analyses import ANALYSES, Analysis, Row, notes_on
 from ..study.analyses.overlap import shared_polygons
 from ..study.groups import Group
 from ..study.ranges import Study
-from ..study.rasters.common_grid import polygons_in
-from ..study.rasters.geotiff import RasterFile, off_grid_notes, raster_names
+from ..study.rasters.geotiff import off_grid_notes, raster_names
+from .export import drawing_order, isopleth_layer
 from .qml import attach
-from .styles import ranges_style, raster_style, table_style, volumes_style
+from .styles import table_style
 
 ALWAYS = ("summary.csv", "account.csv", "account.txt", "map.png", "map.html")
 
@@ -111,7 +111,7 @@ def write_results(
 ) -> None:
     """Write the polygons, the account and the `tables` of the analyses into a folder of new results.
 
-    `off_grid` is what `write_styled_raster` gave for each range, or empty if there are no rasters.
+    `off_grid` is the percent of each range's use that is off its raster, or empty if there are no rasters.
     """
     write_isopleths(study, isopleths, folder / f"isopleths.{format}", crs)
     summary, notes = isopleths.drop(columns="geometry").to_dict("records"), study.notes
@@ -154,25 +154,15 @@ def write_results(
 
 
 def write_isopleths(study: Study, layer: GeoDataFrame, path: Path, crs: Any = None) -> None:
-    if crs := _other_crs(layer, path, crs):
-        # Converting each vertex would tear ranges at 180 degrees, and let shared edges drift apart.
-        polygons = polygons_in(described(crs), study.ranges)
-        exact = dict(zip((row["geometry"].wkb for row in study.rows), polygons, strict=True))
+    """`layer` is the user's `isopleths`, which may have been edited."""
+    crs = _other_crs(layer, path, crs)
+    rows, style = isopleth_layer(study, described(crs) if crs else None)
+    if crs:
+        exact = {own["geometry"].wkb: row["geometry"] for own, row in zip(study.rows, rows, strict=True)}
         edited = converted(layer, crs).geometry  # for any polygon that the user has changed
         layer = layer.set_geometry(list(map(exact.get, layer.geometry.to_wkb(), edited)), crs=crs)
-    # Largest first, so that any program draws the small isopleths on top.
-    if sizes := [name for name in ("area_km2", "foot_km2") if name in layer]:
-        layer = layer.sort_values(sizes[0], ascending=False, kind="stable", ignore_index=True)
-    write_layer(layer, path)
-    attach(path, (ranges_style if study.settings.z is None else volumes_style)(study.rows))
-
-
-def write_styled_raster(raster: RasterFile, path: Path) -> float | None:
-    """Return the percent of the use that is off its grid."""
-    write_raster(raster, path)
-    if raster.values.any():
-        attach(path, raster_style(raster.tags, raster.values))
-    return raster.off_grid
+    write_layer(layer.take(drawing_order(layer.to_dict("records"))).reset_index(drop=True), path)
+    attach(path, style)
 
 
 def _write_rows(study: Study, layer: GeoDataFrame, rows: list[Row], path: Path, crs: Any) -> None:

@@ -34,11 +34,6 @@ IS_DOUBTFUL = qml.one_of("verdict", DOUBTFUL)
 IS_A_SPECK = 'sqrt("area_km2") * 1e6 / @map_scale < 1.5'  # millimetres on the map
 
 
-def drawing_order(rows: Iterable[Any]) -> list[Any]:
-    """Largest first, so that any program draws the small isopleths on top."""
-    return sorted(rows, key=lambda row: -row["area_km2"])
-
-
 def ranges_style(rows: Rows) -> str:
     """A hue for each animal, a hatching for each period, darker cores, and dashes round a doubtful range."""
     rules, periods = qml.Rules("fill"), _periods(rows)

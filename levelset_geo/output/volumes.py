@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,21 +10,19 @@ import pandas
 from geopandas import GeoDataFrame
 
 from ..annotations import Animals, CrsLike, Location, Polygons
-from ..core.work import Progress, checkpoint
+from ..core.work import Progress
 from ..errors import InputError, Named
-from ..io.ownership import files_among, require_our_rasters
+from ..io.ownership import files_among
 from ..io.projections import described, output_crs, support_polygon
-from ..io.staging import require_free, staged_file, staging
-from ..io.writers import write_layer, write_raster
+from ..io.staging import staged_file
+from ..io.writers import write_layer
 from ..options import CELL_SIZE, THICKNESS, public
 from ..study.analyses import Analysis, Row, switches
-from ..study.rasters.geotiff import raster_names
-from ..study.rasters.volumes import layered_raster, surfaces
-from .home_ranges.layers import Layers
+from ..study.rasters.volumes import surfaces
+from .export import surface_layer
 from .home_ranges.saving import Contents, Saving
 from .home_ranges.tables import Tables
 from .qml import attach
-from .styles import layers_style, volumes_style
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
 SURFACES = "surfaces.gpkg"
 
 
-class Volumes(Tables, Layers, Saving):
+class Volumes(Tables, Saving):
     """The ranges of a study with heights, as `home_range` returns them when it is given `z`.
 
     `isopleths` has `volume_km3`, and each volume's footprint. Heights count as the fixes' column does.
@@ -99,9 +97,9 @@ class Volumes(Tables, Layers, Saving):
             raise InputError(f"The name of the surfaces ends in .gpkg; got {path.name}.")
         with staged_file(path, overwrite=overwrite, inputs=self.inputs) as scratch:
             system = self._crs if crs is None else output_crs(crs)
-            rows = surfaces(self.study, None if system == self._crs else described(system))
+            rows, style = surface_layer(self.study, None if system == self._crs else described(system))
             write_layer(GeoDataFrame(rows, geometry="geometry", crs=system), scratch)
-            attach(scratch, volumes_style(self.study.rows, solid=True))
+            attach(scratch, style)
         return path
 
     @public([CELL_SIZE, THICKNESS])
@@ -127,21 +125,8 @@ class Volumes(Tables, Layers, Saving):
         list of Path
             The files.
         """
-        folder, names = Path(folder).expanduser(), raster_names(self._groups)
-        sizes = [
-            each and option.checked(each) for option, each in ((CELL_SIZE, cell_size), (THICKNESS, thickness))
-        ]
-        paths = [folder / name for name in names]
-        with staging(folder, overwrite=overwrite) as scratch, self._running(progress, workers):
-            require_free(paths, overwrite, self.inputs)
-            require_our_rasters(paths)
-            for range_, name in zip(self.study.ranges, names, strict=True):
-                checkpoint()
-                write_raster(
-                    raster := layered_raster(range_, self.study.settings.upward, *sizes), scratch / name
-                )
-                attach(scratch / name, layers_style(raster.tags, raster.values))
-        return paths
+        with self._running(progress, workers):
+            return self._to_geotiff(folder, "density", overwrite, cell_size=cell_size, thickness=thickness)
 
     @public()
     def plot(
@@ -220,19 +205,14 @@ class Volumes(Tables, Layers, Saving):
         if set(kinds) - {"density"}:
             raise InputError("With heights, ", Named("rasters"), " is density or none.")
 
-        def write(scratch: Path, write_pages: Callable[[], None]) -> list[None]:
-            self.to_surfaces(scratch / SURFACES, crs=crs)
-            if kinds:
-                self.to_geotiff(
-                    scratch / "density", cell_size=cell_size, thickness=thickness, workers=workers
-                )
-            self.plot(scratch / "map.png", fixes=fixes)
-            write_pages()
-            return [None] * len(self._groups) * bool(kinds)
-
-        wanted = Contents(format, kinds, crs, selection, report, fixes, analyses, more=[SURFACES])
+        own_files: dict[str, Callable[[Path], object]] = {
+            SURFACES: partial(self.to_surfaces, crs=crs),
+            "map.png": partial(self.plot, fixes=fixes),
+        }
+        cells = {"cell_size": cell_size, "thickness": thickness}
+        wanted = Contents(format, kinds, cells, crs, selection, report, fixes, analyses, own_files)
         return self._save(
-            folder, wanted, write, overwrite=overwrite, workers=workers, executor=executor, progress=progress
+            folder, wanted, overwrite=overwrite, workers=workers, executor=executor, progress=progress
         )
 
     def _rows(self, analysis: Analysis, given: Mapping[str, Any]) -> list[Row]:

@@ -17,10 +17,11 @@ from levelset_geo.hosting import (
     Reason,
     Study,
     Tracking,
-    polygons_in,
+    drawing_order,
+    isopleth_layer,
     review,
     styles,
-    surfaces,
+    surface_layer,
 )
 
 from ..resources import tr
@@ -33,30 +34,21 @@ def crs_of(study: Study) -> Any:
 
 
 def ranges(study: Study, crs: Crs | None = None) -> Features:
-    """In a CRS, or else the fixes'."""
-    rows, system = _rows_in(study, crs)
+    """The isopleths, or the footprints of volumes, in a CRS or else the fixes'."""
+    rows, style = isopleth_layer(study, _if_other(crs, study))
     columns = {name: kind for name, kind in study.columns.items() if name != "level" or study.rows[0][name]}
-    style = styles.ranges_style(study.rows)
-    return Features.of_rows(styles.drawing_order(rows), columns, style, "polygons", system)
-
-
-def footprints(study: Study, crs: Crs | None) -> Features:
-    rows, system = _rows_in(study, crs)
-    rows = sorted(rows, key=lambda row: -row["foot_km2"])
-    return Features.of_rows(rows, study.columns, styles.volumes_style(rows), "polygons", system)
+    ordered = [rows[place] for place in drawing_order(rows)]
+    return Features.of_rows(ordered, columns, style, "polygons", qgis_crs(crs) if crs else crs_of(study))
 
 
 def solids(study: Study, crs: Crs | None) -> Features:
-    system, style = qgis_crs(crs) if crs else crs_of(study), styles.volumes_style(study.rows, solid=True)
-    rows = surfaces(study, crs if system != crs_of(study) else None)
-    return Features.of_rows(rows, study.columns, style, "solids", system)
+    rows, style = surface_layer(study, _if_other(crs, study))
+    return Features.of_rows(rows, study.columns, style, "solids", qgis_crs(crs) if crs else crs_of(study))
 
 
-def _rows_in(study: Study, crs: Crs | None) -> tuple[list[Any], Any]:
-    if not crs or qgis_crs(crs) == crs_of(study):
-        return study.rows, crs_of(study)
-    polygons = polygons_in(crs, study.ranges)
-    return [row | {"geometry": each} for row, each in zip(study.rows, polygons, strict=True)], qgis_crs(crs)
+def _if_other(crs: Crs | None, study: Study) -> Crs | None:
+    """None, unless it differs from the CRS of the fixes."""
+    return crs if crs and qgis_crs(crs) != crs_of(study) else None
 
 
 def doubts(study: Study, *, drawn: bool = True) -> str:

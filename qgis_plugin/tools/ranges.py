@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from qgis.core import (
     QgsProcessingOutputMultipleLayers,
@@ -18,29 +17,23 @@ from levelset_geo.hosting import (
     METHODS,
     OUTPUT_CRS,
     CommonGrid,
-    Crs,
     InputError,
     Method,
     Named,
     Note,
     Option,
     Study,
-    off_grid_notes,
-    qml,
     stage,
-    styles,
-    write_rasters,
 )
 
 from ..layers import results
 from ..layers.crs import described, qgis_crs
 from ..layers.loading import Arrival
 from ..layers.reading import grid_of
-from ..layers.writing import write_geotiff
 from ..resources import MAIN_TOOL, tr
 from . import parameters
 from .base import About
-from .raster_folders import declare_overwrite, open_rasters, reserve_rasters
+from .raster_folders import declare_overwrite, write_rasters
 from .run import Run
 from .study import StudyTool
 
@@ -108,7 +101,11 @@ class RangesTool(StudyTool):
         with stage(0.02 if folders else 1):
             run.write("OUTPUT", results.ranges(study, crs), Arrival(warning=results.doubts(study)))
         if folders:
-            _write_rasters(run, study, folders, like, crs)
+            size = (size := parameters.given(run, CELL_SIZE)) and CELL_SIZE.checked(size)
+            grid = like or (
+                CommonGrid.covering(study.ranges, crs, qgis_crs(crs).toWkt(), size) if crs else None
+            )
+            write_rasters(run, study, folders, cell_size=size, grid=grid)
 
     def to_draw(self, run: Run, study: Study) -> Study:
         """Write the tool's further outputs, and return the study whose ranges are its result."""
@@ -149,29 +146,6 @@ def _like(run: Run) -> CommonGrid | None:
     return CommonGrid(
         *grid_of(source, name), described(crs, run.context.transformContext()), crs.toWkt() or None
     )
-
-
-def _write_rasters(
-    run: Run, study: Study, folders: dict[str, Path], grid: CommonGrid | None, crs: Crs | None
-) -> None:
-    _, scratch = reserve_rasters(run, study, folders)
-
-    def write(raster: Any, path: Path) -> tuple[str, float | None]:
-        write_geotiff(raster, path)
-        style = qml.users_own(folders[raster.tags["kind"]] / path.name)
-        if style := style or (styles.raster_style(raster.tags, raster.values) if raster.values.any() else ""):
-            qml.attach(path, style)
-        return style, raster.off_grid
-
-    size = parameters.given(run, CELL_SIZE)
-    size = size and CELL_SIZE.checked(size)
-    if crs and not grid:
-        grid = CommonGrid.covering(study.ranges, crs, qgis_crs(crs).toWkt(), size)
-    looks = write_rasters(study.ranges, scratch, write, cell_size=size, grid=grid)
-    for note in off_grid_notes(study.ranges, [off_grid for _, off_grid in next(iter(looks.values()))]):
-        run.warn(note)
-    for place, kind in enumerate(folders):
-        open_rasters(run, study, kind, [style for style, _ in looks[kind]], show_first=not place)
 
 
 class HomeRange(ByMethod):

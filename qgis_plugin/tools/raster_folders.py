@@ -6,9 +6,20 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterBoolean
 
-from levelset_geo.hosting import Named, OutputError, Study, raster_names, require_our_rasters, staging
+from levelset_geo.hosting import (
+    Named,
+    OutputError,
+    Study,
+    export_rasters,
+    off_grid_notes,
+    off_grid_percents,
+    raster_names,
+    require_our_rasters,
+    staging,
+)
 
 from ..layers.loading import Arrival
+from ..layers.writing import write_geotiff
 from ..resources import tr
 from .run import Run
 
@@ -23,10 +34,19 @@ def declare_overwrite(tool: Any) -> None:
     )
 
 
-def reserve_rasters(
-    run: Run, study: Study, folders: dict[str, Path]
-) -> tuple[dict[str, list[Path]], dict[str, Path]]:
-    """For each kind of raster, the files that the run will give, and the folder to write them in first."""
+def write_rasters(run: Run, study: Study, folders: dict[str, Path], **cells: Any) -> None:
+    """Write each kind of raster into its folder, and open them. `cells` choose the grid."""
+    scratch = _reserve(run, study, folders)
+    written = export_rasters(study, scratch, write_geotiff, destinations=folders, **cells)
+    for note in off_grid_notes(study.ranges, off_grid_percents(written)):
+        run.warn(note)
+    for place, kind in enumerate(folders):
+        styles = [raster.style for raster in written[kind]]
+        _open(run, study, kind, styles, show_first=not place and study.settings.z is None)
+
+
+def _reserve(run: Run, study: Study, folders: dict[str, Path]) -> dict[str, Path]:
+    """Check that the files can be written, and return for each kind the folder to write them in first."""
     overwrite, names = run.flag("OVERWRITE"), raster_names([range_.group for range_ in study.ranges])
     paths = {kind: [folder / name for name in names] for kind, folder in folders.items()}
     if not overwrite and (taken := [path for own in paths.values() for path in own if path.exists()]):
@@ -39,10 +59,10 @@ def reserve_rasters(
     }
     for kind, own in paths.items():
         run.results |= {kind.upper(): str(folders[kind]), f"{kind.upper()}_LAYERS": list(map(str, own))}
-    return paths, scratch
+    return scratch
 
 
-def open_rasters(run: Run, study: Study, kind: str, styles: Sequence[str], *, show_first: bool) -> None:
+def _open(run: Run, study: Study, kind: str, styles: Sequence[str], *, show_first: bool) -> None:
     """They are loaded if the polygons are, switched off."""
     if not run.context.willLoadLayerOnCompletion(run.results["OUTPUT"]):
         return

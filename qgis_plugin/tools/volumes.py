@@ -26,22 +26,17 @@ from levelset_geo.hosting import (
     Option,
     Study,
     Tracking,
-    checkpoint,
-    layered_raster,
-    qml,
     shared_polygons,
-    styles,
 )
 
 from ..layers import results
 from ..layers.crs import qgis_crs
 from ..layers.loading import Arrival
 from ..layers.reading import class_raster
-from ..layers.writing import write_geotiff
 from ..resources import tr
 from . import parameters
 from .base import About
-from .raster_folders import declare_overwrite, open_rasters, reserve_rasters
+from .raster_folders import declare_overwrite, write_rasters
 from .run import Run
 from .study import StudyTool
 
@@ -195,25 +190,13 @@ class VolumesTool(StudyTool):
             if name in tables:
                 run.write(output, results.analysed(study, ANALYSES[name], tables[name], shape))
         doubts = Arrival(warning=results.doubts(study, drawn=False))
-        run.write("OUTPUT", results.footprints(study, crs), doubts)
+        run.write("OUTPUT", results.ranges(study, crs), doubts)
         if run.has("SURFACES"):
             run.write("SURFACES", results.solids(study, crs))
         if run.has("DENSITY"):
-            _write_rasters(run, study)
+            cells = {each.name: parameters.given(run, each) for each in (CELL_SIZE, THICKNESS)}
+            write_rasters(run, study, {"density": Path(run.text("DENSITY")).absolute()}, **cells)
         _write_pictures(run, study, tables)
-
-
-def _write_rasters(run: Run, study: Study) -> None:
-    paths, scratch = reserve_rasters(run, study, {"density": Path(run.text("DENSITY")).absolute()})
-    sizes = [(size := parameters.given(run, each)) and each.checked(size) for each in (CELL_SIZE, THICKNESS)]
-    looks = []
-    for range_, path in zip(study.ranges, paths["density"], strict=True):
-        checkpoint()
-        staged = scratch["density"] / path.name
-        write_geotiff(raster := layered_raster(range_, study.settings.upward, *sizes), staged)
-        qml.attach(staged, style := qml.users_own(path) or styles.layers_style(raster.tags, raster.values))
-        looks.append(style)
-    open_rasters(run, study, "density", looks, show_first=False)
 
 
 def _write_pictures(run: Run, study: Study, tables: dict[str, Any]) -> None:

@@ -1,7 +1,8 @@
 """The home ranges of a study, and the folder that holds all that is made of them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,13 @@ from ...core.work import Progress
 from ...io.ownership import files_among
 from ...options import KIND, public
 from ...study.analyses import switches
-from ...study.population import population_of
-from ...study.rasters.geotiff import write_rasters
-from ..folder import write_styled_raster
-from .layers import AreaRasters, Layers
+from .layers import AreaLayers
 from .maps import AreaMaps
 from .saving import Contents, Saving
 from .tables import AreaTables
 
 
-class HomeRanges(AreaTables, AreaMaps, Layers, AreaRasters, Saving):
+class HomeRanges(AreaTables, AreaMaps, AreaLayers, Saving):
     """The ranges of a study, as `home_range` returns them. A notebook shows them as a table.
 
     It is a collection of groups. ``len(ranges)`` counts them, and iterating gives each one's id, or its
@@ -104,30 +102,9 @@ class HomeRanges(AreaTables, AreaMaps, Layers, AreaRasters, Saving):
         analyses |= {"overlap": overlap, "habitat": habitat, "compare": compare, "population": population}
         self.inputs |= files_among([context])
         grid = self._common_grid(like, None if like else crs, cell_size) if kinds else None
-        off_grid: list[float | None] = []
-
-        def write(scratch: Path, write_pages: Callable[[], None]) -> list[float | None]:
-            def draw() -> None:
-                self.plot(
-                    scratch / "map.png", view="both", fixes=fixes, context=context, coordinates=coordinates
-                )
-                write_pages()
-
-            folders = {kind: scratch / kind for kind in kinds}
-            written = write_rasters(
-                self.study.ranges, folders, write_styled_raster, cell_size=cell_size, grid=grid, beside=draw
-            )
-            if population is not None and kinds:
-                classes = population_of(self.study, population).ranges
-                (scratch / "population").mkdir()
-                folders = {kind: scratch / "population" / kind for kind in (*kinds, "count")}
-                write_rasters(classes, folders, write_styled_raster, cell_size=cell_size, grid=grid)
-            off_grid.extend(next(iter(written.values()), []))
-            return off_grid
-
-        wanted = Contents(format, kinds, crs, selection, report, fixes, analyses)
-        paths = self._save(
-            folder, wanted, write, overwrite=overwrite, workers=workers, executor=executor, progress=progress
+        draw = partial(self.plot, view="both", fixes=fixes, context=context, coordinates=coordinates)
+        cells = {"cell_size": cell_size, "grid": grid}
+        wanted = Contents(format, kinds, cells, crs, selection, report, fixes, analyses, {"map.png": draw})
+        return self._save(
+            folder, wanted, overwrite=overwrite, workers=workers, executor=executor, progress=progress
         )
-        self._warn_of(off_grid)
-        return paths

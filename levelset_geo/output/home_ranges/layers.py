@@ -9,18 +9,19 @@ from ...errors import InputError, OutputWarning, warn
 from ...io.ownership import files_among, require_our_rasters
 from ...io.projections import described, output_crs
 from ...io.staging import require_free, staged_file, staging
-from ...io.writers import LONLAT_FORMATS, checked_format
+from ...io.writers import LONLAT_FORMATS, checked_format, write_raster
 from ...options import KIND, public
 from ...study.geo.crs import LONLAT
 from ...study.rasters.common_grid import CommonGrid
-from ...study.rasters.geotiff import off_grid_notes, raster_names, write_rasters
+from ...study.rasters.geotiff import off_grid_notes, raster_names
 from ...study.rasters.grids import MOST_CHOSEN_CELLS
-from ..folder import write_isopleths, write_styled_raster
+from ..export import export_rasters, off_grid_percents
+from ..folder import write_isopleths
 from .results import Results
 
 
 class Layers(Results):
-    """The polygons, which ranges have with or without heights."""
+    """The files that ranges have with or without heights."""
 
     @public()
     def to_file(self, path: Location, *, crs: CrsLike | None = None, overwrite: bool = False) -> Path:
@@ -48,8 +49,23 @@ class Layers(Results):
             write_isopleths(self.study, self.isopleths, scratch, crs)
         return path
 
+    def _to_geotiff(self, folder: Location, kind: str, overwrite: bool, **cells: Any) -> list[Path]:
+        """`cells` are the keywords of `export_rasters` that choose the grid."""
+        folder = Path(folder).expanduser()
+        paths = [folder / name for name in raster_names(self._groups)]
+        with staging(folder, overwrite=overwrite) as scratch:
+            require_free(paths, overwrite, self.inputs)
+            require_our_rasters(paths)
+            written = export_rasters(self.study, {kind: scratch}, write_raster, **cells)
+            self._warn_off_grid(off_grid_percents(written))
+        return paths
 
-class AreaRasters(Results):
+    def _warn_off_grid(self, off_grid: list[float | None]) -> None:
+        for note in off_grid_notes(self.study.ranges, off_grid) if off_grid else ():
+            warn(note, OutputWarning)
+
+
+class AreaLayers(Layers):
     """The rasters of ranges in the plane."""
 
     @public()
@@ -85,17 +101,9 @@ class AreaRasters(Results):
         list of Path
             The files.
         """
-        folder, kind = Path(folder).expanduser(), KIND.checked(kind)
-        paths = [folder / name for name in raster_names(self._groups)]
-        with staging(folder, overwrite=overwrite) as scratch, self._running(progress, workers):
+        with self._running(progress, workers):
             grid = self._common_grid(like, crs, cell_size)
-            require_free(paths, overwrite, self.inputs)
-            require_our_rasters(paths)
-            written = write_rasters(
-                self.study.ranges, {kind: scratch}, write_styled_raster, cell_size=cell_size, grid=grid
-            )
-            self._warn_of(written[kind])
-        return paths
+            return self._to_geotiff(folder, KIND.checked(kind), overwrite, cell_size=cell_size, grid=grid)
 
     @public()
     def to_xarray(
@@ -133,7 +141,7 @@ class AreaRasters(Results):
             grid = self._common_grid(like, crs, cell_size, most=most)
             grid = grid or CommonGrid.covering(self.study.ranges, cell_size=cell_size, most=most)
             array = stack(self.study.ranges, KIND.checked(kind), grid)
-        self._warn_of(array["off_grid"].values.tolist())
+        self._warn_off_grid(array["off_grid"].values.tolist())
         return array
 
     def _common_grid(
@@ -151,7 +159,3 @@ class AreaRasters(Results):
         return CommonGrid.covering(
             self.study.ranges, described(system), system.to_wkt(), cell_size, most=most
         )
-
-    def _warn_of(self, off_grid: list[float | None]) -> None:
-        for note in off_grid_notes(self.study.ranges, off_grid) if off_grid else ():
-            warn(note, OutputWarning)

@@ -1,4 +1,4 @@
-"""Writing the folder of results, as far as areas and volumes share it."""
+"""Writing the folder of results, for areas and for volumes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 from ...annotations import Location
 from ...core.work import Progress
 from ...io.ownership import files_among
-from ...io.writers import checked_format
+from ...io.writers import checked_format, write_raster
 from ...study.analyses import ANALYSES, asked_for
+from ...study.population import population_of
+from ..export import export_rasters, off_grid_percents
 from ..folder import planned_files, results_folder, write_results
 from ..report import report_html
+from .layers import Layers
 from .maps import Maps
 
 
@@ -20,31 +23,26 @@ class Contents(NamedTuple):
 
     format: str
     kinds: Sequence[str]  # of rasters
+    cells: Mapping[str, Any]  # the keywords of `export_rasters` that choose their grid
     crs: Any
     selection: bool
     report: bool
     fixes: bool
     analyses: Mapping[str, Any]
-    more: Sequence[str] = ()  # the names of further files
+    own_files: Mapping[str, Callable[[Path], object]]  # those that areas and volumes write differently
 
 
-class Saving(Maps):
+class Saving(Maps, Layers):
     def _save(
         self,
         folder: Location,
         wanted: Contents,
-        write: Callable[[Path, Callable[[], None]], Sequence[float | None]],
         *,
         overwrite: bool,
         workers: int | None,
         executor: Executor | None,
         progress: Progress | None,
     ) -> list[Path]:
-        """Write what the folders of areas and of volumes share.
-
-        `write` adds the rasters and map.png, and returns each raster's percent off its grid. It is handed the
-        work on the pages, to do beside its own.
-        """
         folder, format = Path(folder).expanduser(), checked_format(wanted.format, local=self._is_local)
         names = planned_files(
             self._groups,
@@ -57,7 +55,7 @@ class Saving(Maps):
         self.inputs |= files_among(wanted.analyses.values())
         with (
             results_folder(
-                folder, [*names, *wanted.more], overwrite=overwrite, inputs=self.inputs
+                folder, [*names, *wanted.own_files], overwrite=overwrite, inputs=self.inputs
             ) as scratch,
             self._running(progress, workers, executor),
         ):
@@ -65,6 +63,8 @@ class Saving(Maps):
             has_candidates = wanted.selection and self._rows(ANALYSES["candidates"], {})
 
             def write_pages() -> None:
+                for name, write in wanted.own_files.items():
+                    write(scratch / name)
                 self.explore(scratch / "map.html", fixes=wanted.fixes)
                 if has_candidates:
                     self.plot_selection(scratch / "selection.png")
@@ -72,8 +72,16 @@ class Saving(Maps):
                     page = report_html(self.study, tables, fixes=wanted.fixes)
                     (scratch / "report.html").write_text(page, encoding="utf-8")
 
-            off_grid = write(scratch, write_pages)
+            folders = {kind: scratch / kind for kind in wanted.kinds}
+            written = export_rasters(self.study, folders, write_raster, **wanted.cells, beside=write_pages)
+            off_grid = off_grid_percents(written)
+            if folders and (by := wanted.analyses.get("population")) is not None:
+                (scratch / "population").mkdir()
+                folders = {kind: scratch / "population" / kind for kind in (*wanted.kinds, "count")}
+                export_rasters(population_of(self.study, by), folders, write_raster, **wanted.cells)
             write_results(
                 self.study, self.isopleths, tables, scratch, format=format, crs=wanted.crs, off_grid=off_grid
             )
-            return [folder / path.name for path in sorted(scratch.iterdir())]
+            paths = [folder / path.name for path in sorted(scratch.iterdir())]
+        self._warn_off_grid(off_grid)
+        return paths
