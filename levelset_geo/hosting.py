@@ -18,10 +18,10 @@ from .io.staging import require_free, staged_file, staging
 from .methods import DEFAULT_METHOD, IN_SPACE, METHODS, SUPPORT, Method
 from .options import CELL_SIZE, CLEANING, EXAMPLE, LIKE, OUTPUT_CRS, READING, THICKNESS, Option
 from .output import qml, styles
-from .output.colours import hue
 from .output.digest import digest
 from .output.export import drawing_order, export_rasters, isopleth_layer, off_grid_percents, surface_layer
 from .output.labels import outline_text, titles
+from .output.theme import hue
 from .study import review
 from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on

@@ -12,12 +12,11 @@ from shapely import MultiPolygon
 
 from ..study.analyses import Row
 from ..study.analyses.population import animals_in
-from .colours import hue
 from .figures import fonts_for
 from .labels import significant
 from .panels import Look, draw_map
+from .theme import INK, hue
 
-INK = "#1d2530"
 MOST_ANIMALS = 40  # each with a line of its own; more are dots on their class's line
 
 

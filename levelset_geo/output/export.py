@@ -49,7 +49,7 @@ def surface_layer(study: Study, crs: Crs | None = None) -> StyledRows:
 
 def drawing_order(rows: Sequence[Row]) -> list[int]:
     """The places of the rows, largest area first, so that any program draws the small isopleths on top."""
-    areas = [row.get("area_km2", row.get("foot_km2", 0)) for row in rows]
+    areas = [row.get("area_km2") or row.get("foot_km2") or 0 for row in rows]
     return sorted(range(len(rows)), key=lambda place: -areas[place])
 
 

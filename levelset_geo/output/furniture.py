@@ -13,8 +13,8 @@ from ..core.arrays import Points
 from ..study.geo.crs import wrapped
 from ..study.geo.planes import Plane
 from .labels import length_text, round_length
+from .theme import INK, MUTED
 
-INK, FAINT = "#1d2530", "#5d6773"
 GRID: Any = {"colors": "#d5d9de", "linewidths": 0.4, "linestyles": "solid", "zorder": 0.6}
 
 
@@ -87,5 +87,5 @@ def draw_coordinates(axes: Axes, window: Viewport) -> None:
         else:
             texts = [f"{tick:,.10g}" for tick in ticks]
         upright: dict[str, Any] = {"rotation": 90, "va": "center"} if index else {}
-        axis.set_ticks(np.interp(ticks, values, places), texts, size=6, color=FAINT, **upright)
-    axes.tick_params(length=2.5, width=0.6, pad=1.5, color=FAINT)
+        axis.set_ticks(np.interp(ticks, values, places), texts, size=6, color=MUTED, **upright)
+    axes.tick_params(length=2.5, width=0.6, pad=1.5, color=MUTED)

@@ -17,11 +17,11 @@ from ..core.work import checkpoint
 from ..errors import InputError
 from ..io.staging import staged_file
 from ..study.ranges import Range
-from .colours import hue
 from .daylight import DAY, follows_the_sun
 from .labels import is_doubtful, outline_name, outline_text, titles
 from .markup import Element, page, tag, written
 from .sheets import MapSheet, extent, patches, placed_extent, private_sheet, web_sheet
+from .theme import fill_opacity, hue
 
 MOST_DOTS = 300_000  # in the whole page, beside
 FARTHEST = 50  # the fixes of each group that are drawn whatever else is left out
@@ -111,6 +111,7 @@ def map_element(
     groups = [_group(range_, sheet, stride if fixes else 0, outlines_only) for range_ in ranges]
     data = {
         "groups": groups,
+        "fillOpacity": fill_opacity(len(ranges[0].outlines)),
         "inDegrees": sheet.in_degrees,
         "isPrivate": sheet.is_private,
         "frames": [box.round().tolist() for box in sheet.frames],

@@ -21,9 +21,8 @@ from ..study.geo.crs import Transform
 from ..study.geo.planes import Plane
 from ..study.ranges import Range
 from .backdrop import Backdrop, outline_path
-from .colours import darker, hue
 from .figures import fonts_for
-from .furniture import FAINT, INK, Viewport, draw_coordinates, draw_north, draw_scale_bar, write
+from .furniture import Viewport, draw_coordinates, draw_north, draw_scale_bar, write
 from .labels import (
     area_text,
     counted,
@@ -36,6 +35,7 @@ from .labels import (
     titles,
 )
 from .sheets import extent
+from .theme import CORE_OPACITY, GREY, INK, MUTED, WARNING, darker, fill_opacity, hue
 
 # Inches.
 PAGE_WIDTH, SMALLEST_PANEL, LARGEST_PANEL = 7.2, 1.9, 4.6
@@ -45,7 +45,7 @@ VIEW = Option("view", "choice", "View", "", ("panels", "together", "both"))
 MOST_PANELS, MOST_PERIODS, MOST_LABELS, MOST_KEYS = 200, 12, 150, 20
 SAME_SCALE = 2  # panels share one scale if the widest range is at most this many times the narrowest
 LETTER_WIDTH = 0.6 / 72  # inches for each point of type size
-AMBER, DASHES = "#8a5200", (0, (4, 2))
+DASHES = (0, (4, 2))
 HALO = [patheffects.withStroke(linewidth=1.6, foreground="white")]
 
 
@@ -186,12 +186,13 @@ def _together(ranges: Sequence[Range], look: Look) -> PanelGrid:
 def _animal_keys(ranges: Sequence[Range]) -> list[Artist]:
     animals = dict.fromkeys(range_.group.id for range_ in ranges)
     keys: list[Artist] = [
-        Patch(label=title(name, 16), facecolor=hue(name) + "80", edgecolor=hue(name)) for name in animals
+        Patch(label=title(name, 16), facecolor=(hue(name), CORE_OPACITY), edgecolor=hue(name))
+        for name in animals
     ]
     if len(keys) > MOST_KEYS:
-        keys = [Patch(label=counted(len(keys), "animal"), facecolor="#80808080", edgecolor=FAINT)]
+        keys = [Patch(label=counted(len(keys), "animal"), facecolor=(GREY, CORE_OPACITY), edgecolor=MUTED)]
     if any(map(is_doubtful, ranges)):
-        keys.append(Patch(label="May be no home range", fill=False, edgecolor=FAINT, linestyle=DASHES))
+        keys.append(Patch(label="May be no home range", fill=False, edgecolor=MUTED, linestyle=DASHES))
     return keys
 
 
@@ -265,15 +266,15 @@ def _draw_alone(axes: Axes, range_: Range, window: Viewport, fixes: bool) -> Non
 
     ends = outlines[:: max(1, len(outlines) - 1)]
     areas = "\n".join(outline_text(each) if each.level else area_text(each.polygon.area) for each in ends)
-    write(axes, 0, 1 + 0.05 / side, areas, size=7, color=FAINT)
+    write(axes, 0, 1 + 0.05 / side, areas, size=7, color=MUTED)
     if fixes:  # else the map is for sharing, and the numbers of fixes by day and night would give latitude
         beyond = f"\n{len(xy) - len(shown):,} off the map" if len(shown) < len(xy) else ""
-        write(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=FAINT, ha="right")
+        write(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=MUTED, ha="right")
     verdict, doubts = range_.residency.verdict, outlines[-1].extras.get("n_doubtful")
     if animals := outlines[-1].extras.get("n_animals"):
         verdict = counted(int(animals), "animal")
         verdict += f", {counted(int(doubts), 'range')} in doubt" if doubts else ""
-    colour, weight = (AMBER, "bold") if is_doubtful(range_) or doubts else (FAINT, "normal")
+    colour, weight = (WARNING, "bold") if is_doubtful(range_) or doubts else (MUTED, "normal")
     verdict += f"; {range_.kind}"
     size = min(6.5, (side - 0.35) / (LETTER_WIDTH * len(verdict)))
     write(axes, 0.03, 1 - 0.05 / side, verdict, size=size, color=colour, weight=weight, va="top")
@@ -322,7 +323,7 @@ def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, fixes:
 def _draw_in_hue(axes: Axes, range_: Range, polygons: Sequence[shapely.Geometry]) -> None:
     colour, dashes = hue(range_.group.id), DASHES if is_doubtful(range_) else "solid"
     for polygon in polygons[::-1]:
-        fill = (colour, 0.55 / len(polygons))
+        fill = (colour, fill_opacity(len(polygons)))
         axes.add_artist(
             PathPatch(outline_path([polygon]), fc=fill, ec=colour, lw=0.7, ls=dashes, joinstyle="round")
         )

@@ -19,10 +19,10 @@ from ..study.analyses.volumes import volume_of
 from ..study.ranges import Range
 from ..study.settings import Settings
 from .backdrop import outline_path
-from .colours import darker, hue
 from .figures import fonts_for
-from .furniture import FAINT, INK, Viewport, draw_north, draw_scale_bar
+from .furniture import Viewport, draw_north, draw_scale_bar
 from .labels import is_doubtful, outline_text, title
+from .theme import INK, MUTED, darker, fill_opacity, hue
 
 SIDE, WIDTH, GAP, HEAD = 2.7, 7.4, 0.5, 0.5  # inches
 MOST_FIXES, MOST_GROUPS = 5000, 60
@@ -55,16 +55,18 @@ def _draw_group(above: Axes, beside: Axes, range_: Range, settings: Settings, fi
     shadows = [body.side() for body in bodies]
     keys = []
     for place in reversed(range(len(bodies))):
-        opacity = 0.3 + 0.4 * (len(bodies) - 1 - place) / max(1, len(bodies) - 1)
         look: dict[str, Any] = {
-            "facecolor": (colour, opacity),
+            "facecolor": (colour, fill_opacity(len(bodies))),
             "edgecolor": darker(colour, 0.3),
             "linewidth": 0.6,
         }
         look |= {"linestyle": "--"} if is_doubtful(range_) else {}
         above.add_patch(PathPatch(outline_path([range_.outlines[place].polygon]), **look))
         beside.add_patch(PathPatch(outline_path([shadows[place]]), **look))
-        keys.append(Patch(label=outline_text(range_.outlines[place]), **look))
+        as_seen = 1 - (1 - fill_opacity(len(bodies))) ** (len(bodies) - place)  # over the wider ones
+        keys.append(
+            Patch(label=outline_text(range_.outlines[place]), **look | {"facecolor": (colour, as_seen)})
+        )
 
     xyz = thinned(volume.sample.xyz, MOST_FIXES)
     along = volume.lattice.frame.axes.from_map(xyz[:, :2])[:, 0]
@@ -120,7 +122,7 @@ def _frame_side(
     """The line of the view on the map, the limits along it, and the axes."""
     (start, bottom), (end, top) = extent
     along = np.linspace(start, end, len(line))
-    above.plot(*line[LETTERS].T, color=FAINT, linewidth=0.5, linestyle=":")
+    above.plot(*line[LETTERS].T, color=MUTED, linewidth=0.5, linestyle=":")
     for letter, place, x in zip("AB", line[LETTERS], (0.03, 0.97), strict=True):
         above.annotate(letter, place, size=7, color=INK, ha="center", va="center")
         beside.text(x, 0.97, letter, transform=beside.transAxes, size=7, color=INK, ha="center", va="top")
@@ -128,7 +130,7 @@ def _frame_side(
         (limits.floor, limits.ceiling), limits.at(line), (bottom, top), strict=True
     ):
         if isinstance(limit, Terrain):  # true only on the line, so it hides nothing
-            beside.plot(along, heights.clip(bottom - 1, top + 1), color=FAINT, linewidth=0.7)
+            beside.plot(along, heights.clip(bottom - 1, top + 1), color=MUTED, linewidth=0.7)
         elif bottom < limit < top:
             beside.axhspan(limit, beyond, color="#d9dde2", linewidth=0, zorder=0)
     unit, metres = ("km", 1000) if end - start > 3000 else ("m", 1)
@@ -143,9 +145,9 @@ def _frame_side(
         f"From A to B ({unit}). Heights are stretched {float(f'{stretch:.2g}'):,g} times", size=7, color=INK
     )
     beside.set_ylabel(f"{word} (m)", size=7, color=INK)
-    beside.tick_params(labelsize=6.5, length=2.5, width=0.6, color=FAINT)
+    beside.tick_params(labelsize=6.5, length=2.5, width=0.6, color=MUTED)
     for spine in (*above.spines.values(), *beside.spines.values()):
-        spine.set(color=FAINT, linewidth=0.6)
+        spine.set(color=MUTED, linewidth=0.6)
 
 
 def _corners(polygon: MultiPolygon, otherwise: Points) -> Points:

@@ -4,7 +4,7 @@ No legend states a figure that a rerun or an edit could outdate: areas are label
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -16,12 +16,12 @@ from ..core.tracks.residency import DOUBTFUL
 from ..study.column_titles import LABELS
 from ..study.periods import natural_order
 from . import qml
-from .colours import darker, hue
 from .qml import attach as attach
+from .theme import GREY, INK, darker, fill_opacity, hue
 
 Rows = Sequence[Mapping[str, Any]]
 
-GREY, INK, SHARED = "#808080", "#202020", "#5e3c99"
+SHARED = "#5e3c99"
 HEAT = ("#fcc95c", "#f98e3a", "#d8456c", "#781c6d", "#160b39")
 MOST_DECIMALS = 6  # smaller numbers, such as densities, are shown as they are
 
@@ -37,6 +37,7 @@ IS_A_SPECK = 'sqrt("area_km2") * 1e6 / @map_scale < 1.5'  # millimetres on the m
 def ranges_style(rows: Rows) -> str:
     """A hue for each animal, a hatching for each period, darker cores, and dashes round a doubtful range."""
     rules, periods = qml.Rules("fill"), _periods(rows)
+    opacity = _opacity(rows)
     every_period = list(dict.fromkeys([*max(periods.values(), key=len), *map(_period, rows)]))
 
     def hatched(period: str, colour: str) -> str:
@@ -49,7 +50,7 @@ def ranges_style(rows: Rows) -> str:
 
     def of_animal(label: str, condition: str, colour: str, own: Sequence[str] = ()) -> str:
         speck = qml.layer("CentroidFill", qml.symbol("marker", "@", qml.dot(colour, 1.8)), when=IS_A_SPECK)
-        body = qml.fill(colour, 0.12 if own else 0.35, darker(colour, 0.2), 0.3)
+        body = qml.fill(colour, opacity / 3 if own else opacity, darker(colour, 0.2), 0.3)
         return rules.rule(label, condition, [body, speck], *(hatched(period, colour) for period in own))
 
     legend = [
@@ -85,7 +86,7 @@ def volumes_style(rows: Rows, *, solid: bool = False) -> str:
     flat = _by_animal(
         "fill",
         animals,
-        lambda colour: qml.fill(colour, 0.3, darker(colour, 0.2), 0.3, "no" if solid else "solid"),
+        lambda colour: qml.fill(colour, _opacity(rows), darker(colour, 0.2), 0.3, "no" if solid else "solid"),
     )
     core = min(row["level"] or 0 for row in rows)
     shells = [
@@ -141,7 +142,11 @@ def table_style(rows: Rows, geometry: str = "") -> str:
         rules = qml.Rules("fill")
         renderer = rules.renderer(
             [
-                rules.rule(name, qml.one_of("class", [name]), [qml.fill(hue(name), 0.25, hue(name), 0.2)])
+                rules.rule(
+                    name,
+                    qml.one_of("class", [name]),
+                    [qml.fill(hue(name), _opacity(rows, "class"), hue(name), 0.2)],
+                )
                 for name in dict.fromkeys(row["class"] for row in rows)
             ]
         )
@@ -177,6 +182,11 @@ def raster_style(tags: Mapping[str, str], values: Floats) -> str:
     return qml.document(
         qml.ramp([(0, colour, 0), *stops], "animals" if tags["kind"] == "count" else "per m²")
     )
+
+
+def _opacity(rows: Rows, name: str = "id") -> float:
+    """Of each polygon, where those of one animal or class, in one period, are nested."""
+    return fill_opacity(max(Counter((row[name], _period(row)) for row in rows).values()))
 
 
 def _period(row: Mapping[str, Any]) -> str:

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from levelset_geo.output import styles
-from levelset_geo.output.colours import hue
+from levelset_geo.output.theme import hue
 
 
 def rows_of(*animals):

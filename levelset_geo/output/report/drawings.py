@@ -18,6 +18,7 @@ from ...study.ranges import Range
 from ..labels import length_text, outline_name, round_length, short
 from ..markup import Element, tag
 from ..sheets import MapSheet, placed_extent
+from ..theme import fill_opacity
 
 WIDTH, HEIGHT = 300, 200
 LEFT, RIGHT, TOP, BOTTOM = 48, 266, 26, 166  # of a chart's axes
@@ -42,7 +43,7 @@ def small_map(range_: Range, sheet: MapSheet, dots: int) -> Element:
     for polygon in reversed(polygons):
         rings = shapely.simplify(shapely.get_rings(shapely.get_parts(polygon)), metres / FINE)
         path = "".join(_path(placed(shapely.get_coordinates(ring))) + "z" for ring in rings)
-        layers.append(tag("path", d=path, class_="range", fill_opacity=f"{0.6 / len(polygons):.2f}"))
+        layers.append(tag("path", d=path, class_="range", fill_opacity=str(fill_opacity(len(polygons)))))
     if dots:
         xy = range_.estimate.sample.xy
         xy = sheet.place(range_, xy[:: math.ceil(len(xy) / dots)])

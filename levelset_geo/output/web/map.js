@@ -171,7 +171,7 @@ function refresh() {
   // The chosen range comes last, and so lies on top.
   for (const group of [...groups.filter((each) => each !== chosen), ...(chosen ? [chosen] : [])]) {
     const opacity = isFaded(group) ? FADED : 1;
-    const style = { weight: group === chosen ? 3 : 1.3, opacity, fillOpacity: (opacity * 0.5) / levels.length };
+    const style = { weight: group === chosen ? 3 : 1.3, opacity, fillOpacity: opacity * data.fillOpacity };
     group.item.hidden = !group.found;
     group.button.ariaCurrent = group === chosen ? "true" : null;
     for (let i = levels.length - 1; i >= 0; i--) {
