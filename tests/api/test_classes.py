@@ -219,3 +219,26 @@ def test_a_population_is_the_same_on_other_processes():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool, working(executor=pool):
         there = one.population().isopleths
     assert there.geometry.equals(other.population().isopleths.geometry)
+
+
+def test_the_forest_plot_draws_the_figures_of_the_comparison(tmp_path):
+    fixes = lg.example_fixes(study="sexes")
+    some = fixes.groupby("sex")["id"].transform(lambda ids: ids.isin(ids.unique()[:3]))
+    ranges = lg.home_range(fixes[some].iloc[::4], method="akde")
+    table = ranges.compare("sex", reference="male")
+    figure = ranges.plot_comparison(tmp_path / "forest.png", by="sex", reference="male")
+    assert (tmp_path / "forest.png").read_bytes().startswith(b"\x89PNG")
+    for axes, (level, rows) in zip(figure.axes, table.groupby("level"), strict=True):
+        means, animals = (
+            [each.get_xdata()[0] for each in axes.lines if each.get_marker() == mark] for mark in "Do"
+        )
+        bars = [each.get_xdata() for each in axes.lines if each.get_linewidth() == 2]
+        assert means == pytest.approx(rows["mean_km2"].tolist())
+        assert np.array(bars) == pytest.approx(rows[["low_km2", "high_km2"]].to_numpy())
+        assert sorted(animals) == pytest.approx(
+            sorted(ranges.summary.set_index("level").loc[level, "area_km2"])
+        )
+    labels = {label.get_text() for label in figure.axes[0].get_yticklabels()}
+    assert labels == {*ranges, "male (n = 3)", "female (n = 3)"}
+    with pytest.raises(lg.OutputError, match="overwrite"):
+        ranges.plot_comparison(tmp_path / "forest.png", by="sex")
