@@ -160,7 +160,7 @@ def test_a_track_that_was_sorted_by_a_column_is_one_animal(screened, column):
 def test_rounds_of_many_neighbours_are_not_pooled(screened):
     animals = [walk(n, 25, every="3D", start="2023-05-14", east=n / 50, memory=0) for n in range(8)]
     table = pd.concat(each.assign(MHz=150 + n / 10) for n, each in enumerate(animals))
-    assert offered(screened, table.sort_values(["timestamp", "MHz"]))[0] == "MHz"
+    assert screened(table.sort_values(["timestamp", "MHz"])).id_column == "MHz"
 
 
 def test_no_name_holds_an_animal_in_two_places_at_once(screened):
@@ -773,3 +773,25 @@ def test_a_clock_time_under_an_unknown_heading_is_not_lost(screened):
 def test_a_misspelt_option_gets_the_nearest_name(tmp_path):
     with pytest.raises(lg.InputError, match="Did you mean 'timezone'"):
         lg.read_fixes(tmp_path, timzone="UTC")
+
+
+def test_animals_in_one_range_on_no_schedule_are_not_pooled_unasked(tmp_path):
+    random = np.random.default_rng(0)
+    times = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.sort(random.integers(0, 7000, 120)), "h")
+    table = walk(memory=0).assign(timestamp=times)
+    first = table.assign(Quoll=random.choice([7, 12, 31], 120))[["Quoll", *table]]
+    assert offered(read, tmp_path, first.to_csv(index=False))[0] == "Quoll"
+    radio = table.assign(Freq=random.choice([150.1, 150.32], 120))
+    assert offered(read, tmp_path, radio.to_csv(index=False)) == ["Freq", "file"]
+
+
+def test_a_day_a_batch_or_a_measurement_is_no_animal(screened):
+    table = walk(count=400)
+    when = table.timestamp.dt
+    german = table.drop(columns="timestamp").assign(
+        Jahr=when.year, Monat=when.month, Tag=when.day, Stunde=when.hour
+    )
+    assert screened(german).id_column is None
+    assert offered(screened, table.assign(BatchID=table.index // 40)) == ["BatchID", "file"]
+    table.loc[200:, "timestamp"] += pd.Timedelta("30D")
+    assert not notes(screened(table.assign(Bkup=[3.6] * 200 + [3.52] * 200)))

@@ -160,20 +160,21 @@ def _tables_in(source: LocalFile, options: ReadingOptions, layers: LayerReader |
 
 def _own_columns(tables: list[FixTable]) -> pd.DataFrame:
     """The files' own columns, under names that a GIS file can hold beside id and time."""
-    frames = []
-    for each in tables:
-        nameless = [n for n in each.frame if re.fullmatch(r"column \d+", n) and each.frame[n].isna().all()]
-        frame = each.frame.drop(columns=nameless)
-        frame = frame.assign(source_file=each.label) if len(tables) > 1 else frame
-        frames.append(
-            frame.rename(columns=lambda name: f"source_{name}" if name.lower() in RESERVED else name)
-        )
-    if len(frames) == 1:
-        table = frames[0].reset_index(drop=True)
+    if len(tables) == 1:
+        table = tables[0].frame.reset_index(drop=True)
     else:
-        table = pd.concat([frame.dropna(axis=1, how="all") for frame in frames], ignore_index=True)
+        frames = (each.frame for each in tables)
+        filled = (
+            frame.dropna(axis=1, how="all") if frame[:1].isna().to_numpy().any() else frame
+            for frame in frames
+        )
+        table = pd.concat(filled, ignore_index=True)
+        table["source_file"] = np.repeat(
+            np.array([each.label for each in tables], object), [len(each.frame) for each in tables]
+        )
         for name in table.columns[table.dtypes == np.dtype(object)]:
             if pd.api.types.infer_dtype(table[name]).startswith("mixed"):  # numbers here, words there
                 table[name] = table[name].astype(str).where(table[name].notna())
-    table.columns = pd.Index(unique_names(list(table.columns)))
+    table = table.drop(columns=[n for n in table if re.fullmatch(r"column \d+", n) and table[n].isna().all()])
+    table.columns = pd.Index(unique_names([f"source_{n}" if n.lower() in RESERVED else n for n in table]))
     return table

@@ -71,7 +71,8 @@ def read_fix_table(table: Table, label: str, name: str, options: ReadingOptions)
         tracks = Tracks(points, times.values, judged, sensors)
         try:
             fill = "fill-ids" in options.repairs
-            animals = find_animals(frame, layout, tracks, name, prefer_id=not label, fill=fill)
+            others = frame.drop(columns=list(times.columns), errors="ignore")  # Tag is German for day
+            animals = find_animals(others, layout, tracks, name, prefer_id=not label, fill=fill)
             require_tracks(frame, layout, positions, animals, judged)
         except InputError:
             if not pool:

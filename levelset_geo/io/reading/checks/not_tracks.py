@@ -12,6 +12,7 @@ from ..columns.animals import Animals
 from ..columns.positions import Positions
 from ..layouts import Layout
 from ..questions import ONE_ANIMAL_EACH, Answer, NotTracks
+from ..table import cells_match
 
 _BEARING = r"(?:true|compass|signal|mag(?:netic)?)?(?:azimuth?|azimute|bearing|peilung)s?(?:deg|degrees)?\d?"
 _OF_A_MOVING_TAG = ".*(?:speed|veloc|dop|sats|satel|step|dist|accura).*"  # beside these, it is a course
@@ -40,7 +41,8 @@ def require_tracks(
 ) -> None:
     """Refuse a list of places, and a table in which hardly any supposed animal moves."""
     if animals.column is None:
-        for name in matching(frame, _PLACE):
+        words = [name for name in matching(frame, "name") if not cells_match(frame[name], r".*\d.*").any()]
+        for name in matching(frame, _PLACE) + words:
             places = count_places(positions, frame[name].to_numpy(), among)
             if len(places) > 1 and places.max() == 1 and frame[name][among].notna().all():
                 doubt = (

@@ -58,7 +58,7 @@ class Tracks:
         rows = rows[np.argsort(track[rows], kind="stable")]
         within = track[rows[1:]] == track[rows[:-1]]
         start, end = rows[:-1][within], rows[1:][within]
-        metres = np.linalg.norm(self.points[end] - self.points[start], axis=1)
+        metres = np.sqrt(sum((axis.take(end) - axis.take(start)) ** 2 for axis in self.points.T))
         return start, end, metres, self.seconds[end] - self.seconds[start]
 
     def in_two_places(self, ids: NDArray[Any]) -> Integers:

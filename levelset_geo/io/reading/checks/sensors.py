@@ -19,7 +19,8 @@ HOUR, DAY = 3600, 86400
 
 def keep_sensors(fixes: Fixes, sensors: NDArray[Any], reasons: Integers, wish: str | None) -> list[Note]:
     """Leave out the fixes of other sensors than those wished for, or else those that a better one covers."""
-    ranks = pd.Index(list(SENSORS)).get_indexer(sensors)
+    codes, kinds = pd.factorize(sensors)
+    ranks = pd.Index(list(SENSORS)).get_indexer(kinds)[codes]
     known = (ranks >= 0) & (reasons == Reason.USED)
     names = [list(SENSORS)[rank] for rank in np.flatnonzero(np.bincount(ranks[known]))]
     if wish is not None and key(wish) != "all":

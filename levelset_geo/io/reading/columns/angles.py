@@ -54,9 +54,7 @@ def coordinates_in(frame: pd.DataFrame, x_name: str, y_name: str, *, degrees: bo
     xy[~np.isfinite(xy)] = np.nan
     beside = _sides_beside(frame, x_name, y_name) if could_be_degrees(xy) or degrees else []
     for axis, (name, letters, side) in enumerate([(x_name, "ew", "W"), (y_name, "ns", "S")]):
-        is_signed = degrees or name in ("W", "S") or key(name) in ("west", "south")  # as in Latitud Sur
-        last = pd.Series(words(name)[-1:] if is_signed else (), dtype=object, name=name)
-        negative = np.full(len(xy), cells_match(_sides(frame, last, name), side).any())
+        negative = np.full(len(xy), _side_in_heading(frame, name, degrees=degrees) == side)
         if degrees and (angle := _from_parts(frame, name)) is not None:
             xy[:, axis], negative[:] = angle, False
         sides = f"(?:{key(name)[:3]}[a-z]*?)?(?:{letters}|{letters[::-1]}|hem[a-z]*|dir[a-z]*)"
@@ -68,12 +66,22 @@ def coordinates_in(frame: pd.DataFrame, x_name: str, y_name: str, *, degrees: bo
     return xy
 
 
+def _side_in_heading(frame: pd.DataFrame, name: str, *, degrees: bool) -> str:
+    """The letter for the side that a heading such as Latitud Sur or W ends in, if any."""
+    last = "".join(words(name)[-1:]) if degrees or name in ("W", "S", "West", "South") else ""
+    if not re.fullmatch("|".join(["[wsov]", *SIDE_WORDS.values()]), last):
+        return ""
+    return str(_sides(frame, pd.Series([last], dtype=object, name=name), name)[0]).upper()
+
+
 def _sides_beside(frame: pd.DataFrame, x_name: str, y_name: str) -> list[str]:
     """The columns of any name that follow both coordinates and hold their sides, such as W and S."""
     following = dict(pairwise(frame))
     names = [following.get(x_name, ""), following.get(y_name, "")]
     for name, letters in zip(names, ("[ewolv0]", "[ns0]"), strict=True):
-        cells = _with_letters(frame[name][:1000].dropna()[:50]) if name else ()
+        cells = (
+            _with_letters(frame[name][:1000].dropna()[:50]) if name and frame[name].dtype.kind == "O" else ()
+        )
         if not len(cells) or cells_match(cells, letters).mean() <= 0.9:
             return []
     return names

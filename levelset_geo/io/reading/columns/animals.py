@@ -27,7 +27,8 @@ _ANIMAL = (
     "animals?|individuals?|individu[oe]?|individuum|individ|indiv|ind|tier|dier|dyr|djur|subject|особь|"
     "bird|bear|wolf|deer|elk|moose|caribou|bison|cat|dog|fox|coyote|lynx|bobcat|lion|puma|cougar|panther|"
     "jaguar|leopard|cheetah|tiger|hyena|elephant|buffalo|giraffe|zebra|boar|pig|hog|sheep|goat|cow|horse|"
-    "turtle|tortoise|snake|toad|fish|shark|seal|whale|bat|owl|eagle|vulture|goose|duck|gull|turkey|raccoon"
+    "turtle|tortoise|snake|toad|fish|shark|seal|whale|bat|owl|eagle|vulture|goose|duck|gull|turkey|raccoon|"
+    "otter|badger|marten|hare|rhino|reindeer|pronghorn|penguin|stork|crane|falcon|hawk|lizard|frog"
 )
 _TAG = "collar|tag|device|transmitter|logger|tracker|ptt|platform"
 _TAG += "|halsband|sender|collier|collare|colar|dispositivo"
@@ -52,7 +53,9 @@ TAG_NAMES = (
     "ctn|uuid|imei|esn",
     f"{_TAG}|trackid|gpsnumber|node",
 )
-_GROUP = f".*(?:group|pack|herd|troop|pride|clan){_NUMBER}?"  # followed as one, where no animal is named
+_GROUP = f"(?!age|treat|size).*(?:group|pack|herd|troop|pride|clan){_NUMBER}?"  # followed as one
+_FREQUENCY = f"(?:{_TAG}|vhf|radio)?(?:freq|frequency|frequenz|frec|frecuencia|mhz)(?:mhz)?"
+_UNSURE = len(ANIMAL_NAMES) + len(TAG_NAMES)  # the rank from which the fixes must bear a heading out
 _MAY_NUMBER_ROWS = f"{_ID}|{_NAME}|uuid|serial{_NUMBER}?|gps(?:id|number)|aid|ind"
 _MAY_BE_SHARED = f"{_ANIMAL}|{_NAME}|{_TAG}|{_GROUP}"  # these may hold a species, an observer or a model
 # Headings of what animals have in common, or pass through.
@@ -67,12 +70,13 @@ _TRAIT = (
 _MEASUREMENT = (
     "(?!(?:sensor|satellite)(?:id|tag|serial|name)).*(?:observer|receiver|activ|status|night|photo|light|"
     "sensor|class|qual|satel|dop|valid|flag|error|hour|minute|second|altit|elev|height|depth|temp|"
+    "slope|aspect|nlcd|"
     "volt|batt|speed|course|heading|dist|accura|method|visible|outlier|fixtype|2d3d).*|"
     "n?sats?|lc|z|alt|ele|day|fix|nav|ttff?"
 )
 _SERIAL = r"[a-z]{1,4}[-_ ]?(?!(?:19|20)\d\d)\d{2,}[a-z]?"  # such as F01, but not a year
 _NO_LABEL = rf"true|false|yes|no|[yn01]|(?:{DATE}).*|.*:\d\d"
-_ONE_PER_ANIMAL = "sex|species|taxon|(?:scientific|common)name"
+_ONE_PER_ANIMAL = "sex[eo]?|species|especie|espece|art|soort|taxon|(?:scientific|common)name"
 
 
 @dataclass(frozen=True)
@@ -92,14 +96,14 @@ def id_columns(names: Iterable[str]) -> list[str]:
 
 @lru_cache(4096)
 def _rank(name: str) -> int | None:
-    """The place of a heading in `ANIMAL_NAMES` and `TAG_NAMES`. After them comes any such as OtterID."""
+    """The place of a heading in `ANIMAL_NAMES` and `TAG_NAMES`. After them come such as QuollID."""
     patterns, parts = (*ANIMAL_NAMES, *TAG_NAMES), words(name)
     for rank, pattern in enumerate(patterns):
         if re.fullmatch(pattern, key(name)):
             return rank
     of_a_species = len(parts) == 2 and parts[1] == "id" and len(parts[0]) > 2 and not _is_trait(name)
     nested = len(parts) > 2 and re.fullmatch(f"(?:{_ANIMAL})(?:id|name)", "".join(parts[-2:]))
-    return len(patterns) if of_a_species or nested else None
+    return _UNSURE if of_a_species or nested or re.fullmatch(_FREQUENCY, key(name)) else None
 
 
 def may_be_shared(column: str) -> bool:
@@ -154,7 +158,10 @@ def find_animals(
         return Animals(None, ids, tuple(notes))
     notes = notes if blank and ranks[blank[0]] < ranks[column] else []
     _check_rivals(frame, tracks, ids, {each: ranks[each] for each in usable}, bool(twice))
-    if ranks[column] > 0 and not matching([column], *ANIMAL_NAMES, *TAG_NAMES) and not layout.name:
+    if ranks[column] >= _UNSURE:
+        if len(set(ids)) > 1 and not _makes_tracks(frame[column], tracks, np.zeros(len(ids))):
+            answers = [Answer.of_columns(frame, id=column), ONE_ANIMAL_EACH]
+            raise Question.of(f"It is unclear whether {column!r} names the animal.", answers)
         notes.append(_note(f"{column!r} was taken for the animal. If it is not"))
     if (share := np.mean(ids[tracks.among] == "") if tracks.among.any() else 0) > 0.1:
         notes.append(
@@ -172,7 +179,7 @@ def _ranked_columns(frame: pd.DataFrame, layout: Layout, tracks: Tracks, prefer_
     """The columns that could name the animal, best first, each with its rank."""
     ranks: dict[str, float] = {name: _rank(name) or 0 for name in id_columns(frame)}
     groups = [name for name in matching(frame, _GROUP) if frame[name].nunique() > 1]
-    ranks |= {name: 99 for name in groups if name not in ranks}
+    ranks |= {name: _UNSURE + 1 for name in groups if name not in ranks}
     # A column that the user has added under a heading such as AnimalID still comes before the maker's.
     for wanted, rank in ((layout.animal, ANIMAL_NAMES.index(_ID)), (layout.tag, len(ANIMAL_NAMES))):
         for place, name in enumerate(present(frame, wanted)):
@@ -182,11 +189,11 @@ def _ranked_columns(frame: pd.DataFrame, layout: Layout, tracks: Tracks, prefer_
     usable: dict[str, float] = {}
     for name in sorted(ranks, key=ranks.__getitem__):
         column = frame[name][tracks.among]
-        vague = matching([name], _MAY_NUMBER_ROWS) or ranks[name] >= len(ANIMAL_NAMES) + len(TAG_NAMES)
+        vague = matching([name], _MAY_NUMBER_ROWS) or ranks[name] >= _UNSURE
         if column.notna().any() and not (vague and numbers_rows(column)):
             share = _blank_share(frame[name], tracks)
             partly_named = share > 0 and matching([name], TAG_NAMES[0])  # the tag's number then serves better
-            usable |= {name: ranks[name] + 50 * bool(partly_named)} if share < 1 else {}
+            usable |= {name: _UNSURE - 1 if partly_named else ranks[name]} if share < 1 else {}
     return dict(sorted(usable.items(), key=lambda item: item[1]))
 
 
@@ -201,7 +208,7 @@ def _check_rivals(
     column, *others = ranks
     shared = may_be_shared(column) and ranks[column] == int(ranks[column])  # unless a layout names it
     rivals = []
-    for other in (name for name in others if not matching([name], _GROUP)):
+    for other in (name for name in others if ranks[name] < _UNSURE or ranks[name] == ranks[column]):
         cells = frame[other]
         if ranks[other] == ranks[column] or (shared and matching([other], _ID)):
             rivals += [] if _same_groups(ids[tracks.among], cells[tracks.among]) else [other]
@@ -246,29 +253,34 @@ def _unnamed_candidates(
     frame: pd.DataFrame, tracks: Tracks, ids: NDArray[Any], judged: Iterable[str]
 ) -> tuple[list[str], list[str]]:
     """The columns of any heading that are likely to identify animals, and those that just possibly do."""
-    known = {*judged, *(name for pair in coordinate_pairs(frame) for name in (pair.x, pair.y))}
+    coordinates = {name for pair in coordinate_pairs(frame) for name in (pair.x, pair.y)}
     likely, possible = [], []
-    for name in sorted((name for name in frame if name not in known), key=_is_trait):
-        if (
-            is_time_name(name)
-            or matching([name], _MEASUREMENT)
-            or not _holds_labels(frame[name][tracks.among])
-        ):
+    for name in sorted((name for name in frame if name not in {*judged, *coordinates}), key=_is_trait):
+        cells = frame[name][tracks.among]
+        if is_time_name(name) or matching([name], _MEASUREMENT) or not _holds_labels(cells):
             continue
-        cells, evidence = frame[name][tracks.among], tracks.evidence(ids, frame[name])
-        if _is_trait(name):  # even the patches of one range shorten steps, by the root of their number
-            separate = evidence.step_ratio * np.sqrt(evidence.n_tracks) < 0.5
-            is_likely = evidence.alternates and (separate or evidence.own_schedules)
-            is_possible = evidence.successive and tracks.has_times
-        else:
-            pasted = np.all(np.diff(pd.factorize(cells)[0]) >= 0)  # downloads, one below the other
-            separate = evidence.step_ratio < min(0.75, 1 - 2 / np.sqrt(len(cells)))
-            is_likely = evidence.alternates and (separate or evidence.own_schedules or pasted)
-            is_likely = is_likely or evidence.successive or cells_match(cells, _SERIAL).all()
-            is_possible = not cells_match(cells, r"[-+]?[\d.,]+").any()
-        likely += [name] if is_likely else []
-        possible += [name] if is_possible else []
+        comes_first = name == frame.columns[0] and bool(coordinates)  # where people put the id
+        if _makes_tracks(frame[name], tracks, ids) or (comes_first and not _is_trait(name)):
+            likely.append(name)
+        elif _is_trait(name):
+            possible += [name] * (tracks.has_times and tracks.evidence(ids, frame[name]).successive)
+        elif not cells_match(cells, r"\d\d?").any():
+            possible.append(name)
     return likely, possible
+
+
+def _makes_tracks(column: pd.Series, tracks: Tracks, ids: NDArray[Any]) -> bool:
+    """Whether a column seems to divide the supposed animals into several. A trait needs stronger signs."""
+    cells, evidence = column[tracks.among], tracks.evidence(ids, column)
+    if _is_trait(
+        str(column.name)
+    ):  # even the patches of one range shorten steps, by the root of their number
+        separate = evidence.step_ratio * np.sqrt(evidence.n_tracks) < 0.5
+        return evidence.alternates and bool(separate or evidence.own_schedules)
+    pasted = np.all(np.diff(pd.factorize(cells)[0]) >= 0)  # downloads, one below the other
+    separate = evidence.step_ratio < min(0.75, 1 - 2 / np.sqrt(len(cells)))
+    side_by_side = evidence.alternates and (separate or evidence.own_schedules or pasted)
+    return bool(side_by_side or evidence.successive or cells_match(cells, _SERIAL).all())
 
 
 def _holds_labels(cells: pd.Series) -> bool:
@@ -277,6 +289,8 @@ def _holds_labels(cells: pd.Series) -> bool:
         return bool(cells.nunique() > 1)
     if cells.dtype.kind in "bMm" or not cells.notna().mean() > 0.9:
         return False
+    if cells.dtype.kind in "fi" and (cells.min() < 0 or (cells.min() < 100 and (cells % 1 > 0).any())):
+        return False  # a measurement, unlike a radio frequency such as 150.12
     try:
         return 2 <= cells.nunique() <= len(cells) / 4 and not cells_match(cells, _NO_LABEL).all()
     except TypeError:  # cells that hold lists

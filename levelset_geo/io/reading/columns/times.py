@@ -49,6 +49,7 @@ SAMPLE_ROWS = 300  # on which the candidates are tried
 MAX_CANDIDATES = 24
 _DATE_CELL = f"(?:{DATE})(?:[ t,_].*)?"
 _CLOCK_CELL = rf"(?:(?:{DATE})[ t,_]+)?\d\d?:\d\d[-+\d:. apmz]*"
+_FULL_ISO = r"\d{4}-\d\d-\d\d[ T](?!00:00)\d\d:\d\d.*"
 _NAMELESS = r"(?:column|unnamed|field|v)\d+"
 
 
@@ -104,6 +105,9 @@ def find_times(
 
 def _read_best(frame: pd.DataFrame, among: Mask, settings: TimeSettings) -> Times:
     """Read the candidates of the best rank, which must agree."""
+    named = [name for name in frame if is_time_name(name)]
+    if len(named) == 1 and any(re.fullmatch(_FULL_ISO, str(cell)) for cell in frame[named[0]].array[:3]):
+        return _read(frame, {"date": named[0]}, among, settings)  # most files, which need no search
     rows = np.flatnonzero(among) if among.any() else np.arange(len(frame))
     sample = frame.iloc[rows[:: len(rows) // SAMPLE_ROWS + 1]]
     if headings := _headings_for_dates(sample):

@@ -283,10 +283,14 @@ def _parsed(text: str, shape: TextShape, is_text: Callable[[str], bool]) -> pd.D
 
 def _data_rows(frame: pd.DataFrame, needed: str) -> pd.DataFrame:
     """Drop what is no row of data: totals at the end, empty rows, comments and repeats of the header."""
-    labels = frame.iloc[-5:, 0].astype(str)
-    if len(totals := labels.index[labels.str.fullmatch(_TOTAL, na=False) & ~labels.duplicated(keep=False)]):
-        frame = frame.drop(index=totals)
+    last = [str(cell) for cell in frame[frame.columns[0]].array[-5:]]
+    if totals := [
+        n - len(last) for n, cell in enumerate(last) if re.fullmatch(_TOTAL, cell) and last.count(cell) == 1
+    ]:
+        frame = frame.drop(index=frame.index[totals])
     column = frame[needed]
+    if column.dtype.kind in "fi" and not column.hasnans:
+        return frame
     if column.dtype.kind == "O" and (others := column.isin(frame.columns.drop(needed))).any():
         raise InputError(
             f"Data row {others.idxmax() + 1} is a second header, with the columns in another order. "
