@@ -7,7 +7,7 @@ from .core.tracks.residency import DOUBTFUL
 from .core.work import advance, checkpoint, chunks, stage, working
 from .datasets import example
 from .errors import Cancelled, InputError, LevelsetError, Named, Note, OutputError, spelled
-from .io.csv_text import defused
+from .io.csv_text import escape_formula
 from .io.ownership import require_our_rasters
 from .io.reading.columns.coordinate_systems import METRES
 from .io.reading.files import read_tracking
@@ -20,8 +20,8 @@ from .options import CELL_SIZE, CLEANING, EXAMPLE, LIKE, OUTPUT_CRS, READING, TH
 from .output import qml, styles
 from .output.digest import digest
 from .output.export import drawing_order, export_rasters, isopleth_layer, off_grid_percents, surface_layer
-from .output.labels import outline_text, titles
-from .output.theme import hue
+from .output.labels import estimator_titles, outline_text
+from .output.theme import animal_colour
 from .study import review
 from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on

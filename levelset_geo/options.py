@@ -28,7 +28,7 @@ Kind = Literal[
     "text", "texts", "column", "file", "crs", "classes", "surface",
 ]  # fmt: skip
 # These are checked by the code that takes them.
-PASSED_ON = ("text", "texts", "column", "file", "crs", "classes", "surface")
+UNCHECKED_KINDS = ("text", "texts", "column", "file", "crs", "classes", "surface")
 
 
 def checked_level(level: Any) -> float:
@@ -83,7 +83,7 @@ class Option:
         """Return the value in its own type, or refuse it. Numbers may be given as text."""
         if isinstance(value, str) and value.strip().lower() in self.choices:
             return value.strip().lower()
-        if self.kind in PASSED_ON or isinstance(value, UnreadPolygon):
+        if self.kind in UNCHECKED_KINDS or isinstance(value, UnreadPolygon):
             return value
         if self.kind == "levels":
             return checked_levels(value)
@@ -128,7 +128,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 # Keywords that mean the same in every function.
-COMMON = {
+COMMON_KEYWORDS = {
     "overwrite": ("bool", "Replace what is there. An input is never replaced."),
     "workers": ("int, optional", "The most cores to use. Left out, all, or as many as made the ranges."),
     "executor": ("concurrent.futures.Executor, optional", "Does the work on groups, as on a Dask cluster."),
@@ -143,7 +143,7 @@ COMMON = {
     ),
     "reference": ("str, optional", "The class that the others' means are divided by. Left out, the first."),
 }
-TYPE_WORDS = {
+DOCSTRING_TYPES = {
     "integer": "int",
     "number": "float",
     "numbers": "list of float",
@@ -160,11 +160,13 @@ TYPE_WORDS = {
 
 
 def documented(options: Iterable[Option] = ()) -> Callable[[Function], Function]:
-    """Complete a docstring's Parameters from `options` and the `COMMON` keywords, where it lacks them."""
+    """Complete a docstring's Parameters from `options` and `COMMON_KEYWORDS`, where it lacks them."""
 
     def decorate(function: Any) -> Any:
         keywords = _keywords(function, options)
-        known = COMMON | {each.name: (TYPE_WORDS.get(each.kind, "str"), each.help) for each in options}
+        known = COMMON_KEYWORDS | {
+            each.name: (DOCSTRING_TYPES.get(each.kind, "str"), each.help) for each in options
+        }
         start, returns, end = (inspect.getdoc(function) or "").partition("\n\nReturns\n")
         summary, _, written = start.partition("\n\nParameters\n----------")
         entries = {

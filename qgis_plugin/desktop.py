@@ -18,7 +18,7 @@ from levelset_geo.hosting import Question, qml
 from .choice_box import ChoiceBoxes
 from .layers.loading import remember_styles
 from .panel.dock import Panel
-from .panel.passing_layer import passing_layers
+from .panel.passing_layer import preview_layers
 from .question_dialog import QuestionDialog
 from .resources import MAIN_TOOL, PROVIDER, TITLE, icon_path, manual_url, tr
 from .tools import every_tool
@@ -35,7 +35,7 @@ class Desktop:
         self.boxes = ChoiceBoxes()
         QgsGui.processingGuiRegistry().addParameterWidgetFactory(self.boxes)
         QgsProject.instance().layersAdded.connect(remember_styles)
-        iface.projectRead.connect(_drop_passing_layers)
+        iface.projectRead.connect(_drop_preview_layers)
         questions.asked.connect(_ask)
         self.menus = {group: QMenu(title) for group, title in GROUPS.items() if group != "start"}
         self._add("panel", tr("Panel"), self.show_panel)
@@ -61,7 +61,7 @@ class Desktop:
         if "processing" not in plugins:
             self.iface.messageBar().pushWarning(TITLE, tr("Turn on Processing in the Plugin Manager first."))
             return
-        given = _to_print(self.iface) if tool == "printmaps" else parameters
+        given = _print_parameters(self.iface) if tool == "printmaps" else parameters
         dialog = import_module("processing").createAlgorithmDialog(f"{PROVIDER}:{tool}", given)
         self.dialogs = [*(other for other in self.dialogs if not sip.isdeleted(other)), dialog]
         dialog.show()
@@ -76,7 +76,7 @@ class Desktop:
             self.panel.rest()
             self.iface.removeDockWidget(self.panel)
             sip.delete(self.panel)
-        _retire_dialogs()
+        _delete_dialogs()
         for action in self.actions.values():
             self.iface.removePluginVectorMenu(TITLE, action)
             self.iface.removeToolBarIcon(action)
@@ -84,7 +84,7 @@ class Desktop:
         for menu in self.menus.values():
             self.iface.removePluginVectorMenu(TITLE, menu.menuAction())
         questions.asked.disconnect(_ask)
-        self.iface.projectRead.disconnect(_drop_passing_layers)
+        self.iface.projectRead.disconnect(_drop_preview_layers)
         QgsProject.instance().layersAdded.disconnect(remember_styles)
         QgsGui.processingGuiRegistry().removeParameterWidgetFactory(self.boxes)
 
@@ -111,14 +111,14 @@ def _run_again(dialog: Any, answer: dict[str, Any]) -> None:
     dialog.runButton().click()
 
 
-def _drop_passing_layers() -> None:
+def _drop_preview_layers() -> None:
     """A project that was saved while the panel was open has them, empty."""
-    QgsProject.instance().removeMapLayers([layer.id() for layer in passing_layers()])
+    QgsProject.instance().removeMapLayers([layer.id() for layer in preview_layers()])
 
 
-def _to_print(iface: Any) -> dict[str, Any]:
+def _print_parameters(iface: Any) -> dict[str, Any]:
     """The topmost ranges on the map, over those of its layers that are no results or points."""
-    shown = [layer for layer in iface.mapCanvas().layers() if layer not in passing_layers()]
+    shown = [layer for layer in iface.mapCanvas().layers() if layer not in preview_layers()]
     vectors = [layer for layer in shown if layer.type() == Qgis.LayerType.Vector]
     ranges = [layer.id() for layer in vectors if is_printable(layer)]
     points = [layer for layer in vectors if layer.geometryType() == Qgis.GeometryType.Point]
@@ -126,7 +126,7 @@ def _to_print(iface: Any) -> dict[str, Any]:
     return {"INPUT": ranges[0], "BACKGROUND": [key for key in beneath if key not in ranges]} if ranges else {}
 
 
-def _retire_dialogs() -> None:
+def _delete_dialogs() -> None:
     """QGIS crashes if a tool's dialog, open or closed, is used once its provider has gone.
 
     They are found by what they can do: from QGIS 4.2 they are widgets, and may be docked.

@@ -49,7 +49,7 @@ class Plugin:
 class Provider(QgsProcessingProvider):
     def __init__(self) -> None:
         super().__init__()
-        self.problem = requirements.unmet()
+        self.problem = requirements.unmet_requirements()
 
     def id(self) -> str:
         return PROVIDER

@@ -9,7 +9,7 @@ from pathlib import Path
 from .resources import tr
 
 PYTHON = (3, 11)
-FLOORS = {
+MINIMUM_VERSIONS = {
     "numpy": "1.26",
     "scipy": "1.11",
     "shapely": "2.0",
@@ -19,17 +19,20 @@ FLOORS = {
 }
 
 
-def unmet() -> str:
+def unmet_requirements() -> str:
     """Say what this QGIS lacks and what to do, or nothing if all is well."""
     if sys.version_info < PYTHON:
         return tr(
             "This needs Python {0}.{1} or later, and this QGIS has {2}.{3}. Install the current QGIS from "
             "qgis.org, which includes all that is needed."
         ).format(*PYTHON, *sys.version_info[:2])
-    faults = {name: fault for name in FLOORS if (fault := _fault(name))}
+    faults = {name: fault for name in MINIMUM_VERSIONS if (fault := _fault(name))}
     if not faults:
         return ""
-    wanted = [tr("{} {} or later ({})").format(name, FLOORS[name], fault) for name, fault in faults.items()]
+    wanted = [
+        tr("{} {} or later ({})").format(name, MINIMUM_VERSIONS[name], fault)
+        for name, fault in faults.items()
+    ]
     return tr("This needs the Python package {}. {} Then restart QGIS.").format(
         "; ".join(wanted), advice(list(faults), platform())
     )
@@ -44,7 +47,7 @@ def platform() -> str:
 
 def advice(packages: list[str], platform: str) -> str:
     system = " ".join(f"python3-{name}" for name in packages).replace("_", "-")
-    pinned = " ".join(f'"{name}>={FLOORS[name]}"' for name in packages)
+    pinned = " ".join(f'"{name}>={MINIMUM_VERSIONS[name]}"' for name in packages)
     steps = {
         "win32": tr(
             "Install the current QGIS from qgis.org, which includes it; or run OSGeo4W Setup, choose "
@@ -71,7 +74,7 @@ def _fault(name: str) -> str:
         return tr("it is not installed")
     except Exception as error:  # a build for another NumPy or GEOS fails in many ways
         return tr("it fails to load: {}").format(error)
-    return tr("{} is installed").format(found) if _release(found) < _release(FLOORS[name]) else ""
+    return tr("{} is installed").format(found) if _release(found) < _release(MINIMUM_VERSIONS[name]) else ""
 
 
 def _release(version: str) -> list[int]:

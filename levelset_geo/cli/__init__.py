@@ -15,8 +15,8 @@ from .. import __version__
 from ..errors import LevelsetError, printable
 from .commands import demo, estimate, example, inspect
 
-INTERRUPTED = 130
-STOPPING = (signal.SIGINT, signal.SIGTERM)
+EXIT_INTERRUPTED = 130
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 THREAD_LIMITS = (
     *(f"{name}_NUM_THREADS" for name in ("OPENBLAS", "MKL", "BLIS", "OMP")),
     "VECLIB_MAXIMUM_THREADS",
@@ -48,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         sys.exit(commands.main(list(arguments) or ["--help"], "levelset-geo", standalone_mode=False))
     except (click.Abort, KeyboardInterrupt):
-        _fail("Stopped.", INTERRUPTED)
+        _fail("Stopped.", EXIT_INTERRUPTED)
     except click.ClickException as error:
         _fail(f"Error: {error.format_message()} See --help.", error.exit_code)
     except (LevelsetError, OSError) as error:
@@ -68,14 +68,14 @@ def _tune_process() -> None:
     gc.set_threshold(100_000)  # the libraries and the map make many lasting objects, and little garbage
     atexit.register(gc.freeze)  # or Python goes through them all once more as it exits
     atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)  # a late Ctrl-C would print a traceback
-    for number in STOPPING:
+    for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
 
 
 def _stop(*_: object) -> NoReturn:
     """Stop once. A second Ctrl-C must not break off the removal of half-written files."""
-    for number in STOPPING:
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
 

@@ -18,7 +18,7 @@ from ..request import Request
 from ..study.analyses import ANALYSES, asked_for, switches
 from ..study.settings import STUDY
 from . import help
-from .options import Command, method_options, taking
+from .options import Command, add_options, method_options
 
 CONNECTION_SECONDS = 10
 QUIET = Option("quiet", "flag", "Quiet", "Print only warnings and errors.")
@@ -58,16 +58,16 @@ folder_option = click.option(
 
 
 def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    return taking(READING, help.READING)(taking(CLEANING, help.CLEANING)(command))
+    return add_options(READING, help.READING)(add_options(CLEANING, help.CLEANING)(command))
 
 
 def study_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for add in (
-        taking(method_options()),
-        taking([WORKERS, SCHEDULER], help.CORES),
-        taking(switches().values(), help.ANALYSES),
-        taking([*OUTPUT, QUIET], help.OUTPUT),
-        taking(STUDY.values()),
+        add_options(method_options()),
+        add_options([WORKERS, SCHEDULER], help.CORES),
+        add_options(switches().values(), help.ANALYSES),
+        add_options([*OUTPUT, QUIET], help.OUTPUT),
+        add_options(STUDY.values()),
         folder_option,
     ):
         command = add(command)
@@ -134,7 +134,7 @@ def inspect(files: list[str], **options: Any) -> None:
 @click.command()
 @folder_option
 @click.option("--overwrite", is_flag=True, help="Replace earlier files in the folder.")
-@taking([EXAMPLE])
+@add_options([EXAMPLE])
 def example(folder: Path, overwrite: bool, study: str) -> None:
     """Write simulated collar files to practise on.
 

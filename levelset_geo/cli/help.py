@@ -44,7 +44,7 @@ FIRST_PAGE = {
 }
 
 
-class Sectioned(click.Option):
+class SectionedOption(click.Option):
     """An option that is listed under a heading."""
 
     def __init__(self, *arguments: Any, section: str, **settings: Any) -> None:

@@ -55,13 +55,17 @@ class Command(click.Command):
                 context.exit()
 
 
-def taking(options: Iterable[Option], section: str = help.MAIN) -> Callable[..., Any]:
+def add_options(options: Iterable[Option], section: str = help.MAIN) -> Callable[..., Any]:
     """Add options to a command. Most values stay text: the library checks them, as it does in Python."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(list(options)):
             flags, settings = _declaration(option)
-            settings |= {"cls": help.Sectioned, "section": option.section or section, "help": option.help}
+            settings |= {
+                "cls": help.SectionedOption,
+                "section": option.section or section,
+                "help": option.help,
+            }
             command = click.option(*flags, **settings)(command)
         return command
 

@@ -68,7 +68,7 @@ def print_notes(ranges: "Results", on_files: list[Note]) -> None:
 
 
 def _areas(study: "Study") -> list[Row]:
-    from ..output.labels import interval_of, is_doubtful, significant
+    from ..output.labels import format_significant, interval_of, is_doubtful
 
     several_kinds = len({range_.kind for range_ in study.ranges}) > 1
     any_doubt = any(map(is_doubtful, study.ranges))
@@ -78,10 +78,10 @@ def _areas(study: "Study") -> list[Row]:
         for outline in range_.outlines:
             name = f"{outline.level:g}%" if outline.level else f">={outline.threshold:g}"
             if "volume_km3" in outline.extras:
-                row[f"{name} km3"] = significant(outline.extras["volume_km3"])
+                row[f"{name} km3"] = format_significant(outline.extras["volume_km3"])
                 row[f"{name} metres"] = "{z_min:,.0f} to {z_max:,.0f}".format_map(outline.extras)
             else:
-                row[f"{name} km2"] = significant(outline.polygon.area / 1e6)
+                row[f"{name} km2"] = format_significant(outline.polygon.area / 1e6)
             if "low_km2" in study.columns:
                 row[f"{name} interval"] = _cell(*(end / 1e6 for end in interval_of(outline) or ()))
             if "heldout" in study.columns:
@@ -112,9 +112,11 @@ def _class_means(rows: list[Row]) -> list[Row]:
 
 def _cell(*values: float) -> str:
     """A number or an interval, or a dash if it is not known."""
-    from ..output.labels import significant
+    from ..output.labels import format_significant
 
-    return " to ".join(map(significant, values)) if values and not any(map(math.isnan, values)) else "-"
+    return (
+        " to ".join(map(format_significant, values)) if values and not any(map(math.isnan, values)) else "-"
+    )
 
 
 def _echo(text: str, *, err: bool = False) -> None:

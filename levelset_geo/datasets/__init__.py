@@ -93,10 +93,10 @@ def write_example_files(
     """
     import geopandas
 
-    from ..io.projections import WGS84, converted
+    from ..io.projections import WGS84, reproject_layer
 
     folder, study = Path(folder).expanduser(), EXAMPLE.checked(study)
-    fixes = converted(example_fixes(study=study), WGS84)
+    fixes = reproject_layer(example_fixes(study=study), WGS84)
     with staging(folder, overwrite=overwrite) as scratch:
         if study == "residents":
             write_collar_files(fixes, scratch)
@@ -104,7 +104,7 @@ def write_example_files(
             table = fixes.assign(longitude=fixes.geometry.x.round(6), latitude=fixes.geometry.y.round(6))
             table.drop(columns="geometry").to_csv(scratch / "fixes.csv", index=False)
         if study == "colony":
-            land = converted(
+            land = reproject_layer(
                 geopandas.GeoDataFrame(geometry=list(colony.land().geoms), crs=colony.EPSG), WGS84
             )
             (scratch / "land.geojson").write_text(land.to_json(), encoding="utf-8")

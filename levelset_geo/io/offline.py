@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..errors import InputError
 
-LOOKED_AT = 2**16  # bytes; GDAL tells a format by fewer
+HEADER_BYTES = 2**16  # bytes; GDAL tells a format by fewer
 
 _VIRTUAL = re.compile(rb"(?i)<(VRTDataset|OGRVRTDataSource)")
 _SOURCE = re.compile(rb"(?is)<(SourceFilename|SourceDataset|SrcDataSource)\b[^>]*>(.*?)</\1")
@@ -46,9 +46,9 @@ def require_no_fetching(path: Path) -> None:
 def _sources(path: Path) -> set[str]:
     """The files that this one is made of, if it is virtual."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if not _VIRTUAL.search(content[:LOOKED_AT]):
-            if _refers_elsewhere(content):
-                raise _elsewhere(path)
+        if not _VIRTUAL.search(content[:HEADER_BYTES]):
+            if _refers_to_remote_data(content):
+                raise _remote_data_error(path)
             return set()
         # rasterio and pyogrio each have their own PROJ, and neither can take it off the network.
         if os.environ.get("PROJ_NETWORK", "").upper() in ("ON", "YES", "TRUE") and _REPROJECTS.search(
@@ -61,23 +61,23 @@ def _sources(path: Path) -> set[str]:
         names = {html.unescape(os.fsdecode(name)).strip() for _, name in _SOURCE.findall(content)}
     names = {(part[1] or part[2]) if (part := _WITHIN.fullmatch(name)) else name for name in names}
     if any(map(_NO_PATH.search, names)):
-        raise _elsewhere(path)
+        raise _remote_data_error(path)
     return names
 
 
-def _elsewhere(path: Path) -> InputError:
+def _remote_data_error(path: Path) -> InputError:
     return InputError(f"{path.name} refers to data elsewhere, which is never fetched. Export a copy of it.")
 
 
-def _refers_elsewhere(content: mmap.mmap) -> bool:
+def _refers_to_remote_data(content: mmap.mmap) -> bool:
     """Whether it describes a service, has a virtual table, or links to its CRS."""
-    if _SERVICE.search(content[:LOOKED_AT]) and b"\0" not in content[:16]:
+    if _SERVICE.search(content[:HEADER_BYTES]) and b"\0" not in content[:16]:
         return True
     if content[:6] == b"SQLite":
         return bool(re.search(rb"(?i)VirtualOGR", content))
     for match in re.finditer(rb'(?i)"crs"\s*:\s*(?=\{)', content if b"{" in content[:256] else b""):
         with suppress(ValueError):
-            start = content[match.end() : match.end() + LOOKED_AT].decode(errors="replace")
+            start = content[match.end() : match.end() + HEADER_BYTES].decode(errors="replace")
             if re.search(r'(?i)"type": "(link|url)', json.dumps(json.JSONDecoder().raw_decode(start)[0])):
                 return True
     return False

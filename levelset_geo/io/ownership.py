@@ -68,14 +68,14 @@ def write_record(folder: Path) -> None:
 
 def own_files(folder: Path) -> set[Path]:
     """The files that a run wrote and that are still as it left them, each as ``folder / name``."""
-    recorded = {path: digest for path, digest in _recorded(folder).items() if _lies_in(folder, path)}
-    changed = {path for path, digest in recorded.items() if not _still_has(path, digest)}
+    recorded = {path: digest for path, digest in _recorded_digests(folder).items() if _lies_in(folder, path)}
+    changed = {path for path, digest in recorded.items() if not _matches_digest(path, digest)}
     # A Shapefile with one edited part is the user's as a whole.
     theirs = [parts for parts in map(with_sidecars, recorded) if changed.intersection(parts)]
     return set(recorded).difference(*theirs)
 
 
-def _recorded(folder: Path) -> dict[Path, str]:
+def _recorded_digests(folder: Path) -> dict[Path, str]:
     try:
         record = json.loads((folder / RECORD).read_bytes())
         newer = record["version"] > VERSION
@@ -84,10 +84,10 @@ def _recorded(folder: Path) -> dict[Path, str]:
         return {}  # a missing or damaged record vouches for nothing
     if newer:
         raise OutputError(f"A newer levelset-geo wrote {folder}. Upgrade, or choose another folder.")
-    return {folder / name: digest for name, digest in digests.items() if _leads_down(name)}
+    return {folder / name: digest for name, digest in digests.items() if _is_relative_path(name)}
 
 
-def _leads_down(name: str) -> bool:
+def _is_relative_path(name: str) -> bool:
     path = PureWindowsPath(name)  # it knows both slashes, and drives
     return name.isprintable() and not path.anchor and ".." not in path.parts
 
@@ -100,7 +100,7 @@ def _lies_in(folder: Path, path: Path) -> bool:
         return False
 
 
-def _still_has(path: Path, digest: str) -> bool:
+def _matches_digest(path: Path, digest: str) -> bool:
     journal = path.with_name(f"{path.name}-wal")  # holds a GeoPackage's latest edits
     try:
         return _digest(path) == digest and not (journal.exists() and journal.stat().st_size)

@@ -62,7 +62,7 @@ def transform(source: Any, target: Any) -> Transform:
     return way
 
 
-def converted(layer: geopandas.GeoDataFrame, crs: Any) -> geopandas.GeoDataFrame:
+def reproject_layer(layer: geopandas.GeoDataFrame, crs: Any) -> geopandas.GeoDataFrame:
     """A layer in another CRS. Use it in place of ``to_crs``, which may go over the network."""
     return layer.set_geometry(
         shapely.transform(layer.geometry.to_numpy(), transform(layer.crs, crs)), crs=crs

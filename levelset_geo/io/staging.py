@@ -15,7 +15,7 @@ from .ownership import RECORD, is_users_style, with_sidecars
 SCRATCH = ".writing-"
 
 
-def identities(paths: Iterable[Path]) -> set[object]:
+def file_identities(paths: Iterable[Path]) -> set[object]:
     """What tells existing files apart, under whatever spelling or link they are named."""
     found: set[object] = set()
     for path in paths:
@@ -27,11 +27,11 @@ def identities(paths: Iterable[Path]) -> set[object]:
 
 def require_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse to write where something is already, unless `overwrite` is set and it can and may go."""
-    read = identities(inputs)
+    read = file_identities(inputs)
     for path in filter(os.path.lexists, paths):
         if path.is_dir():
             raise OutputError(f"Cannot write {path}: a folder has that name.")
-        if identities([path]) & read:
+        if file_identities([path]) & read:
             raise OutputError(f"{path} is an input, and would be lost. Write the results somewhere else.")
         if not overwrite:
             advice = "Choose another name, or replace it with "
@@ -46,10 +46,10 @@ def require_closed(path: Path) -> None:
             path.open("r+b").close()
             path.replace(path)
         except PermissionError as error:
-            raise _in_use(path) from error
+            raise _in_use_error(path) from error
 
 
-def _in_use(path: Path) -> OutputError:
+def _in_use_error(path: Path) -> OutputError:
     return OutputError(
         f"Cannot replace {path}: it is open in another program, such as Excel or a GIS, or it is "
         "read-only. Close it, and try again."
@@ -127,7 +127,7 @@ def _scratch_in(folder: Path) -> Iterator[tuple[Path, Path]]:
     try:
         with _lock_of(scratch).open("xb") as lock:
             with suppress(OSError):  # where a drive has no locks, nobody can take one to clear this either
-                _take(lock)
+                _acquire_lock(lock)
             for name in ("new", "old"):
                 (scratch / name).mkdir(parents=True)
             yield scratch / "new", scratch / "old"
@@ -142,7 +142,7 @@ def _clear_leftovers(folder: Path) -> None:
             if scratch.is_symlink() or {path.name for path in scratch.iterdir()} - {"new", "old"}:
                 continue
             with _lock_of(scratch).open("ab") as lock:
-                _take(lock)
+                _acquire_lock(lock)
             _remove(scratch)
 
 
@@ -150,7 +150,7 @@ def _lock_of(scratch: Path) -> Path:
     return scratch.with_name(f"{scratch.name}.lock")
 
 
-def _take(lock: BinaryIO) -> None:
+def _acquire_lock(lock: BinaryIO) -> None:
     """Lock a file until it is closed. Raises OSError if another run has it."""
     if sys.platform == "win32":
         import msvcrt
@@ -184,7 +184,7 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
                 try:
                     source.replace(target)
                 except PermissionError as error:
-                    raise _in_use(min(source, target, key=lambda path: len(path.parts))) from error
+                    raise _in_use_error(min(source, target, key=lambda path: len(path.parts))) from error
     except BaseException:
         for source, target in reversed(done):
             if not os.path.lexists(source):

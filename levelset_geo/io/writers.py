@@ -58,11 +58,11 @@ def write_layer(frame: GeoDataFrame, path: Path) -> None:
     if format == "parquet":
         frame.to_parquet(content)
     else:
-        _through_gdal(frame, content, path, format)
+        _write_with_gdal(frame, content, path, format)
     path.write_bytes(content.getbuffer())
 
 
-def _through_gdal(frame: GeoDataFrame, content: io.BytesIO, path: Path, format: str) -> None:
+def _write_with_gdal(frame: GeoDataFrame, content: io.BytesIO, path: Path, format: str) -> None:
     options = dict(_GDAL_OPTIONS[format])
     if format in LONLAT_FORMATS:
         frame = _with_names(frame) if format == "kml" else frame

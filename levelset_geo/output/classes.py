@@ -13,9 +13,9 @@ from shapely import MultiPolygon
 from ..study.analyses import Row
 from ..study.analyses.population import animals_in
 from .figures import fonts_for
-from .labels import significant
-from .panels import Look, draw_map
-from .theme import INK, hue
+from .labels import format_significant
+from .panels import MapOptions, draw_map
+from .theme import INK, animal_colour
 
 MOST_ANIMALS = 40  # each with a line of its own; more are dots on their class's line
 
@@ -33,7 +33,7 @@ def draw_forest(figure: Figure, rows: Sequence[Row]) -> None:
         names: dict[float, tuple[str, bool]] = {}
         line = 0.0
         for row in (row for row in rows if row["level"] == level):
-            colour = hue(row["class"])
+            colour = animal_colour(row["class"])
             for animal, (area, low, high) in row["animals"].items():
                 if is_full:
                     axes.plot([low, high], [line, line], color=colour, linewidth=0.8)
@@ -64,8 +64,12 @@ def _summary(row: Row) -> str:
     """The class's mean and interval, and under it any ratio."""
 
     def with_interval(value: str, low: str, high: str) -> str:
-        ends = f" ({significant(row[low])} to {significant(row[high])})" if np.isfinite(row[low]) else ""
-        return significant(row[value]) + ends
+        ends = (
+            f" ({format_significant(row[low])} to {format_significant(row[high])})"
+            if np.isfinite(row[low])
+            else ""
+        )
+        return format_significant(row[value]) + ends
 
     ratio = f"\nratio {with_interval('ratio', 'ratio_low', 'ratio_high')}"
     return with_interval("mean_km2", "low_km2", "high_km2") + ratio * (row["class"] != row["against"])
@@ -73,7 +77,7 @@ def _summary(row: Row) -> str:
 
 def draw_population(figure: Figure, rows: Sequence[Row]) -> None:
     ranges = {row["class"]: row["range_"] for row in rows}
-    draw_map(figure, list(ranges.values()), "panels", Look(fixes=False))
+    draw_map(figure, list(ranges.values()), "panels", MapOptions(fixes=False))
 
 
 def draw_corridors(figure: Figure, rows: Sequence[Row]) -> None:
@@ -88,7 +92,7 @@ def draw_corridors(figure: Figure, rows: Sequence[Row]) -> None:
             polygon = own.get(animals_in(share, count), {}).get("in_metres", MultiPolygon())
             outlines.append(widest._replace(polygon=polygon, extras=widest.extras | {"animal_pct": share}))
         ranges.append(replace(range_, outlines=outlines))
-    draw_map(figure, ranges, "panels", Look(fixes=False))
+    draw_map(figure, ranges, "panels", MapOptions(fixes=False))
 
 
 def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:
@@ -99,7 +103,7 @@ def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:
     axes, curves, names = figure.subplots(), [], []
     for name, own in groupby((row for row in rows if row["level"] == level), lambda row: row["class"]):
         points = np.transpose([(row["n_animals"], row["inside_pct"]) for row in own])
-        curves += axes.plot(*points, "o-", markersize=3, linewidth=1, color=hue(name))
+        curves += axes.plot(*points, "o-", markersize=3, linewidth=1, color=animal_colour(name))
         names.append(name)
     axes.axhline(level, color=INK, linewidth=0.8, linestyle="--")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -7,7 +7,7 @@ from ..core.tracks.residency import BRIEF, CENTRAL, MOVING
 from ..errors import Note
 from ..study.groups import Group
 from ..study.ranges import Range, Skipped, Study
-from .labels import counted
+from .labels import format_count
 
 MOST_NAMED = 8  # groups in one line
 MOST_JOINED = 3  # notes of one kind in one line
@@ -54,7 +54,7 @@ def digest(study: Study, more: Iterable[Note] = ()) -> list[Note]:
     for kind, notes in by_kind.items():
         parts = [part for note in notes[:MOST_JOINED] for part in (" ", *note.parts)][1:]
         if others := notes[MOST_JOINED:]:
-            parts.append(f" ({counted(len(others), 'more note')} of this kind.)")
+            parts.append(f" ({format_count(len(others), 'more note')} of this kind.)")
         lines.append(Note.of(kind, *parts))
     return sorted(lines, key=lambda note: IMPORTANCE.index(note.kind if note.kind in IMPORTANCE else OTHER))
 

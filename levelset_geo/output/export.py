@@ -74,7 +74,7 @@ def export_rasters(
 
     def write(raster: RasterFile, path: Path) -> WrittenRaster:
         write_file(raster, path)
-        style = qml.users_own(destinations[raster.tags["kind"]] / path.name) if destinations else ""
+        style = qml.saved_user_style(destinations[raster.tags["kind"]] / path.name) if destinations else ""
         if not style and raster.values.any():
             style = (styles.layers_style if raster.bands else styles.raster_style)(raster.tags, raster.values)
         if style:

@@ -21,7 +21,7 @@ from ..errors import InputError
 from ..io.staging import staged_file
 from ..study.analyses import ANALYSES, Analysis, Row
 from ..study.ranges import Range
-from .labels import title
+from .labels import short_name
 
 SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps")
 DPI = 300
@@ -88,7 +88,7 @@ def figure_for(
             figure.savefig(scratch, dpi=int(dpi), **quick)  # type: ignore[arg-type]
 
 
-def as_data_address(figure: Figure, dpi: int) -> str:
+def as_data_url(figure: Figure, dpi: int) -> str:
     """A figure as the source of a picture within a page."""
     figure.savefig(picture := io.BytesIO(), format="png", dpi=dpi, metadata={"Software": None})
     return f"data:image/png;base64,{base64.b64encode(picture.getbuffer()).decode()}"
@@ -142,7 +142,7 @@ def draw_selections(figure: Figure, ranges: Sequence[Range]) -> None:
             axes.tick_params(labelsize=7)
             axes.yaxis.get_offset_text().set_fontsize(7)
             axes.spines[["top", "right"]].set_visible(False)
-        heading = f"{title(range_.group, 40)}: {selection.parameter} = {selection.chosen:.4g}"
+        heading = f"{short_name(range_.group, 40)}: {selection.parameter} = {selection.chosen:.4g}"
         top = 1 - (row * PANEL_HEIGHT + 0.18) / height
         figure.text(
             0.1 / width, top, heading, size=9, weight="bold", family=fonts_for(heading), parse_math=False

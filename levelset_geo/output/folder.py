@@ -11,8 +11,8 @@ from geopandas import GeoDataFrame
 from ..errors import Named, OutputError
 from ..io.csv_text import write_csv
 from ..io.ownership import RECORD, own_files, with_sidecars, write_record
-from ..io.projections import WGS84, converted, described, output_crs
-from ..io.staging import identities, require_closed, require_free, staging
+from ..io.projections import WGS84, described, output_crs, reproject_layer
+from ..io.staging import file_identities, require_closed, require_free, staging
 from ..io.writers import LONLAT_FORMATS, write_layer
 from ..study.analyses import ANALYSES, Analysis, Row, notes_on
 from ..study.analyses.overlap import shared_polygons
@@ -23,7 +23,7 @@ from .export import drawing_order, isopleth_layer
 from .qml import attach
 from .styles import table_style
 
-ALWAYS = ("summary.csv", "account.csv", "account.txt", "map.png", "map.html")
+ALWAYS_WRITTEN = ("summary.csv", "account.csv", "account.txt", "map.png", "map.html")
 
 
 def planned_files(
@@ -38,7 +38,7 @@ def planned_files(
     """The names that a run will write, as far as they are known before the work."""
     return [
         f"isopleths.{format}",
-        *ALWAYS,
+        *ALWAYS_WRITTEN,
         *["selection.png"] * selection,
         *["report.html"] * report,
         *(file for name in analyses for file in _files_of(ANALYSES[name], format)),
@@ -78,11 +78,11 @@ def _earlier_files(folder: Path, targets: list[Path], overwrite: bool, inputs: l
     """An earlier run's files, less any that are now inputs. Refuses if a target is anything else."""
     taken = [part for path in targets for part in with_sidecars(path) if os.path.lexists(part)]
     require_free(taken, True, inputs)
-    read = identities(part for path in inputs for part in with_sidecars(path))
-    earlier = [path for path in sorted(own_files(folder)) if not identities([path]) & read]
-    ours = identities(part for path in earlier for part in with_sidecars(path))
+    read = file_identities(part for path in inputs for part in with_sidecars(path))
+    earlier = [path for path in sorted(own_files(folder)) if not file_identities([path]) & read]
+    ours = file_identities(part for path in earlier for part in with_sidecars(path))
     for path in taken:
-        if not identities([path]) & ours:
+        if not file_identities([path]) & ours:
             why = (
                 "is not as levelset-geo wrote it"
                 if (folder / RECORD).exists()
@@ -159,7 +159,7 @@ def write_isopleths(study: Study, layer: GeoDataFrame, path: Path, crs: Any = No
     rows, style = isopleth_layer(study, described(crs) if crs else None)
     if crs:
         exact = {own["geometry"].wkb: row["geometry"] for own, row in zip(study.rows, rows, strict=True)}
-        edited = converted(layer, crs).geometry  # for any polygon that the user has changed
+        edited = reproject_layer(layer, crs).geometry  # for any polygon that the user has changed
         layer = layer.set_geometry(list(map(exact.get, layer.geometry.to_wkb(), edited)), crs=crs)
     write_layer(layer.take(drawing_order(layer.to_dict("records"))).reset_index(drop=True), path)
     attach(path, style)
@@ -167,7 +167,7 @@ def write_isopleths(study: Study, layer: GeoDataFrame, path: Path, crs: Any = No
 
 def _write_rows(study: Study, layer: GeoDataFrame, rows: list[Row], path: Path, crs: Any) -> None:
     if (crs := _other_crs(layer, path, crs)) and (layer.geom_type == "Point").all():
-        layer = converted(layer, crs)
+        layer = reproject_layer(layer, crs)
     elif crs:
         ranges, target = {range_.group: range_ for range_ in study.ranges}, described(crs)
         own = [((row.get("range_") or ranges[Group.of_row(row)]).plane, row["geometry"]) for row in rows]

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from ..core.arrays import Points
 from ..study.geo.crs import wrapped
 from ..study.geo.planes import Plane
-from .labels import length_text, round_length
+from .labels import length_text, scale_bar_length
 from .theme import INK, MUTED
 
 GRID: Any = {"colors": "#d5d9de", "linewidths": 0.4, "linestyles": "solid", "zorder": 0.6}
@@ -31,7 +31,7 @@ class Viewport:
         return ((xy >= self.corner) & (xy <= self.corner + self.span)).all(axis=1)
 
 
-def write(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
+def draw_text(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
     axes.text(x, y, text, transform=axes.transAxes, parse_math=False, **style)
 
 
@@ -50,15 +50,15 @@ def draw_north(axes: Axes, window: Viewport) -> None:
     inset = [[0.13 + 0.06 * abs(north.real / abs(north))], [0.2]]
     x, y = 1 + (np.array([shape.real, shape.imag]) - inset) / window.side
     axes.add_artist(Line2D(x[:-1], y[:-1], transform=axes.transAxes, color=INK, linewidth=0.7, zorder=5))
-    write(axes, x[-1], y[-1], "N", size=6.5, color=INK, ha="center", va="center_baseline")
+    draw_text(axes, x[-1], y[-1], "N", size=6.5, color=INK, ha="center", va="center_baseline")
 
 
 def draw_scale_bar(axes: Axes, window: Viewport) -> None:
-    length = round_length(window.span / 3)
+    length = scale_bar_length(window.span / 3)
     x = np.array([0, 0, 1, 1]) * length / window.span + 0.04
     y = 0.035 + np.array([0.03, 0, 0, 0.03]) / window.side
     axes.add_artist(Line2D(x, y, transform=axes.transAxes, color=INK, linewidth=0.9, zorder=5))
-    write(axes, 0.04, 0.035 + 0.06 / window.side, length_text(length), size=6.5, color=INK)
+    draw_text(axes, 0.04, 0.035 + 0.06 / window.side, length_text(length), size=6.5, color=INK)
 
 
 def draw_coordinates(axes: Axes, window: Viewport) -> None:

@@ -18,10 +18,10 @@ from ..errors import InputError
 from ..io.staging import staged_file
 from ..study.ranges import Range
 from .daylight import DAY, follows_the_sun
-from .labels import is_doubtful, outline_name, outline_text, titles
-from .markup import Element, page, tag, written
+from .labels import estimator_titles, is_doubtful, outline_name, outline_text
+from .markup import Element, page, tag, to_html
 from .sheets import MapSheet, extent, patches, placed_extent, private_sheet, web_sheet
-from .theme import fill_opacity, hue
+from .theme import animal_colour, fill_opacity
 
 MOST_DOTS = 300_000  # in the whole page, beside
 FARTHEST = 50  # the fixes of each group that are drawn whatever else is left out
@@ -56,7 +56,7 @@ class InteractiveMap:
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:560px;border:1px solid #ccd"
-        return written(
+        return to_html(
             tag("iframe", title="Home ranges", sandbox="allow-scripts", srcdoc=self.html, style=style)
         )
 
@@ -78,7 +78,7 @@ def interactive_map(
     header = tag(
         "header",
         tag("h1", "Home ranges"),
-        tag("p", titles(ranges) + ". The map has no coordinates." * is_private, class_="facts"),
+        tag("p", estimator_titles(ranges) + ". The map has no coordinates." * is_private, class_="facts"),
         search_form(ranges),
         tag("p", id="filtered", role="status"),
     )
@@ -108,7 +108,7 @@ def map_element(
     stride = math.ceil(sum(len(range_.estimate.sample) for range_ in ranges) / MOST_DOTS)
     outlines_only = sheet.is_private and follows_the_sun(ranges)
     fixes = fixes and not outlines_only
-    groups = [_group(range_, sheet, stride if fixes else 0, outlines_only) for range_ in ranges]
+    groups = [_group_data(range_, sheet, stride if fixes else 0, outlines_only) for range_ in ranges]
     data = {
         "groups": groups,
         "fillOpacity": fill_opacity(len(ranges[0].outlines)),
@@ -149,14 +149,14 @@ def map_element(
     )
 
 
-def _group(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool) -> dict[str, Any]:
+def _group_data(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool) -> dict[str, Any]:
     size = float(np.ptp(placed_extent(range_, sheet), axis=0).max())
     step = 10.0 ** math.floor(math.log10(size / STEPS))
     if not sheet.is_private:
         step = min(step, FIFTH_DECIMAL if sheet.in_degrees else 1.0)
 
     def steps(xy: Points) -> Integers:
-        return _differences(sheet.place(range_, xy) / step if len(xy) else xy)
+        return _delta_encode(sheet.place(range_, xy) / step if len(xy) else xy)
 
     checkpoint()
     outlines = []
@@ -173,7 +173,7 @@ def _group(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool) -> 
     group: dict[str, Any] = {
         "id": range_.group.id,
         "period": range_.group.period,
-        "colour": hue(range_.group.id),
+        "colour": animal_colour(range_.group.id),
         "verdict": range_.residency.verdict,
         "isDoubtful": is_doubtful(range_),
         "step": step,
@@ -184,7 +184,7 @@ def _group(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool) -> 
     if stride:
         sample = range_.estimate.sample
         drawable = np.isfinite(sheet.place(range_, sample.xy)[:, 0])
-        rows = _drawn(range_, np.flatnonzero(drawable), stride)
+        rows = _rows_to_draw(range_, np.flatnonzero(drawable), stride)
         seconds = sample.seconds if sample.timed.any() else np.full(len(sample), np.nan)
         if sheet.is_private:  # when an animal wakes tells sunrise, and the order of its fixes tells when
             seconds = np.floor(seconds / DAY) * DAY
@@ -194,14 +194,14 @@ def _group(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool) -> 
         lonlat = range_.plane.to_lonlat(sample.xy[rows]) if needs_degrees else np.empty((0, 2))
         group["fixes"] = {
             "steps": steps(sample.xy[rows]),
-            "seconds": _differences(seconds[timed]) if len(timed) else [],
-            "degrees": _differences(lonlat / FIFTH_DECIMAL),
+            "seconds": _delta_encode(seconds[timed]) if len(timed) else [],
+            "degrees": _delta_encode(lonlat / FIFTH_DECIMAL),
             "withheld": int((~drawable).sum()),
         }
     return group
 
 
-def _drawn(range_: Range, rows: Integers, stride: int) -> Integers:
+def _rows_to_draw(range_: Range, rows: Integers, stride: int) -> Integers:
     """Every `stride`-th row and the farthest ones, in the order of time. Any without one come last."""
     sample = range_.estimate.sample
     if sample.timed.any():
@@ -211,6 +211,6 @@ def _drawn(range_: Range, rows: Integers, stride: int) -> Integers:
     return rows[kept]
 
 
-def _differences(values: Floats) -> Integers:
+def _delta_encode(values: Floats) -> Integers:
     """Whole numbers, each from the one before, which are short as text."""
     return np.diff(np.round(values), axis=0, prepend=0).astype(np.int64).ravel()

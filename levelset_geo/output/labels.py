@@ -15,10 +15,10 @@ from ..study.ranges import Range
 MISSING = "\N{EN DASH}"
 
 
-def significant(value: float) -> str:
+def format_significant(value: float) -> str:
     """Three significant digits, and never an exponent.
 
-    >>> significant(12345.6), significant(1.5), significant(0.000123456)
+    >>> format_significant(12345.6), format_significant(1.5), format_significant(0.000123456)
     ('12,346', '1.50', '0.000123')
     """
     if not math.isfinite(value):
@@ -27,20 +27,22 @@ def significant(value: float) -> str:
     return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}" if value else "0"
 
 
-def short(value: float) -> str:
-    """Like `significant`, without trailing zeros."""
-    return significant(value) if value >= 100 else np.format_float_positional(value, 3, False, False, "-")
+def format_short(value: float) -> str:
+    """Like `format_significant`, without trailing zeros."""
+    return (
+        format_significant(value) if value >= 100 else np.format_float_positional(value, 3, False, False, "-")
+    )
 
 
-def fixed(value: float, decimals: int = 1) -> str:
+def format_fixed(value: float, decimals: int = 1) -> str:
     return f"{value:,.{decimals}f}" if math.isfinite(value) else MISSING
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
+def format_count(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def in_words(items: Iterable[str]) -> str:
+def join_with_and(items: Iterable[str]) -> str:
     """A list as prose: "a, b and c"."""
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last
@@ -50,7 +52,7 @@ def length_text(metres: float) -> str:
     return f"{metres / 1000:,g} km" if metres >= 1000 else f"{metres:g} m"
 
 
-def round_length(most: float) -> float:
+def scale_bar_length(most: float) -> float:
     """The longest scale bar of 1, 2 or 5 times a power of ten that fits."""
     power = 10.0 ** math.floor(math.log10(most))
     return max(step * power for step in (1, 2, 5) if step == 1 or step * power <= most)
@@ -66,8 +68,8 @@ def area_text(square_metres: float, interval: tuple[float, float] | None = None)
     """
     size, unit = (1, "m²") if square_metres < 1e4 else (1e6, "km²")
     size, unit = (1e12, "million km²") if square_metres >= 1e12 else (size, unit)
-    ends = f" ({short(interval[0] / size)} to {short(interval[1] / size)})" if interval else ""
-    return f"{short(square_metres / size)} {unit}{ends}"
+    ends = f" ({format_short(interval[0] / size)} to {format_short(interval[1] / size)})" if interval else ""
+    return f"{format_short(square_metres / size)} {unit}{ends}"
 
 
 def interval_of(outline: Outline) -> tuple[float, float] | None:
@@ -87,7 +89,7 @@ def outline_text(outline: Outline) -> str:
     """Such as "95%: 5 km² (4.21 to 7)"."""
     if (volume := outline.extras.get("volume_km3")) is not None:
         size, unit = (1e9 * volume, "m³") if volume < 1e-3 else (volume, "km³")
-        return f"{outline_name(outline)}: {short(size)} {unit}"
+        return f"{outline_name(outline)}: {format_short(size)} {unit}"
     return f"{outline_name(outline)}: {area_text(outline.polygon.area, interval_of(outline))}"
 
 
@@ -95,13 +97,13 @@ def is_doubtful(range_: Range) -> bool:
     return range_.residency.verdict in DOUBTFUL
 
 
-def titles(ranges: Iterable[Range]) -> str:
+def estimator_titles(ranges: Iterable[Range]) -> str:
     """The estimator that made the ranges, or several, each with the number of its own."""
     used = Counter(range_.estimate.title for range_ in ranges).most_common()
     return "; ".join(name + f" ({count:,})" * (len(used) > 1) for name, count in used)
 
 
-def title(group: Group | str, longest: int) -> str:
+def short_name(group: Group | str, longest: int) -> str:
     """A group's name on one line. A long one loses its middle, since names differ at their ends."""
     name = printable(str(group))
     return name if len(name) <= longest else f"{name[: longest // 2]}…{name[1 - longest // 2 :]}"

@@ -18,7 +18,7 @@ Content = Element | str | None
 def tag(name: str, /, *children: Content, **attributes: object) -> Element:
     """An element. None leaves out a child or an attribute. In an attribute's name, `_` stands for `-`.
 
-    >>> written(tag("p", "<b>", tag("i", "a"), None, "&", class_="note"))
+    >>> to_html(tag("p", "<b>", tag("i", "a"), None, "&", class_="note"))
     '<p class="note">&lt;b&gt;<i>a</i>&amp;</p>'
     """
     given = {key.rstrip("_").replace("_", "-"): value for key, value in attributes.items()}
@@ -33,7 +33,7 @@ def tag(name: str, /, *children: Content, **attributes: object) -> Element:
     return element
 
 
-def written(element: Element) -> str:
+def to_html(element: Element) -> str:
     return tostring(element, encoding="unicode", method="html")
 
 
@@ -54,4 +54,4 @@ def page(title: str, body: Iterable[Content], *, parts: Sequence[str], tiles: bo
         *(tag("style", style) for style in styles),
     )
     html = tag("html", head, tag("body", *body, *(tag("script", script) for script in scripts)), lang="en")
-    return f"<!DOCTYPE html>\n{written(html)}\n"
+    return f"<!DOCTYPE html>\n{to_html(html)}\n"

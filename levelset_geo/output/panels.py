@@ -22,20 +22,20 @@ from ..study.geo.planes import Plane
 from ..study.ranges import Range
 from .backdrop import Backdrop, outline_path
 from .figures import fonts_for
-from .furniture import Viewport, draw_coordinates, draw_north, draw_scale_bar, write
+from .furniture import Viewport, draw_coordinates, draw_north, draw_scale_bar, draw_text
 from .labels import (
     area_text,
-    counted,
-    in_words,
+    estimator_titles,
+    format_count,
     interval_of,
     is_doubtful,
+    join_with_and,
     outline_name,
     outline_text,
-    title,
-    titles,
+    short_name,
 )
 from .sheets import extent
-from .theme import CORE_OPACITY, GREY, INK, MUTED, WARNING, darker, fill_opacity, hue
+from .theme import CORE_OPACITY, GREY, INK, MUTED, WARNING, animal_colour, darker, fill_opacity
 
 # Inches.
 PAGE_WIDTH, SMALLEST_PANEL, LARGEST_PANEL = 7.2, 1.9, 4.6
@@ -50,7 +50,7 @@ HALO = [patheffects.withStroke(linewidth=1.6, foreground="white")]
 
 
 @dataclass(frozen=True)
-class Look:
+class MapOptions:
     """What a map shows beside the outlines."""
 
     fixes: bool = True
@@ -76,10 +76,12 @@ class PanelGrid(NamedTuple):
     caption: str
 
 
-def draw_map(figure: Figure, ranges: Sequence[Range], view: str, look: Look) -> None:
+def draw_map(figure: Figure, ranges: Sequence[Range], view: str, look: MapOptions) -> None:
     """Size the figure, and draw in true metres. `view` is "panels", "together" or "both"."""
-    blocks = [_together(ranges, look)] if view == "together" or (view == "both" and len(ranges) > 1) else []
-    blocks += [_apart(ranges, look)] if view != "together" else []
+    blocks = (
+        [_shared_panels(ranges, look)] if view == "together" or (view == "both" and len(ranges) > 1) else []
+    )
+    blocks += [_separate_panels(ranges, look)] if view != "together" else []
     gap, last = GAP + TICKS * look.coordinates, blocks[-1]
     side = float(np.clip((PAGE_WIDTH - GAP) / last.columns - gap, SMALLEST_PANEL, LARGEST_PANEL))
     width = GAP + last.columns * (side + gap)
@@ -119,14 +121,14 @@ def draw_map(figure: Figure, ranges: Sequence[Range], view: str, look: Look) -> 
         _as_names(legend.texts)
 
 
-def draw_on(axes: Axes, ranges: Sequence[Range], look: Look) -> None:
+def draw_on(axes: Axes, ranges: Sequence[Range], look: MapOptions) -> None:
     """Draw all ranges in the fixes' CRS, on axes that may hold other layers."""
     for range_ in ranges:
         polygons = range_.plane.polygons_to_source([outline.polygon for outline in range_.outlines])
-        _draw_in_hue(axes, range_, polygons)
+        _draw_isopleths(axes, range_, polygons)
         axes.update_datalim(shapely.get_coordinates(polygons[-1]))
         if look.fixes:
-            _draw_dots(axes, range_.fixes.xy, 1.2, darker(hue(range_.group.id), 0.4))
+            _draw_dots(axes, range_.fixes.xy, 1.2, darker(animal_colour(range_.group.id), 0.4))
     axes.autoscale_view()
     latitude = np.mean(axes.get_ylim()) if ranges[0].plane.crs.is_geographic else 0
     axes.set_aspect(1 / math.cos(math.radians(np.clip(latitude, -85, 85))))
@@ -139,8 +141,8 @@ def _as_names(texts: Sequence[Any]) -> None:
         text.set(parse_math=False, family=fonts_for(text.get_text()))
 
 
-def _apart(ranges: Sequence[Range], look: Look) -> PanelGrid:
-    caption = titles(ranges)
+def _separate_panels(ranges: Sequence[Range], look: MapOptions) -> PanelGrid:
+    caption = estimator_titles(ranges)
     if any(interval_of(range_.outlines[-1]) for range_ in ranges):
         caption += ", with 95% intervals"
     if len(ranges) > MOST_PANELS:
@@ -163,12 +165,13 @@ def _apart(ranges: Sequence[Range], look: Look) -> PanelGrid:
     return PanelGrid(panels, _column_count(ranges), False, keys + look.backdrop.keys, caption)
 
 
-def _together(ranges: Sequence[Range], look: Look) -> PanelGrid:
+def _shared_panels(ranges: Sequence[Range], look: MapOptions) -> PanelGrid:
     """One panel, or one for each period if several animals share a few of them."""
     sources = np.vstack([range_.fixes.xy[:: len(range_.fixes) // 20 + 1] for range_ in ranges])
     plane = Plane.around(sources, ranges[0].plane.crs)
     corners = [
-        _into(plane, each)(shapely.get_coordinates(shapely.box(*extent(each).ravel()))) for each in ranges
+        _transform_into(plane, each)(shapely.get_coordinates(shapely.box(*extent(each).ravel())))
+        for each in ranges
     ]
     xy = np.vstack(corners)
     view = _view(np.array([xy.min(axis=0), xy.max(axis=0)]), xy)
@@ -178,7 +181,7 @@ def _together(ranges: Sequence[Range], look: Look) -> PanelGrid:
     if not len(periods) <= min(MOST_PERIODS, len(ranges) / 2):
         periods = {None: list(ranges)}
     panels = [MapPanel(period or "All ranges", own, plane, *view) for period, own in periods.items()]
-    caption = f"{titles(ranges)}: {in_words(map(outline_name, ranges[0].outlines))}"
+    caption = f"{estimator_titles(ranges)}: {join_with_and(map(outline_name, ranges[0].outlines))}"
     columns = math.ceil(math.sqrt(len(panels)))
     return PanelGrid(panels, columns, True, _animal_keys(ranges) + look.backdrop.keys, caption)
 
@@ -186,11 +189,17 @@ def _together(ranges: Sequence[Range], look: Look) -> PanelGrid:
 def _animal_keys(ranges: Sequence[Range]) -> list[Artist]:
     animals = dict.fromkeys(range_.group.id for range_ in ranges)
     keys: list[Artist] = [
-        Patch(label=title(name, 16), facecolor=(hue(name), CORE_OPACITY), edgecolor=hue(name))
+        Patch(
+            label=short_name(name, 16),
+            facecolor=(animal_colour(name), CORE_OPACITY),
+            edgecolor=animal_colour(name),
+        )
         for name in animals
     ]
     if len(keys) > MOST_KEYS:
-        keys = [Patch(label=counted(len(keys), "animal"), facecolor=(GREY, CORE_OPACITY), edgecolor=MUTED)]
+        keys = [
+            Patch(label=format_count(len(keys), "animal"), facecolor=(GREY, CORE_OPACITY), edgecolor=MUTED)
+        ]
     if any(map(is_doubtful, ranges)):
         keys.append(Patch(label="May be no home range", fill=False, edgecolor=MUTED, linestyle=DASHES))
     return keys
@@ -217,11 +226,11 @@ def _view(corners: Points, xy: Points) -> tuple[Points, float]:
     return (near.min(axis=0) + near.max(axis=0)) / 2, 1.27 * float(np.ptp(near, axis=0).max())
 
 
-def _into(plane: Plane, range_: Range) -> Transform:
+def _transform_into(plane: Plane, range_: Range) -> Transform:
     return lambda xy: plane.to_metres(range_.plane.to_source(xy))
 
 
-def _draw_panel(axes: Axes, panel: MapPanel, window: Viewport, is_together: bool, look: Look) -> None:
+def _draw_panel(axes: Axes, panel: MapPanel, window: Viewport, is_together: bool, look: MapOptions) -> None:
     (west, south), span, side = window.corner, window.span, window.side
     axes.set(xlim=(west, west + span), ylim=(south, south + span), frame_on=False)
     axes.add_artist(
@@ -229,8 +238,8 @@ def _draw_panel(axes: Axes, panel: MapPanel, window: Viewport, is_together: bool
     )
     look.backdrop.draw(axes, window.plane.to_source, window.plane.to_metres)
     lines = 0 if is_together else min(2, len(panel.ranges[0].outlines))
-    name = title(panel.heading, int(side * 12))
-    write(
+    name = short_name(panel.heading, int(side * 12))
+    draw_text(
         axes,
         0,
         1 + (0.06 + LINE * lines) / side,
@@ -262,22 +271,22 @@ def _draw_alone(axes: Axes, range_: Range, window: Viewport, fixes: bool) -> Non
     shown = xy[window.holds(xy)]
     if fixes:
         size = float(np.clip(12 * side / math.sqrt(len(shown) + 1), 0.75, 2))
-        _draw_dots(axes, _apart_enough(shown, window, size), size, INK)
+        _draw_dots(axes, _thin_dots(shown, window, size), size, INK)
 
     ends = outlines[:: max(1, len(outlines) - 1)]
     areas = "\n".join(outline_text(each) if each.level else area_text(each.polygon.area) for each in ends)
-    write(axes, 0, 1 + 0.05 / side, areas, size=7, color=MUTED)
+    draw_text(axes, 0, 1 + 0.05 / side, areas, size=7, color=MUTED)
     if fixes:  # else the map is for sharing, and the numbers of fixes by day and night would give latitude
         beyond = f"\n{len(xy) - len(shown):,} off the map" if len(shown) < len(xy) else ""
-        write(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=MUTED, ha="right")
+        draw_text(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=MUTED, ha="right")
     verdict, doubts = range_.residency.verdict, outlines[-1].extras.get("n_doubtful")
     if animals := outlines[-1].extras.get("n_animals"):
-        verdict = counted(int(animals), "animal")
-        verdict += f", {counted(int(doubts), 'range')} in doubt" if doubts else ""
+        verdict = format_count(int(animals), "animal")
+        verdict += f", {format_count(int(doubts), 'range')} in doubt" if doubts else ""
     colour, weight = (WARNING, "bold") if is_doubtful(range_) or doubts else (MUTED, "normal")
     verdict += f"; {range_.kind}"
     size = min(6.5, (side - 0.35) / (LETTER_WIDTH * len(verdict)))
-    write(axes, 0.03, 1 - 0.05 / side, verdict, size=size, color=colour, weight=weight, va="top")
+    draw_text(axes, 0.03, 1 - 0.05 / side, verdict, size=size, color=colour, weight=weight, va="top")
 
 
 def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, fixes: bool) -> None:
@@ -286,10 +295,10 @@ def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, fixes:
     by_period = len({range_.group.period for range_ in ranges}) > 1
     for range_ in sorted(ranges, key=lambda each: -each.outlines[-1].polygon.area):
         checkpoint()
-        into, colour = _into(window.plane, range_), hue(range_.group.id)
+        into, colour = _transform_into(window.plane, range_), animal_colour(range_.group.id)
         simple = shapely.simplify([outline.polygon for outline in range_.outlines], inch / 600)
         polygons = shapely.transform(simple, into)
-        _draw_in_hue(axes, range_, polygons)
+        _draw_isopleths(axes, range_, polygons)
         if polygons[-1].is_empty:
             continue
         largest = shapely.get_coordinates(max(shapely.get_parts(polygons[-1]), key=shapely.area))
@@ -301,9 +310,9 @@ def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, fixes:
             )
         elif fixes:
             _draw_dots(
-                axes, _apart_enough(into(range_.estimate.sample.xy), window, 1.2), 0.8, darker(colour, 0.4)
+                axes, _thin_dots(into(range_.estimate.sample.xy), window, 1.2), 0.8, darker(colour, 0.4)
             )
-        name = title(str(range_.group) if by_period else range_.group.id, 24)
+        name = short_name(str(range_.group) if by_period else range_.group.id, 24)
         x, y = largest[largest[:, 1].argmax()] + (0, 0.03 * inch)
         half = 3.7 * LETTER_WIDTH * len(name) * inch
         x = np.clip(x, window.corner[0] + half, window.corner[0] + window.span - half)
@@ -320,8 +329,8 @@ def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, fixes:
             _as_names([axes.text(x, y, name, path_effects=HALO, **style)])
 
 
-def _draw_in_hue(axes: Axes, range_: Range, polygons: Sequence[shapely.Geometry]) -> None:
-    colour, dashes = hue(range_.group.id), DASHES if is_doubtful(range_) else "solid"
+def _draw_isopleths(axes: Axes, range_: Range, polygons: Sequence[shapely.Geometry]) -> None:
+    colour, dashes = animal_colour(range_.group.id), DASHES if is_doubtful(range_) else "solid"
     for polygon in polygons[::-1]:
         fill = (colour, fill_opacity(len(polygons)))
         axes.add_artist(
@@ -329,7 +338,7 @@ def _draw_in_hue(axes: Axes, range_: Range, polygons: Sequence[shapely.Geometry]
         )
 
 
-def _apart_enough(xy: Points, window: Viewport, size: float) -> Points:
+def _thin_dots(xy: Points, window: Viewport, size: float) -> Points:
     """Dots of so many points that would pile up are drawn once, or they would hide the core."""
     places = (xy - window.corner) // (window.span * size / (72 * window.side))
     return xy[np.unique(places[:, 0] * 1e4 + places[:, 1], return_index=True)[1]]

@@ -49,7 +49,7 @@ def attach(path: Path, style: str, table: str | None = None) -> None:
         raise OutputError(f"Cannot write the style of {path.name}: {error}.") from error
 
 
-def users_own(path: Path, table: str | None = None) -> str:
+def saved_user_style(path: Path, table: str | None = None) -> str:
     """The default style that the user has saved for a file, if any, so that a new result can keep it."""
     style = ""
     with suppress(OSError, UnicodeError, sqlite3.Error):
@@ -201,7 +201,7 @@ def temporal(start: str, end: str) -> str:
     return tag("temporal", enabled=1, mode=4, limitMode=1, **spans)
 
 
-def shown_as(aliases: Mapping[str, str], decimals: Mapping[str, int]) -> str:
+def field_formats(aliases: Mapping[str, str], decimals: Mapping[str, int]) -> str:
     """How the attribute table heads and rounds the fields. The values stay whole."""
     limits = {"Min": -1e15, "Max": 1e15, "AllowNull": "true", "Style": "SpinBox"}
     rounded = [

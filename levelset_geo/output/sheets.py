@@ -42,7 +42,7 @@ class Patch(NamedTuple):
     box: Points  # on that sheet, round the outlines and the fixes
 
 
-def _widest(range_: Range) -> shapely.Geometry:
+def _widest_outline(range_: Range) -> shapely.Geometry:
     """The widest outline or, if that is empty, a box round most fixes."""
     if not (polygon := range_.outlines[-1].polygon).is_empty:
         return polygon
@@ -51,7 +51,7 @@ def _widest(range_: Range) -> shapely.Geometry:
 
 def extent(range_: Range) -> Points:
     """The lower and the upper corner of a range, in its own plane."""
-    return np.reshape(_widest(range_).bounds, (2, 2))
+    return np.reshape(_widest_outline(range_).bounds, (2, 2))
 
 
 def equal_area_sheet(ranges: Sequence[Range]) -> MapSheet:
@@ -90,7 +90,7 @@ def patches(ranges: Sequence[Range]) -> list[list[Patch]]:
     found: list[list[Patch]] = [[] for _ in ranges]
     for (at, ground), site in zip(grounds, site_of.tolist(), strict=True):
         range_ = ranges[at]
-        xy = np.vstack([shapely.get_coordinates(_widest(range_)), range_.estimate.sample.xy])
+        xy = np.vstack([shapely.get_coordinates(_widest_outline(range_)), range_.estimate.sample.xy])
         ring = sheets[site].place(range_, _ring(xy[shapely.contains_xy(ground, xy)]))
         found[at].append(Patch(range_, ground, site, sheets[site], _box(ring)))
     return found
@@ -109,7 +109,7 @@ def private_sheet(shown: Sequence[Patch]) -> MapSheet:
     boxes = np.array([_box(np.vstack(each)) for each in at_site.values()])
     boxes += 0.03 * np.ptp(boxes, axis=1).max() * OUTWARDS
     sizes = boxes[:, 1] - boxes[:, 0]
-    corners = _shelved(sizes)
+    corners = _shelf_pack(sizes)
     shifts = dict(zip(at_site, corners - boxes[:, 0], strict=True))
     dithers = {group: _dither(own[0].range_) for group, own in of_group.items()}
 
@@ -149,7 +149,7 @@ def _dither(range_: Range) -> Callable[[Points], Points]:
 
 def placed_extent(range_: Range, sheet: MapSheet) -> Points:
     """Like `extent`, on a sheet."""
-    return _box(sheet.place(range_, shapely.get_coordinates(_widest(range_))))
+    return _box(sheet.place(range_, shapely.get_coordinates(_widest_outline(range_))))
 
 
 def _centred(lonlat: Points) -> MapSheet:
@@ -158,7 +158,7 @@ def _centred(lonlat: Points) -> MapSheet:
 
 
 def _surroundings(range_: Range) -> Sequence[shapely.Polygon]:
-    boxes = shapely.bounds(shapely.get_parts(_widest(range_))).reshape(-1, 2, 2)
+    boxes = shapely.bounds(shapely.get_parts(_widest_outline(range_))).reshape(-1, 2, 2)
     boxes += max(REACH, np.ptp(boxes, axis=1).max()) * OUTWARDS
     return shapely.get_parts(shapely.union_all(shapely.box(*boxes.reshape(-1, 4).T)))
 
@@ -177,7 +177,7 @@ def _corners(ranges: Sequence[Range]) -> Points:
     return np.vstack([range_.plane.to_lonlat(_ring(extent(range_))) for range_ in ranges])
 
 
-def _shelved(sizes: Points) -> Points:
+def _shelf_pack(sizes: Points) -> Points:
     """The lower corners of boxes that are set in rows, as large as they can be in a landscape window."""
     least = max(sizes[:, 0].max(), math.sqrt(sizes.prod(axis=1).sum()))
     layouts = [_in_rows(sizes, least * wider) for wider in (1.05, 1.2, 1.5, 1.8, 2.2)]

@@ -21,8 +21,8 @@ from ..study.settings import Settings
 from .backdrop import outline_path
 from .figures import fonts_for
 from .furniture import Viewport, draw_north, draw_scale_bar
-from .labels import is_doubtful, outline_text, title
-from .theme import INK, MUTED, darker, fill_opacity, hue
+from .labels import is_doubtful, outline_text, short_name
+from .theme import INK, MUTED, animal_colour, darker, fill_opacity
 
 SIDE, WIDTH, GAP, HEAD = 2.7, 7.4, 0.5, 0.5  # inches
 MOST_FIXES, MOST_GROUPS = 5000, 60
@@ -32,7 +32,7 @@ LINE_POINTS, LETTERS = 400, [12, -13]  # along the line of the view, and those a
 
 def draw_volumes(figure: Figure, ranges: Sequence[Range], settings: Settings, *, fixes: bool) -> None:
     if len(ranges) > MOST_GROUPS:
-        figure.suptitle(left_out(ranges), y=1, size=7, color=INK)
+        figure.suptitle(omitted_groups_text(ranges), y=1, size=7, color=INK)
     row, ranges = HEAD + SIDE + GAP, ranges[:MOST_GROUPS]
     figure.set_size_inches(WIDTH, tall := row * len(ranges))
     for number, range_ in enumerate(ranges):
@@ -43,12 +43,12 @@ def draw_volumes(figure: Figure, ranges: Sequence[Range], settings: Settings, *,
         _draw_group(above, beside, range_, settings, fixes)
 
 
-def left_out(ranges: Sequence[Range]) -> str:
+def omitted_groups_text(ranges: Sequence[Range]) -> str:
     return f"The first {MOST_GROUPS} of {len(ranges):,} groups are shown." * (len(ranges) > MOST_GROUPS)
 
 
 def _draw_group(above: Axes, beside: Axes, range_: Range, settings: Settings, fixes: bool) -> None:
-    volume, colour = volume_of(range_), hue(range_.group.id)
+    volume, colour = volume_of(range_), animal_colour(range_.group.id)
     bodies = [
         volume.body(each.level) if each.level else volume.above(each.threshold) for each in range_.outlines
     ]
@@ -64,9 +64,8 @@ def _draw_group(above: Axes, beside: Axes, range_: Range, settings: Settings, fi
         above.add_patch(PathPatch(outline_path([range_.outlines[place].polygon]), **look))
         beside.add_patch(PathPatch(outline_path([shadows[place]]), **look))
         as_seen = 1 - (1 - fill_opacity(len(bodies))) ** (len(bodies) - place)  # over the wider ones
-        keys.append(
-            Patch(label=outline_text(range_.outlines[place]), **look | {"facecolor": (colour, as_seen)})
-        )
+        look["facecolor"] = colour, as_seen
+        keys.append(Patch(label=outline_text(range_.outlines[place]), **look))
 
     xyz = thinned(volume.sample.xyz, MOST_FIXES)
     along = volume.lattice.frame.axes.from_map(xyz[:, :2])[:, 0]
@@ -95,7 +94,7 @@ def _draw_group(above: Axes, beside: Axes, range_: Range, settings: Settings, fi
     )
     draw_scale_bar(above, window)
     draw_north(above, window)
-    name = title(range_.group, 40) + f" ({range_.residency.verdict})" * is_doubtful(range_)
+    name = short_name(range_.group, 40) + f" ({range_.residency.verdict})" * is_doubtful(range_)
     above.set_title(name, loc="left", size=9, color=INK, family=fonts_for(name), parse_math=False)
     beside.legend(
         handles=keys[::-1],

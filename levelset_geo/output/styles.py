@@ -17,7 +17,7 @@ from ..study.column_titles import LABELS
 from ..study.periods import natural_order
 from . import qml
 from .qml import attach as attach
-from .theme import GREY, INK, darker, fill_opacity, hue
+from .theme import GREY, INK, animal_colour, darker, fill_opacity
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -31,7 +31,7 @@ WHEN "area_km2" < 1 THEN format_number("area_km2" * 100, if("area_km2" < 0.1, 2,
 ELSE format_number("area_km2", CASE WHEN "area_km2" < 10 THEN 2 WHEN "area_km2" < 100 THEN 1 ELSE 0 END)
 || ' km²' END"""
 IS_DOUBTFUL = qml.one_of("verdict", DOUBTFUL)
-IS_A_SPECK = 'sqrt("area_km2") * 1e6 / @map_scale < 1.5'  # millimetres on the map
+IS_TOO_SMALL_TO_SEE = 'sqrt("area_km2") * 1e6 / @map_scale < 1.5'  # millimetres on the map
 
 
 def ranges_style(rows: Rows) -> str:
@@ -49,12 +49,16 @@ def ranges_style(rows: Rows) -> str:
         )
 
     def of_animal(label: str, condition: str, colour: str, own: Sequence[str] = ()) -> str:
-        speck = qml.layer("CentroidFill", qml.symbol("marker", "@", qml.dot(colour, 1.8)), when=IS_A_SPECK)
+        speck = qml.layer(
+            "CentroidFill", qml.symbol("marker", "@", qml.dot(colour, 1.8)), when=IS_TOO_SMALL_TO_SEE
+        )
         body = qml.fill(colour, opacity / 3 if own else opacity, darker(colour, 0.2), 0.3)
         return rules.rule(label, condition, [body, speck], *(hatched(period, colour) for period in own))
 
     legend = [
-        of_animal(animal, qml.one_of("id", [animal]), hue(animal), list(filter(None, periods[animal])))
+        of_animal(
+            animal, qml.one_of("id", [animal]), animal_colour(animal), list(filter(None, periods[animal]))
+        )
         for animal in periods
     ]
     legend.append(of_animal("Other animals", _none_of(periods), GREY))
@@ -90,7 +94,11 @@ def volumes_style(rows: Rows, *, solid: bool = False) -> str:
     )
     core = min(row["level"] or 0 for row in rows)
     shells = [
-        (f"""{qml.one_of("id", [animal])} AND coalesce("level", 0) {test} {core!r}""", hue(animal), opacity)
+        (
+            f"""{qml.one_of("id", [animal])} AND coalesce("level", 0) {test} {core!r}""",
+            animal_colour(animal),
+            opacity,
+        )
         for animal in animals
         for test, opacity in (("=", 1.0), (">", 0.35))
     ]
@@ -145,7 +153,7 @@ def table_style(rows: Rows, geometry: str = "") -> str:
                 rules.rule(
                     name,
                     qml.one_of("class", [name]),
-                    [qml.fill(hue(name), _opacity(rows, "class"), hue(name), 0.2)],
+                    [qml.fill(animal_colour(name), _opacity(rows, "class"), animal_colour(name), 0.2)],
                 )
                 for name in dict.fromkeys(row["class"] for row in rows)
             ]
@@ -164,7 +172,7 @@ def land_style() -> str:
 
 def raster_style(tags: Mapping[str, str], values: Floats) -> str:
     """From clear, where there is no use, through the animal's hue to near black."""
-    colour = hue(tags["id"])
+    colour = animal_colour(tags["id"])
     shades = [
         (colour, 0.15),
         (colour, 0.6),
@@ -208,7 +216,7 @@ def _none_of(animals: Iterable[str]) -> str:
 
 def _by_animal(kind: str, animals: Iterable[str], drawn: Any) -> str:
     names = sorted(animals, key=natural_order)
-    entries = [*((name, name, hue(name)) for name in names), ("", "Other animals", GREY)]
+    entries = [*((name, name, animal_colour(name)) for name in names), ("", "Other animals", GREY)]
     categories = [
         qml.tag("category", value=value, label=label, symbol=n, type="string", render="true")
         for n, (value, label, _) in enumerate(entries)
@@ -254,4 +262,4 @@ def _fields(rows: Rows) -> str:
             needed = max(0, 2 - math.floor(math.log10(np.quantile(sizes, 0.1))))
             whole = all(size.is_integer() for size in sizes)
             decimals |= {name: needed * (not whole)} if needed <= MOST_DECIMALS else {}
-    return qml.shown_as({name: LABELS[name] for name in names if name in LABELS}, decimals)
+    return qml.field_formats({name: LABELS[name] for name in names if name in LABELS}, decimals)

@@ -27,12 +27,12 @@ def fill_opacity(isopleths: int) -> float:
     return round(1 - (1 - CORE_OPACITY) ** (1 / max(2, isopleths)), 3)
 
 
-def hue(animal: str) -> str:
+def animal_colour(animal: str) -> str:
     """A colour from the name alone, so that it does not depend on which other animals are there.
 
     Names of a series, such as F01 to F12, are spread far apart. Two unrelated names may look alike.
 
-    >>> hue("F09") == hue("F09") != hue("F10")
+    >>> animal_colour("F09") == animal_colour("F09") != animal_colour("F10")
     True
     """
     number = int("".join(re.findall("[0-9]", animal))[-9:] or 0)

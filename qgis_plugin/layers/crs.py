@@ -70,16 +70,16 @@ def _reference(crs: QgsCoordinateReferenceSystem) -> Any:
     return reference
 
 
-def described(crs: QgsCoordinateReferenceSystem, datums: QgsCoordinateTransformContext) -> Crs:
+def describe_crs(crs: QgsCoordinateReferenceSystem, datums: QgsCoordinateTransformContext) -> Crs:
     """No CRS means plain metres."""
-    return replace(_facts(crs.horizontalCrs(), datums), definition=crs) if crs.isValid() else METRES
+    return replace(_crs_properties(crs.horizontalCrs(), datums), definition=crs) if crs.isValid() else METRES
 
 
 def qgis_crs(crs: Crs) -> QgsCoordinateReferenceSystem:
     return QgsCoordinateReferenceSystem("" if crs is METRES else crs.definition)
 
 
-def _facts(crs: QgsCoordinateReferenceSystem, datums: QgsCoordinateTransformContext) -> Crs:
+def _crs_properties(crs: QgsCoordinateReferenceSystem, datums: QgsCoordinateTransformContext) -> Crs:
     if crs.authid() == WGS84:
         return Crs(None)
     lonlat = QgsCoordinateReferenceSystem(WGS84)

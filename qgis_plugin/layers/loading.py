@@ -28,13 +28,13 @@ from levelset_geo.hosting import qml
 
 from ..resources import TITLE, tr
 
-LOOKS = QgsMapLayer.StyleCategory.Symbology | QgsMapLayer.StyleCategory.Labeling
+STYLE_CATEGORIES = QgsMapLayer.StyleCategory.Symbology | QgsMapLayer.StyleCategory.Labeling
 LONGEST_MESSAGE = 48  # letters on the one line of the message bar
 LONGEST_LEGEND = 30  # rows; a longer one arrives folded
 
 
 @dataclass
-class Arrival:
+class Presentation:
     """How one result is to be shown."""
 
     style: str = ""
@@ -44,8 +44,8 @@ class Arrival:
     earlier: Mapping[str, str] = field(default_factory=dict)  # the project's layers before the run, by id
 
 
-class _Usher(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, arrival: Arrival) -> None:
+class _PostProcessor(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, arrival: Presentation) -> None:
         super().__init__()
         self.arrival = arrival
 
@@ -59,34 +59,34 @@ class _Usher(QgsProcessingLayerPostProcessorInterface):
         if utils.iface and arrival.warning:
             QTimer.singleShot(0, lambda: _warn(arrival.warning))  # over QGIS's own "Task complete"
         if utils.iface and arrival.view and not arrival.earlier:
-            QTimer.singleShot(0, lambda: look_at(arrival.view))  # after QGIS's own zoom to all there is
+            QTimer.singleShot(0, lambda: zoom_to(arrival.view))  # after QGIS's own zoom to all there is
 
 
-_waiting: list[_Usher] = []  # QGIS drops a post-processor that no Python name holds
+_waiting: list[_PostProcessor] = []  # QGIS drops a post-processor that no Python name holds
 
 
-def when_loaded(context: QgsProcessingContext, destination: str, arrival: Arrival) -> None:
+def when_loaded(context: QgsProcessingContext, destination: str, arrival: Presentation) -> None:
     if context.willLoadLayerOnCompletion(destination):
-        usher = _Usher(arrival)
+        usher = _PostProcessor(arrival)
         _waiting[:] = [*(other for other in _waiting if not sip.isdeleted(other)), usher]
         context.layerToLoadOnCompletionDetails(destination).setPostProcessor(usher)
 
 
-def offer(files: Sequence[Path]) -> None:
+def offer_file_links(files: Sequence[Path]) -> None:
     """Put links to files in the message bar."""
     links = [
         f'<a href="{path.absolute().as_uri()}">{escape(tr("Open {}").format(path.name))}</a>'
         for path in files
     ]
     if utils.iface and links:
-        QTimer.singleShot(0, lambda: _tell(Qgis.MessageLevel.Success, ", ".join(links)))
+        QTimer.singleShot(0, lambda: _push_message(Qgis.MessageLevel.Success, ", ".join(links)))
 
 
 def _warn(text: str) -> None:
-    _tell(Qgis.MessageLevel.Warning, escape(shorten(text, LONGEST_MESSAGE, placeholder="…")), text)
+    _push_message(Qgis.MessageLevel.Warning, escape(shorten(text, LONGEST_MESSAGE, placeholder="…")), text)
 
 
-def _tell(level: Qgis.MessageLevel, line: str, *more: str) -> None:
+def _push_message(level: Qgis.MessageLevel, line: str, *more: str) -> None:
     """In place of our last message of the kind, which was of another result."""
     bar = utils.iface.messageBar()
     for earlier in bar.items():
@@ -95,7 +95,7 @@ def _tell(level: Qgis.MessageLevel, line: str, *more: str) -> None:
     bar.pushMessage(TITLE, line, *more, level, 0)
 
 
-def look_at(view: QgsReferencedRectangle) -> None:
+def zoom_to(view: QgsReferencedRectangle) -> None:
     canvas = utils.iface.mapCanvas()
     canvas.setReferencedExtent(QgsReferencedRectangle(view.scaled(1.15), view.crs()))
     canvas.refresh()
@@ -120,12 +120,12 @@ def remember_styles(layers: list[QgsMapLayer]) -> None:
 
 
 def _look(layer: QgsMapLayer) -> str:
-    layer.exportNamedStyle(document := QDomDocument(), QgsReadWriteContext(), LOOKS)
+    layer.exportNamedStyle(document := QDomDocument(), QgsReadWriteContext(), STYLE_CATEGORIES)
     words = re.split(r"[\s/>]+", document.toString())  # Qt writes attributes in no fixed order
     return str(zlib.crc32(" ".join(sorted(words)).encode()))
 
 
-def _refresh(layer: QgsMapLayer, arrival: Arrival) -> None:
+def _refresh(layer: QgsMapLayer, arrival: Presentation) -> None:
     """A file that was open gets no new layer. It is read again, and keeps the user's name and style."""
     untouched = layer.customProperty(qml.MARK) == _look(layer)
     layer.reload()
@@ -135,7 +135,7 @@ def _refresh(layer: QgsMapLayer, arrival: Arrival) -> None:
     layer.triggerRepaint()
 
 
-def _arrange(layer: QgsMapLayer, arrival: Arrival) -> None:
+def _arrange(layer: QgsMapLayer, arrival: Presentation) -> None:
     """Fold long legends, and lift polygons above the groups of rasters, which would hide them."""
     node = layer.project() and layer.project().layerTreeRoot().findLayer(layer)
     if not node or not layer.isSpatial():

@@ -124,7 +124,7 @@ def _frame(source: QgsFeatureSource, cells: list[Any], count: int) -> pd.DataFra
     for place, field in enumerate(fields):
         values = cells[place :: len(fields)]
         if field.type() == QMetaType.Type.QDateTime:
-            columns[field.name()] = _moments(values)
+            columns[field.name()] = _datetimes(values)
         else:
             is_plain = set(map(type, values)) <= {str, int, float}
             columns[field.name()] = pd.Series(values if is_plain else list(map(_plain, values)))
@@ -138,7 +138,7 @@ def _plain(value: Any) -> Any:
     return value.toString(Qt.DateFormat.ISODate) or None if isinstance(value, QDate | QTime) else None
 
 
-def _moments(values: list[Any]) -> pd.Series:
+def _datetimes(values: list[Any]) -> pd.Series:
     """Times in UTC if they state a zone, and else as they are written, whatever this computer's zone is."""
     counts, zoned = [], False
     for value in values:

@@ -51,7 +51,7 @@ def _if_other(crs: Crs | None, study: Study) -> Crs | None:
     return crs if crs and qgis_crs(crs) != crs_of(study) else None
 
 
-def doubts(study: Study, *, drawn: bool = True) -> str:
+def doubts_message(study: Study, *, drawn: bool = True) -> str:
     """What the message bar says of the ranges that may be none, and of the groups without one."""
     doubtful = [str(range_.group) for range_ in study.ranges if range_.residency.verdict in DOUBTFUL]
     skipped = [str(each.group) for each in study.skipped]
@@ -62,12 +62,14 @@ def doubts(study: Study, *, drawn: bool = True) -> str:
         else tr("The log says why.")
     )
     return " ".join(
-        [doubt.format(len(doubtful), len(study.ranges), _some(doubtful))] * bool(doubtful)
-        + [tr("There is no range for {}; the log says why.").format(_some(skipped))] * bool(skipped)
+        [doubt.format(len(doubtful), len(study.ranges), _first_names(doubtful))] * bool(doubtful)
+        + [tr("There is no range for {}; the log says why.").format(_first_names(skipped))] * bool(skipped)
     )
 
 
-def analysed(study: Study, analysis: Analysis, rows: Sequence[Any], shape: str | None = None) -> Features:
+def analysis_table(
+    study: Study, analysis: Analysis, rows: Sequence[Any], shape: str | None = None
+) -> Features:
     shape = analysis.geometry if shape is None else shape
     return Features.of_rows(rows, analysis.columns_of(study), "", shape, crs_of(study))
 
@@ -129,7 +131,7 @@ def _repeats(column: pd.Series, ours: pd.Series | None) -> bool:
     return bool((column.astype(str) == ours.astype(str)).all())
 
 
-def _some(names: list[str], most: int = 6) -> str:
+def _first_names(names: list[str], most: int = 6) -> str:
     return ", ".join(names[:most]) + (
         tr(" and {} more").format(len(names) - most) if len(names) > most else ""
     )

@@ -93,7 +93,7 @@ def write_package(path: Path, layers: Mapping[str, Features], styles_from: Path)
         finally:
             sip.delete(writer)
     for name, features in layers.items():
-        if style := qml.users_own(styles_from, name) or features.style:
+        if style := qml.saved_user_style(styles_from, name) or features.style:
             qml.attach(path, style, name)
 
 

@@ -21,7 +21,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QByteArray, QDateTime, QMetaType, QTimeZone
 
-from levelset_geo.hosting import Geometries, OutputError, advance, chunks, defused, styles
+from levelset_geo.hosting import Geometries, OutputError, advance, chunks, escape_formula, styles
 
 from ..resources import tr
 from .crs import Transform
@@ -92,8 +92,8 @@ class Features:
                 raise OutputError(message.format(name))
         if suffix != ".csv":
             return self
-        safe = self.frame.assign(**{name: self.frame[name].map(defused) for name in texts})
-        return replace(self, frame=safe.rename(columns=defused))
+        safe = self.frame.assign(**{name: self.frame[name].map(escape_formula) for name in texts})
+        return replace(self, frame=safe.rename(columns=escape_formula))
 
     def fields(self) -> QgsFields:
         fields = QgsFields()

@@ -41,7 +41,7 @@ def add_map(layout: QgsPrintLayout, page: int, ranges: Any) -> QgsLayoutItemMap:
     return view
 
 
-def furnish(layout: QgsPrintLayout, page: int, view: QgsLayoutItemMap, title: str) -> None:
+def add_title_north_and_scale(layout: QgsPrintLayout, page: int, view: QgsLayoutItemMap, title: str) -> None:
     """A title, a north arrow and a scale bar."""
     left, top, width, height = MAP
     add_label(layout, page, title, 18, (left, 9, width, 11))
@@ -52,7 +52,7 @@ def furnish(layout: QgsPrintLayout, page: int, view: QgsLayoutItemMap, title: st
     bar = QgsLayoutItemScaleBar(layout)
     bar.setStyle("Line Ticks Up")
     bar.setLinkedMap(view)
-    bar.setTextFormat(lettering(8))
+    bar.setTextFormat(text_format(8))
     if view.crs().isValid():
         bar.setUnits(Qgis.DistanceUnit.Kilometers)
     bar.setUnitLabel("km" if view.crs().isValid() else "m")
@@ -96,18 +96,18 @@ def add_legend(
     legend.setBackgroundEnabled(False)
     legend.setSymbolHeight(3.5)
     legend.rstyle(QgsLegendStyle.Style.Symbol).setMargin(1.5)
-    legend.rstyle(QgsLegendStyle.Style.SymbolLabel).setTextFormat(lettering(8))
+    legend.rstyle(QgsLegendStyle.Style.SymbolLabel).setTextFormat(text_format(8))
     return MAP[1] + height
 
 
 def add_label(layout: QgsPrintLayout, page: int, text: str, size: float, box: Sequence[float]) -> None:
     label = _placed(layout, page, QgsLayoutItemLabel(layout), box)
     label.setText(text)
-    label.setTextFormat(lettering(size))
+    label.setTextFormat(text_format(size))
     label.setHAlign(Qt.AlignmentFlag.AlignLeft)
 
 
-def lettering(size: float) -> QgsTextFormat:
+def text_format(size: float) -> QgsTextFormat:
     text = QgsTextFormat()
     text.setSize(size)
     return text

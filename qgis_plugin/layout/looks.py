@@ -15,7 +15,7 @@ from qgis.core import (
 )
 
 from .expressions import THIS_ANIMAL
-from .items import lettering
+from .items import text_format
 
 MOST_ANIMALS = 10_000  # values of a field that are looked at
 
@@ -23,14 +23,14 @@ MOST_ANIMALS = 10_000  # values of a field that are looked at
 Show = Callable[[QgsLayoutItemMap, list[Any], dict[str, str]], None]
 
 
-def linked(view: QgsLayoutItemMap, layers: list[Any], looks: dict[str, str]) -> None:
+def link_layers(view: QgsLayoutItemMap, layers: list[Any], looks: dict[str, str]) -> None:
     """For a layout to keep: it shows the project's own layers."""
     view.setLayers(layers)
     view.setKeepLayerStyles(True)
     view.setLayerStyleOverrides(looks)
 
 
-def copied(view: QgsLayoutItemMap, layers: list[Any], looks: dict[str, str]) -> None:
+def copy_layers(view: QgsLayoutItemMap, layers: list[Any], looks: dict[str, str]) -> None:
     """For a layout to export: QGIS restyles a linked layer for every page, which is most of the work."""
     shown = [layer.clone() if layer.id() in looks else layer for layer in layers]
     for layer, copy in zip(layers, shown, strict=True):
@@ -40,7 +40,7 @@ def copied(view: QgsLayoutItemMap, layers: list[Any], looks: dict[str, str]) -> 
     view.setLayers(shown)
 
 
-def restyled(layer: Any, change: Callable[[Any, Any], None]) -> str:
+def override_style(layer: Any, change: Callable[[Any, Any], None]) -> str:
     """The layer's own style, with a change to its rules, for one map alone."""
     copy = QgsVectorLayer(f"{layer.geometryType().name}?crs=EPSG:4326", "", "memory")
     style = QgsMapLayerStyle()
@@ -87,7 +87,7 @@ def without_periods(layer: Any, root: Any) -> None:
     names.fieldName = """if("area_km2" = maximum("area_km2", "id"), ' ' || "id" || ' ', NULL)"""
     names.isExpression = True
     names.placement, names.dist, names.centroidInside = Qgis.LabelPlacement.AroundPoint, 1.5, True
-    text = lettering(8)
+    text = text_format(8)
     text.buffer().setEnabled(True)
     names.setFormat(text)
     names.obstacleSettings().setIsObstacle(False)

@@ -32,10 +32,10 @@ from .items import (
     add_label,
     add_legend,
     add_map,
+    add_title_north_and_scale,
     define,
-    furnish,
 )
-from .looks import Show, field_of_animals, of_this_animal, restyled, values_of, without_periods
+from .looks import Show, field_of_animals, of_this_animal, override_style, values_of, without_periods
 
 DEFINED = QgsLayoutObject.DataDefinedProperty
 
@@ -62,10 +62,10 @@ def study_layout(
     atlas.setEnabled(True)
     overview, single = add_map(layout, OVERVIEW, ranges), add_map(layout, ANIMAL, ranges)
     layout.setReferenceMap(single)
-    show(overview, [ranges, *beneath], {ranges.id(): restyled(ranges, without_periods)})
+    show(overview, [ranges, *beneath], {ranges.id(): override_style(ranges, without_periods)})
     layers = [layer for layer in (ranges, fixes) if layer is not None]
     alone = {
-        layer.id(): restyled(layer, partial(of_this_animal, field))
+        layer.id(): override_style(layer, partial(of_this_animal, field))
         for layer in layers
         if (field := field_of_animals(layer, ranges))
     }
@@ -88,7 +88,7 @@ def _overview(layout: QgsPrintLayout, view: QgsLayoutItemMap, title: str, ranges
     for shape in shapes:
         extent.combineExtentWith(shape.boundingBox())
     view.zoomToExtent(extent.scaled(1.2))
-    furnish(layout, OVERVIEW, view, title)
+    add_title_north_and_scale(layout, OVERVIEW, view, title)
 
     animals = values_of(ranges, "id")
     unlisted = animals if len(animals) > MOST_COLUMNS * MOST_ROWS[OVERVIEW] - 2 else set()
@@ -118,7 +118,7 @@ def _animal_page(layout: QgsPrintLayout, view: QgsLayoutItemMap, title: str, ran
     }
     for function, side in sides.items():
         define(view, side, f"{function}(scale(bounds({shape}), 1.25, 1.25))")
-    furnish(layout, ANIMAL, view, "[% @atlas_pagename %]")
+    add_title_north_and_scale(layout, ANIMAL, view, "[% @atlas_pagename %]")
     add_label(
         layout,
         ANIMAL,

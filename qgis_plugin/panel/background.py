@@ -13,7 +13,7 @@ from levelset_geo.hosting import Cancelled, LevelsetError, working
 Step = tuple[Callable[[Any], object], Any]  # what to call on the window's thread, and with what
 
 
-class Latest(QObject):
+class LatestTask(QObject):
     """Runs a generator of steps. A new request cancels the one before, whose steps are then dropped."""
 
     _arrived = pyqtSignal(object, object)

@@ -26,7 +26,7 @@ class _Contexts(QgsProcessingContextGenerator):
         return self.context
 
 
-class Boxes(QWidget):
+class ParameterBoxes(QWidget):
     """One for each parameter that is named. All but those `in_front` are folded away under the `heading`."""
 
     def __init__(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from levelset_geo.hosting import ANALYSES, Study, hue
+from levelset_geo.hosting import ANALYSES, Study, animal_colour
 
 from ..resources import tr
 
@@ -22,7 +22,7 @@ def charts(study: Study, width: int, height: int, sharpness: float) -> bytes:
 
     figure = Figure((width / DPI, height / DPI), DPI * sharpness, layout="constrained")
     axes = figure.subplot_mosaic("TT;VA")
-    colour = hue(study.ranges[0].group.id)
+    colour = animal_colour(study.ranges[0].group.id)
     for range_ in study.ranges:
         every = slice(None, None, len(range_.fixes) // DOTS + 1)
         away = np.hypot(*(range_.plane.xy - np.median(range_.plane.xy, axis=0)).T)

@@ -26,23 +26,23 @@ from levelset_geo.hosting import (
     LevelsetError,
     Question,
     Settings,
-    hue,
+    animal_colour,
     natural_order,
     run_study,
 )
 
 from ..layers import results
-from ..layers.loading import look_at
+from ..layers.loading import zoom_to
 from ..question_dialog import QuestionDialog
 from ..resources import TITLE, tr
-from ..tools.fixes import OF_LAYERS, review_of
+from ..tools.fixes import LAYER_OPTIONS, review_of
 from ..tools.run import Run
-from ..tools.study import in_words
-from .background import Latest, Step
-from .boxes import Boxes, form
-from .passing_layer import passing_layers
+from ..tools.study import format_parameters
+from .background import LatestTask, Step
+from .boxes import ParameterBoxes, form
+from .passing_layer import preview_layers
 from .review import Review, Screened, button, row_of
-from .tuning import Tuning
+from .tuning import SettingsTab
 
 READING = [
     "ID_FIELD",
@@ -50,7 +50,7 @@ READING = [
     "ONE_ANIMAL",
     "CLOCK_FIELD",
     "LOCAL",
-    *(option.name.upper() for option in OF_LAYERS),
+    *(option.name.upper() for option in LAYER_OPTIONS),
 ]
 VERDICT = 2  # the column
 NO_LAYER = tr("Add a layer of points, or use Vector > {} > Import tracking files.").format(TITLE)
@@ -69,13 +69,15 @@ class Panel(QgsDockWidget):
         self.tracks: dict[str, Any] = {}  # the rows of each animal's fixes that are not excluded
         self.verdicts: dict[bytes, tuple[str, str]] = {}  # with their reasons, by the rows of the track
         self.picked, self.is_new = "", True  # the map goes to a layer once, and not after every edit
-        self.reading, self.judging = Latest(self._fail), Latest(self._fail)
+        self.reading, self.judging = LatestTask(self._fail), LatestTask(self._fail)
         self.timer = QTimer(self, singleShot=True, interval=100, timeout=self._read)
 
         self.layers = QgsMapLayerComboBox()
         self.layers.setFilters(Qgis.LayerFilter.PointLayer)
-        self.tuning, self.review = Tuning(), Review(lambda: self._launch("tracks", {}, True))
-        self.fields = Boxes(self.tuning.tool(), READING, (), tr("Choose the fields"), self.timer.start)
+        self.tuning, self.review = SettingsTab(), Review(lambda: self._launch("tracks", {}, True))
+        self.fields = ParameterBoxes(
+            self.tuning.tool(), READING, (), tr("Choose the fields"), self.timer.start
+        )
         self.found = QLabel(NO_LAYER, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.animals = QTreeWidget(rootIsDecorated=False)
         self.animals.setHeaderLabels([tr("Animal"), tr("Fixes"), tr("Verdict"), tr("From"), tr("To")])
@@ -131,8 +133,8 @@ class Panel(QgsDockWidget):
 
     def _choose(self) -> None:
         layer = self.layers.currentLayer()
-        if layer in passing_layers():
-            self.layers.setExceptedLayerList(passing_layers())
+        if layer in preview_layers():
+            self.layers.setExceptedLayerList(preview_layers())
         elif layer is not self.layer and self.isVisible():
             self._forget()  # now, since the old layer may be about to go
             self.layer, self.picked, self.is_new = layer, "", True
@@ -194,7 +196,7 @@ class Panel(QgsDockWidget):
         self.review.begin(self.layer, screened)
         self._list_animals()
         if self.is_new:
-            look_at(view)
+            zoom_to(view)
         self.is_new = False
 
     def _list_animals(self) -> None:
@@ -206,7 +208,7 @@ class Panel(QgsDockWidget):
         for animal in sorted(self.tracks, key=natural_order):
             days = [np.datetime_as_string(time, "D") for time in fixes[self.tracks[animal]].span] or ["", ""]
             item = QTreeWidgetItem(self.animals, [animal, f"{len(self.tracks[animal]):,}", "…", *days])
-            item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(hue(animal)))
+            item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(animal_colour(animal)))
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             if animal == picked:
                 self.animals.setCurrentItem(item)
@@ -216,7 +218,7 @@ class Panel(QgsDockWidget):
         self.animals.setColumnWidth(
             VERDICT, 10 + max(self.fontMetrics().horizontalAdvance(tr(each)) for each in DOUBTFUL)
         )
-        self.layers.setExceptedLayerList(passing_layers())
+        self.layers.setExceptedLayerList(preview_layers())
         self.tuning.follow(
             (fixes[self.tracks[picked]], self.review.screened.tracking) if picked in self.tracks else None
         )
@@ -242,7 +244,7 @@ class Panel(QgsDockWidget):
         if item and item.text(0) in self.tracks:
             screened, self.picked = self.review.screened, item.text(0)
             fixes = screened.fixes[self.tracks[self.picked]]
-            look_at(results.view_of(fixes, screened.crs))
+            zoom_to(results.view_of(fixes, screened.crs))
             self.tuning.follow((fixes, screened.tracking))
 
     def _fail(self, error: LevelsetError) -> None:
@@ -278,7 +280,7 @@ class Panel(QgsDockWidget):
         given = {name: value for name, value in own.items() if value not in (None, "")}
         self._launch(
             "savestudy",
-            self.tuning.shared.values() | {"METHOD": method, "PARAMS": in_words(given, 15)},
+            self.tuning.shared.values() | {"METHOD": method, "PARAMS": format_parameters(given, 15)},
             False,
         )
 

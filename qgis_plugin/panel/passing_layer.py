@@ -8,10 +8,10 @@ from qgis.utils import iface
 from ..layers.loading import apply_style
 from ..layers.writing import Features
 
-PASSING = "levelset/passing"
+PREVIEW_PROPERTY = "levelset/passing"
 
 
-class PassingLayer:
+class PreviewLayer:
     def __init__(self, title: str) -> None:
         self.title, self._id = title, ""
 
@@ -33,7 +33,7 @@ class PassingLayer:
         layer.updateExtents()
         apply_style(layer, features.style)
         layer.setCustomProperty("skipMemoryLayersCheck", 1)  # QGIS need not ask whether to keep it
-        layer.setCustomProperty(PASSING, True)
+        layer.setCustomProperty(PREVIEW_PROPERTY, True)
         if is_new:
             active, self._id = iface.activeLayer(), layer.id()
             QgsProject.instance().addMapLayer(layer, False)
@@ -46,5 +46,9 @@ class PassingLayer:
             iface.mapCanvas().refresh()
 
 
-def passing_layers() -> list[Any]:
-    return [layer for layer in QgsProject.instance().mapLayers().values() if layer.customProperty(PASSING)]
+def preview_layers() -> list[Any]:
+    return [
+        layer
+        for layer in QgsProject.instance().mapLayers().values()
+        if layer.customProperty(PREVIEW_PROPERTY)
+    ]

@@ -34,10 +34,10 @@ from levelset_geo.hosting import (
 )
 
 from ..layers import results
-from ..layers.loading import look_at
+from ..layers.loading import zoom_to
 from ..resources import tr
 from ..tools.fixes import keep_review, review_of
-from .passing_layer import PassingLayer
+from .passing_layer import PreviewLayer
 
 REASONS = {
     "far": tr("Far from the rest"),
@@ -92,7 +92,7 @@ class Review(QWidget):
         self.layer: Any = None
         self.screened: Any = None
         self.excluded: Mask = np.zeros(0, bool)
-        self.marks = PassingLayer(tr("Fixes under review"))
+        self.marks = PreviewLayer(tr("Fixes under review"))
         self.summary = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.list = QTreeWidget()
         self.list.setHeaderLabels([tr("Finding"), tr("Excluded"), tr("When (UTC)")])
@@ -161,7 +161,7 @@ class Review(QWidget):
     def _go_to(self, item: QTreeWidgetItem | None) -> None:
         if item and len(rows := item.data(0, ROWS)):
             fixes, crs = self.screened.fixes, self.screened.crs
-            look_at(results.rectangle(review.surroundings(fixes, rows), crs))
+            zoom_to(results.rectangle(review.surroundings(fixes, rows), crs))
 
     def _set(self, rows: Any, excluded: bool) -> None:
         if len(rows):

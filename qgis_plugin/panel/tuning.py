@@ -30,18 +30,18 @@ from levelset_geo.hosting import (
 
 from ..layers import results
 from ..resources import tr
-from ..tools.ranges import ByMethod
+from ..tools.ranges import MethodTool
 from ..tools.run import Run
-from ..tools.study import in_words
-from .background import Latest, Step
-from .boxes import Boxes, form
+from ..tools.study import format_parameters
+from .background import LatestTask, Step
+from .boxes import ParameterBoxes, form
 from .charts import charts
-from .passing_layer import PassingLayer
+from .passing_layer import PreviewLayer
 
 PAUSE = 20  # milliseconds without a change, before the preview follows
 
 
-class Tuning(QWidget):
+class SettingsTab(QWidget):
     """The tab of the settings. Its `charts` are for the panel to place."""
 
     def __init__(self) -> None:
@@ -49,9 +49,9 @@ class Tuning(QWidget):
         self.subject: tuple[Fixes, Tracking] | None = None
         self.study: Study | None = None
         self.preview, self.work, self.drawing = (
-            PassingLayer(tr("Preview")),
-            Latest(self._fail),
-            Latest(self._fail),
+            PreviewLayer(tr("Preview")),
+            LatestTask(self._fail),
+            LatestTask(self._fail),
         )
         self.timer = QTimer(self, singleShot=True, interval=PAUSE, timeout=self._estimate)
         self.outcome = QPlainTextEdit(readOnly=True)
@@ -62,16 +62,16 @@ class Tuning(QWidget):
         self.method = QComboBox(
             sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.tools = {name: ByMethod(method) for name, method in METHODS.items()}
+        self.tools = {name: MethodTool(method) for name, method in METHODS.items()}
         for name, tool in self.tools.items():
             tool.initAlgorithm()
             self.method.addItem(tool.displayName(), name)
         first = self.tool()
         shared = set.intersection(*map(_names, self.tools.values()))
-        self.shared = Boxes(first, shared, ("LEVELS", "BY"), tr("More settings"), self.timer.start)
+        self.shared = ParameterBoxes(first, shared, ("LEVELS", "BY"), tr("More settings"), self.timer.start)
         more = tr("More parameters of the method")
         self.own = {
-            name: Boxes(tool, _names(tool) - shared, _main(tool), more, self.timer.start)
+            name: ParameterBoxes(tool, _names(tool) - shared, _main(tool), more, self.timer.start)
             for name, tool in self.tools.items()
         }
         for boxes in self.own.values():
@@ -91,7 +91,7 @@ class Tuning(QWidget):
         self.method.currentIndexChanged.connect(self._show_method)
         self._show_method()
 
-    def tool(self) -> ByMethod:
+    def tool(self) -> MethodTool:
         return self.tools[self.method.currentData()]
 
     def values(self) -> dict[str, Any]:
@@ -156,7 +156,7 @@ class Tuning(QWidget):
         lines = [
             f"{range_.group}: {', '.join(map(outline_text, range_.outlines))}" for range_ in study.ranges
         ] + [f"{each.group}: {self.tool().words(each.reason)}" for each in study.skipped]
-        if len(study.ranges) == 1 and (chosen := in_words(study.ranges[0].estimate.params)):
+        if len(study.ranges) == 1 and (chosen := format_parameters(study.ranges[0].estimate.params)):
             lines.append(tr("Parameters: {}").format(chosen))
         self.outcome.setPlainText("\n".join([*lines, *map(self.tool().words, study.notes)]))
         self.outcome.setEnabled(True)
@@ -179,10 +179,10 @@ class Tuning(QWidget):
         self.charts.clear()
 
 
-def _main(tool: ByMethod) -> list[str]:
+def _main(tool: MethodTool) -> list[str]:
     return [option.name.upper() for option in tool.method_options() if not option.advanced]
 
 
-def _names(tool: ByMethod) -> set[str]:
+def _names(tool: MethodTool) -> set[str]:
     """The parameters that stand for a tool's options, with those of their fields."""
     return {option.name.upper() + ending for option in tool.options() for ending in ("", "_FIELD", "_FIELDS")}

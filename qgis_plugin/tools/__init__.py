@@ -6,7 +6,7 @@ from .analyses import FURTHER_OUTPUTS, AnalysisTool, Population, Report
 from .base import Tool
 from .fixes import CleanFixes, ExampleStudy, ImportFixes, Tracks
 from .printing import PrintMaps
-from .ranges import ByMethod, HomeRange, LevelSet
+from .ranges import HomeRange, LevelSet, MethodTool
 from .saving import SaveStudy
 from .volumes import VolumesTool
 
@@ -21,7 +21,7 @@ def every_tool() -> list[Tool]:
         CleanFixes(),
         Tracks(),
         SaveStudy(),
-        *map(ByMethod, METHODS.values()),
+        *map(MethodTool, METHODS.values()),
         LevelSet(),
         VolumesTool(),
         *(

@@ -19,10 +19,10 @@ from levelset_geo.hosting import (
 )
 
 from ..layers import results
-from ..layers.loading import Arrival
+from ..layers.loading import Presentation
 from ..resources import tr
 from . import parameters
-from .base import About
+from .base import ToolInfo
 from .ranges import EVERY_CITATION, RangesTool
 from .run import Run
 from .study import StudyTool
@@ -134,7 +134,7 @@ class AnalysisTool(WithAnalyses):
             tuple(reference.full for reference in analysis.statement.references) if analysis.statement else ()
         )
         citations = own if self.method else own + EVERY_CITATION
-        self.about = About(analysis.name, title, "study", tr(analysis.help), when, tags, citations, page)
+        self.about = ToolInfo(analysis.name, title, "study", tr(analysis.help), when, tags, citations, page)
         self.is_of_pairs = "other_id" in analysis.columns  # its table has each pair twice, and its map once
 
     def analyses(self) -> list[Analysis]:
@@ -183,11 +183,11 @@ class AnalysisTool(WithAnalyses):
         for note in notes_on(rows):
             run.warn(note)
         for other in further:
-            run.write(other.name.upper(), results.analysed(study, other, other.rows(study)))
-        table = results.analysed(study, analysis, rows, "" if self.is_of_pairs else None)
-        run.write("OUTPUT", table, Arrival(warning=results.doubts(study, drawn=False)))
+            run.write(other.name.upper(), results.analysis_table(study, other, other.rows(study)))
+        table = results.analysis_table(study, analysis, rows, "" if self.is_of_pairs else None)
+        run.write("OUTPUT", table, Presentation(warning=results.doubts_message(study, drawn=False)))
         if run.has("SHARED"):
-            run.write("SHARED", results.analysed(study, analysis, shared_polygons(rows)))
+            run.write("SHARED", results.analysis_table(study, analysis, shared_polygons(rows)))
         if run.has("FIGURE"):
             from levelset_geo.output.figures import plot_analysis  # Matplotlib would slow the start of QGIS
 
@@ -215,12 +215,12 @@ class Population(RangesTool, AnalysisTool):
         for each in map(ANALYSES.__getitem__, FURTHER_OUTPUTS[self.analysis.name]):
             if run.has(each.name.upper()):
                 rows = each.rows(study, **self.values(run, each, study) | {"population": by})
-                run.write(each.name.upper(), results.analysed(study, each, rows))
+                run.write(each.name.upper(), results.analysis_table(study, each, rows))
         return population
 
 
 class Report(WithAnalyses):
-    about = About(
+    about = ToolInfo(
         "report",
         tr("Report of the study"),
         "study",

@@ -19,7 +19,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from levelset_geo.hosting import CLEANING, READING, Answer, LevelsetError, Named, Question, spelled, working
 
-from ..layers.loading import offer
+from ..layers.loading import offer_file_links
 from ..resources import icon_path, manual_url, tr
 from .run import Run
 
@@ -29,7 +29,7 @@ GROUPS = {
     "study": tr("Study the ranges"),
 }
 TAGS = tr("home range,animal,wildlife,gps,collar,telemetry,tracking")
-TO_LOOK_AT = (".pdf", ".html", ".png", ".svg")  # results that are no layers
+DOCUMENT_SUFFIXES = (".pdf", ".html", ".png", ".svg")  # results that are no layers
 LAYER_TYPES = {
     "": Qgis.ProcessingSourceType.Vector,
     "points": Qgis.ProcessingSourceType.VectorPoint,
@@ -48,7 +48,7 @@ questions = _Questions()
 
 
 @dataclass(frozen=True)
-class About:
+class ToolInfo:
     name: str  # the id after "levelset:", which users' models and scripts depend on
     title: str
     group: str
@@ -62,7 +62,7 @@ class About:
 class Tool(QgsProcessingAlgorithm):
     """A subclass says what it is `about`, declares its parameters in `declare`, and works in `perform`."""
 
-    about: About
+    about: ToolInfo
 
     def __init__(self, *entry: Any) -> None:
         super().__init__()
@@ -197,5 +197,5 @@ class Tool(QgsProcessingAlgorithm):
         return run.results
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: Any) -> dict[str, Any]:
-        offer([path for path in self.files if path.suffix.lower() in TO_LOOK_AT])
+        offer_file_links([path for path in self.files if path.suffix.lower() in DOCUMENT_SUFFIXES])
         return {}

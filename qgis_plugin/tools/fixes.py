@@ -38,17 +38,25 @@ from levelset_geo.hosting import (
 )
 
 from ..layers import results
-from ..layers.crs import WGS84, described
-from ..layers.loading import Arrival
+from ..layers.crs import WGS84, describe_crs
+from ..layers.loading import Presentation
 from ..layers.reading import read_points
 from ..layers.writing import Features
 from ..resources import PROVIDER, tr
 from . import parameters
-from .base import LAYER_TYPES, About, Tool
+from .base import LAYER_TYPES, Tool, ToolInfo
 from .run import Run
 
-OF_FILES = ("crs", "id", "x", "y", "time", "sheet", "encoding")  # a layer has settled these, or has fields
-OF_LAYERS = [option for option in READING if option.name not in OF_FILES]
+FILE_OPTIONS = (
+    "crs",
+    "id",
+    "x",
+    "y",
+    "time",
+    "sheet",
+    "encoding",
+)  # a layer has settled these, or has fields
+LAYER_OPTIONS = [option for option in READING if option.name not in FILE_OPTIONS]
 DEGREES = QgsRectangle(-360, -360, 360, 360)  # the library judges the rest, such as swapped axes
 CLEANING_TAGS = tr("clean,outlier,filter,error,spike,speed,dop,thin,deployment,mortality,stopped")
 
@@ -94,7 +102,7 @@ class FixesTool(Tool):
             tr("Where the field that you chose for the date and time holds only the date."),
             advanced=True,
         )
-        for option in OF_LAYERS:
+        for option in LAYER_OPTIONS:
             parameters.declare(self, option, advanced=True)
         self.add(
             QgsProcessingParameterBoolean("LOCAL", tr("A layer without a CRS is in metres"), False),
@@ -136,8 +144,8 @@ class FixesTool(Tool):
             "id": "file" if run.flag("ONE_ANIMAL") else run.text("ID_FIELD") or None,
             "time": [time, clock] if time and clock else time,
         }
-        options = chosen | {option.name: parameters.given(run, option) for option in OF_LAYERS} | options
-        crs = described(crs, run.context.transformContext())
+        options = chosen | {option.name: parameters.given(run, option) for option in LAYER_OPTIONS} | options
+        crs = describe_crs(crs, run.context.transformContext())
         return screen_table(frame, xy, crs, name=source.sourceName(), **options), frame.index.to_numpy()
 
     def read(self, run: Run, share: float, source: Any = None, **options: Any) -> Tracking:
@@ -171,7 +179,7 @@ class FixesTool(Tool):
         run.log_account(tracking.account)
         run.write("ACCOUNT", results.account(tracking.account))
         warning = " ".join(self.words(note) for note in tracking.account.remarks if note.animals)
-        arrival = Arrival(view=results.view_of(tracking.usable, tracking.crs), warning=warning)
+        arrival = Presentation(view=results.view_of(tracking.usable, tracking.crs), warning=warning)
         with stage(0.9):
             run.write("OUTPUT", results.used(tracking, **first), arrival)
         if run.has("LEFT_OUT"):
@@ -187,7 +195,7 @@ def _checked(run: Run, tracking: Tracking, *, warn: bool = True) -> Tracking:
 
 
 class ImportFixes(FixesTool):
-    about = About(
+    about = ToolInfo(
         "importfixes",
         tr("Import tracking files"),
         "start",
@@ -238,7 +246,7 @@ class ImportFixes(FixesTool):
         crs = run.get(self.parameterAsCrs, "CRS")
         options["crs"] = METRES if run.flag("LOCAL") else None
         if crs.isValid():
-            options["crs"] = described(crs, run.context.transformContext())
+            options["crs"] = describe_crs(crs, run.context.transformContext())
         try:
             with stage(0.5):
                 tracking = read_tracking(paths, **options)
@@ -252,7 +260,7 @@ class ImportFixes(FixesTool):
 
 
 class CleanFixes(FixesTool):
-    about = About(
+    about = ToolInfo(
         "cleanfixes",
         tr("Clean fixes"),
         "start",
@@ -278,7 +286,7 @@ class CleanFixes(FixesTool):
 
 
 class Tracks(FixesTool):
-    about = About(
+    about = ToolInfo(
         "tracks",
         tr("Track lines"),
         "start",
@@ -297,12 +305,12 @@ class Tracks(FixesTool):
         if not tracking.usable.timed.any():
             raise InputError(tr("Tracks need the time of each fix. Choose the "), Named("time"), ".")
         run.log_account(tracking.account)
-        arrival = Arrival(view=results.view_of(tracking.usable, tracking.crs))
+        arrival = Presentation(view=results.view_of(tracking.usable, tracking.crs))
         run.write("OUTPUT", results.tracks(tracking.usable, tracking.crs), arrival)
 
 
 class ExampleStudy(Tool):
-    about = About(
+    about = ToolInfo(
         "examplestudy",
         tr("Load the example study"),
         "start",
@@ -325,7 +333,7 @@ class ExampleStudy(Tool):
             run.write("LAND", Features.of_rows(land, {"name": str}, styles.land_style(), "polygons", crs))
         columns = study.fixes.columns
         further = {name: columns.values(name).tolist() for name in columns.names} if columns else {}
-        system = described(crs, run.context.transformContext())
+        system = describe_crs(crs, run.context.transformContext())
         run.write("OUTPUT", results.points(study.fixes, system, None, "", **further))
         if run.context.willLoadLayerOnCompletion(run.results["OUTPUT"]):
             run.context.layerToLoadOnCompletionDetails(run.results["OUTPUT"]).layerSortKey = 1  # on top

@@ -38,7 +38,7 @@ from levelset_geo.hosting import (
     require_one_side_of_shore,
 )
 
-from ..layers.crs import Transform, described, qgis_crs
+from ..layers.crs import Transform, describe_crs, qgis_crs
 from ..layers.reading import class_raster, read_polygons
 from ..resources import tr
 from .base import LAYER_TYPES, Tool
@@ -47,7 +47,7 @@ from .run import Run
 CHOICE_BOX = "levelset_choice"
 DECIMAL_COMMA = re.compile(r"(?<!\S)(0,\d+|\d+,\d(?:e-?\d+)?)(?!\S)")  # "97,5", but not "50,95"
 DURATIONS = {"days": Qgis.TemporalUnit.Days, "hours": Qgis.TemporalUnit.Hours}
-OF_CLASSES = ("compare", "population")  # options that take a word such as season, or a field
+CLASS_LAYER_PARAMETERS = ("compare", "population")  # options that take a word such as season, or a field
 DEFAULTS = {"visit_gap": 12}  # where the library asks for a value, and the dialog offers one
 PLAIN_WORDS = {
     "": tr("Automatic"),
@@ -123,7 +123,7 @@ def polygon(run: Run, source: Any, fixes: Tracking, name: str) -> Any:
     whole = shapely.union_all(list(map(repaired, polygons)))
     if is_in_place:
         return whole
-    unit = described(own, datums).metres_per_unit
+    unit = describe_crs(own, datums).metres_per_unit
     return reproject_near_fixes(whole, places, unit, Transform(own, crs, datums), name)
 
 
@@ -143,7 +143,9 @@ def as_word(value: Any) -> str:
 
 
 def _takes_more_than_a_field(option: Option) -> bool:
-    return option.name in OF_CLASSES or (option.kind == "column" and bool(option.choices or option.unit))
+    return option.name in CLASS_LAYER_PARAMETERS or (
+        option.kind == "column" and bool(option.choices or option.unit)
+    )
 
 
 def _definition(option: Option, name: str, label: str) -> QgsProcessingParameterDefinition:

@@ -16,10 +16,10 @@ from qgis.core import (
 
 from levelset_geo.hosting import InputError, OutputError, checkpoint
 
-from ..layout.looks import copied, linked
+from ..layout.looks import copy_layers, link_layers
 from ..layout.pages import study_layout
 from ..resources import tr
-from .base import LAYER_TYPES, About, Tool
+from .base import LAYER_TYPES, Tool, ToolInfo
 from .run import Run
 
 NEEDED = ("id", "area_km2", "n_fixes", "method", "range", "verdict", "start", "end")
@@ -30,7 +30,7 @@ def is_printable(layer: Any) -> bool:
 
 
 class PrintMaps(Tool):
-    about = About(
+    about = ToolInfo(
         "printmaps",
         tr("Print maps"),
         "start",
@@ -92,7 +92,7 @@ class PrintMaps(Tool):
                 run.staged.callback(project.removeMapLayer, layers[place].id())
         title = run.text("TITLE")
         make = partial(study_layout, project, title, layers[0], layers[1], layers[2:])
-        printed = make(copied)
+        printed = make(copy_layers)
 
         pages = QgsFeedback()
         pages.progressChanged.connect(run.feedback.setProgress)
@@ -109,6 +109,6 @@ class PrintMaps(Tool):
         if is_kept:  # beside any earlier one, which the user may have changed
             taken = {other.name() for other in project.layoutManager().layouts()}
             names = [title, *(f"{title} {number + 2}" for number in range(len(taken)))]
-            layout = make(linked)
+            layout = make(link_layers)
             layout.setName(next(name for name in names if name not in taken))
             project.layoutManager().addLayout(layout)

@@ -27,19 +27,19 @@ from levelset_geo.hosting import (
 )
 
 from ..layers import results
-from ..layers.crs import described, qgis_crs
-from ..layers.loading import Arrival
+from ..layers.crs import describe_crs, qgis_crs
+from ..layers.loading import Presentation
 from ..layers.reading import grid_of
 from ..resources import MAIN_TOOL, tr
 from . import parameters
-from .base import About
+from .base import ToolInfo
 from .raster_folders import declare_overwrite, write_rasters
 from .run import Run
 from .study import StudyTool
 
 TAGS = tr("isopleth,utilization distribution,core area,territory,density,heat map,season")
 EVERY_CITATION = tuple(f"{method.name}: {method.references[0].full}" for method in METHODS.values())
-COMPANIONS = [each for each in ANALYSES.values() if each.comes_with]  # tables that some settings bring
+COMPANION_TABLES = [each for each in ANALYSES.values() if each.comes_with]  # tables that some settings bring
 RASTERS = {  # the folder's label, the layers' and the help
     "density": (
         tr("Folder for density rasters"),
@@ -69,7 +69,7 @@ class RangesTool(StudyTool):
 
     def declare_ranges(self, title: str, help: str) -> None:
         self.add_layer("OUTPUT", title, "polygons", help)
-        for each in COMPANIONS:
+        for each in COMPANION_TABLES:
             self.add_layer(f"{each.name.upper()}_TABLE", tr(each.title), "", tr(each.help), optional=True)
         parameters.declare(self, OUTPUT_CRS, advanced=True)
         parameters.declare(self, CELL_SIZE, advanced=True)
@@ -92,14 +92,16 @@ class RangesTool(StudyTool):
         }
         if len(set(folders.values())) < len(folders):
             raise InputError(tr("Give different folders to the different kinds of raster."))
-        crs, like = run.output_crs(), _like(run)
+        crs, like = run.output_crs(), _template_grid(run)
         study = self.estimate(run, 0.5 if folders else 0.97).study
-        for each in COMPANIONS:
+        for each in COMPANION_TABLES:
             if run.has(name := f"{each.name.upper()}_TABLE") and getattr(study, each.comes_with):
-                run.write(name, results.analysed(study, each, each.rows(study)))
+                run.write(name, results.analysis_table(study, each, each.rows(study)))
         study = self.to_draw(run, study)
         with stage(0.02 if folders else 1):
-            run.write("OUTPUT", results.ranges(study, crs), Arrival(warning=results.doubts(study)))
+            run.write(
+                "OUTPUT", results.ranges(study, crs), Presentation(warning=results.doubts_message(study))
+            )
         if folders:
             size = (size := parameters.given(run, CELL_SIZE)) and CELL_SIZE.checked(size)
             grid = like or (
@@ -112,13 +114,13 @@ class RangesTool(StudyTool):
         raise NotImplementedError
 
 
-class ByMethod(RangesTool):
+class MethodTool(RangesTool):
     def __init__(self, method: Method) -> None:
         super().__init__(method)
         self.method = method
         citations = tuple(reference.full for reference in method.references)
         words = tr(method.title), "methods", tr(method.summary), tr(method.when), f"{method.name},{TAGS}"
-        self.about = About(method.name, *words, citations, f"methods/{method.name}")
+        self.about = ToolInfo(method.name, *words, citations, f"methods/{method.name}")
 
     def declare(self) -> None:
         self.declare_study()
@@ -132,27 +134,27 @@ class ByMethod(RangesTool):
         if run.has("SELECTION"):
             run.write(
                 "SELECTION",
-                results.analysed(study, ANALYSES["candidates"], ANALYSES["candidates"].rows(study)),
+                results.analysis_table(study, ANALYSES["candidates"], ANALYSES["candidates"].rows(study)),
             )
         return study
 
 
-def _like(run: Run) -> CommonGrid | None:
+def _template_grid(run: Run) -> CommonGrid | None:
     if "LIKE" not in run.prepared:
         return None
     source, name, crs = run.prepared["LIKE"]
     if run.has("CELL_SIZE"):
         raise InputError(tr("Give one of "), Named("like"), tr(" and "), Named("cell_size"), ".")
     return CommonGrid(
-        *grid_of(source, name), described(crs, run.context.transformContext()), crs.toWkt() or None
+        *grid_of(source, name), describe_crs(crs, run.context.transformContext()), crs.toWkt() or None
     )
 
 
-class HomeRange(ByMethod):
+class HomeRange(MethodTool):
     def __init__(self) -> None:
         super().__init__(METHODS[DEFAULT_METHOD])
         self.entry = ()
-        self.about = About(
+        self.about = ToolInfo(
             MAIN_TOOL,
             tr("Home range"),
             "start",
@@ -176,7 +178,7 @@ class HomeRange(ByMethod):
 
 class LevelSet(StudyTool):
     outlines = "thresholds"
-    about = About(
+    about = ToolInfo(
         "levelset",
         tr("Level set at a density"),
         "study",
@@ -206,4 +208,4 @@ class LevelSet(StudyTool):
                 group = " ".join(filter(None, [row["id"], row.get("period")]))
                 message = tr("The density of {} nowhere reaches {:g} per m².").format(group, row["threshold"])
                 run.warn(Note.of("empty", message))
-        run.write("OUTPUT", results.ranges(study), Arrival(warning=results.doubts(study)))
+        run.write("OUTPUT", results.ranges(study), Presentation(warning=results.doubts_message(study)))

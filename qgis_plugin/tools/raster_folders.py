@@ -18,7 +18,7 @@ from levelset_geo.hosting import (
     staging,
 )
 
-from ..layers.loading import Arrival
+from ..layers.loading import Presentation
 from ..layers.writing import write_geotiff
 from ..resources import tr
 from .run import Run
@@ -69,7 +69,7 @@ def _open(run: Run, study: Study, kind: str, styles: Sequence[str], *, show_firs
     output = f"{kind.upper()}_LAYERS"
     group, paths = run.tool.outputDefinition(output).description(), run.results[output]
     for place, path in enumerate(paths[:MOST_OPENED]):
-        arrival = Arrival(styles[place], visible=show_first and not place)
+        arrival = Presentation(styles[place], visible=show_first and not place)
         run.load(path, f"{study.ranges[place].group} {kind}", group, arrival, place=-1 - place)
     if len(paths) > MOST_OPENED:
         message = tr("{}: the first {} of {} are opened. Drag any other onto the map from {}.")

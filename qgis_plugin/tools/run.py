@@ -37,15 +37,15 @@ from levelset_geo.hosting import (
     staged_file,
 )
 
-from ..layers.crs import described, qgis_crs
-from ..layers.loading import LOOKS, Arrival, apply_style, when_loaded
+from ..layers.crs import describe_crs, qgis_crs
+from ..layers.loading import STYLE_CATEGORIES, Presentation, apply_style, when_loaded
 from ..layers.writing import Features
 from ..resources import tr
 
 PROVIDER_PREFIX = re.compile(r"\w{2,}:")  # as in "memory:" or "ogr:dbname=", but not "C:"
 TEMPORARY = ("memory:", "TEMPORARY_OUTPUT")
 WITHOUT_GEOMETRY = (".csv", ".xlsx", ".ods", ".dbf")
-TO_ADD = tr("To add a layer to a GeoPackage, choose 'Save to GeoPackage' beside the output.")
+GEOPACKAGE_ADVICE = tr("To add a layer to a GeoPackage, choose 'Save to GeoPackage' beside the output.")
 
 
 class Run:
@@ -101,7 +101,7 @@ class Run:
     def output_crs(self) -> Crs | None:
         """The CRS of the results, where the tool offers one and it is given."""
         asked = self.get(self.tool.parameterAsCrs, "OUTPUT_CRS")
-        return described(asked, self.context.transformContext()) if asked.isValid() else None
+        return describe_crs(asked, self.context.transformContext()) if asked.isValid() else None
 
     def advance(self, share: float) -> None:
         if self._can_cancel and self.feedback.isCanceled():
@@ -138,17 +138,17 @@ class Run:
                 continue
             if path.resolve() in (Path(other).resolve() for other in self.results.values()):
                 message = tr("Two outputs would be saved as {}. Give each its own name. {}")
-                raise OutputError(message.format(path, TO_ADD))
+                raise OutputError(message.format(path, GEOPACKAGE_ADVICE))
             require_free([path], True, self.inputs)
             if output.type() == "sink" and len(layers_in(path)) > 1:
                 message = tr("{} holds several layers, which would be lost. Choose another name. {}")
-                raise OutputError(message.format(path, TO_ADD))
+                raise OutputError(message.format(path, GEOPACKAGE_ADVICE))
             self.scratch[name] = self.staged.enter_context(
                 staged_file(path, overwrite=True, inputs=self.inputs)
             )
             self.results[name] = str(path)
 
-    def write(self, name: str, features: Features, arrival: Arrival | None = None) -> None:
+    def write(self, name: str, features: Features, arrival: Presentation | None = None) -> None:
         """Write a vector output with its style, if it is asked for."""
         destination, parameters, style = self._named(name), self.parameters, features.style
         if not destination:
@@ -174,20 +174,20 @@ class Run:
         if scratch and scratch.suffix.lower() in WITHOUT_GEOMETRY:
             style = "" if features.shape else style
         elif scratch:
-            style = qml.users_own(Path(self.results[name])) or style
+            style = qml.saved_user_style(Path(self.results[name])) or style
             qml.attach(scratch, style)
         elif held := self.context.temporaryLayerStore().mapLayer(opened):
-            apply_style(held, style, LOOKS)  # for a script or a model, which may never load it
+            apply_style(held, style, STYLE_CATEGORIES)  # for a script or a model, which may never load it
         elif ".gpkg|layername=" in opened:
             package, table = opened.split("|layername=")
-            if not qml.users_own(Path(package), table):
+            if not qml.saved_user_style(Path(package), table):
                 qml.attach(Path(package), style, table)
-        arrival = replace(arrival or Arrival(), style=style, earlier=self.earlier)
+        arrival = replace(arrival or Presentation(), style=style, earlier=self.earlier)
         if name == "OUTPUT":
             arrival = replace(arrival, warning=f"{self.caveat} {arrival.warning}".strip())
         when_loaded(self.context, self.results.setdefault(name, opened), arrival)
 
-    def load(self, source: str, title: str, group: str, arrival: Arrival, *, place: int = 0) -> None:
+    def load(self, source: str, title: str, group: str, arrival: Presentation, *, place: int = 0) -> None:
         """Have a further layer loaded into the project. A higher `place` is further up."""
         hint = (
             QgsProcessingUtils.LayerHint.Raster
@@ -211,7 +211,7 @@ class Run:
         """The name that QGIS really gives a vector file. It is told to load the file by that name."""
         asked = self.get(self.tool.parameterAsOutputLayer, name)
         if "|" in (path := Path(asked)).name:
-            raise OutputError(tr("{} is not the name of a file. {}").format(path.name, TO_ADD))
+            raise OutputError(tr("{} is not the name of a file. {}").format(path.name, GEOPACKAGE_ADVICE))
         if not QgsVectorFileWriter.driverForExtension(path.suffix):
             path = path.with_name(f"{path.name}.gpkg")
         elif path.suffix.lower() == ".shp":

@@ -18,11 +18,11 @@ from levelset_geo.hosting import (
 )
 
 from ..layers import results
-from ..layers.loading import Arrival
+from ..layers.loading import Presentation
 from ..layers.saved_study import RECORD, SavedStudy, write_package
 from ..layers.writing import Features
 from ..resources import tr
-from .base import About
+from .base import ToolInfo
 from .ranges import EVERY_CITATION, TAGS
 from .run import Run, layers_in
 from .study import StudyTool
@@ -31,7 +31,7 @@ OUR_LAYERS = {"ranges", "fixes", "tracks", "support", "exclude", "left_out", "ac
 
 
 class SaveStudy(StudyTool):
-    about = About(
+    about = ToolInfo(
         "savestudy",
         tr("Save a study"),
         "start",
@@ -84,16 +84,16 @@ class SaveStudy(StudyTool):
         shown = list(layers)
         layers |= {"left_out": results.left_out(tracking), "account": results.account(study.account)}
         for analysis in (ANALYSES[name] for name in asked_for({}, study)):
-            layers[analysis.name] = results.analysed(study, analysis, analysis.rows(study))
+            layers[analysis.name] = results.analysis_table(study, analysis, analysis.rows(study))
         layers[RECORD] = saved.record()
         write_package(run.scratch["OUTPUT"], layers, path)
         if run.flag("OPEN") and run.context.project():
-            first = Arrival(
-                warning=results.doubts(study), view=results.view_of(tracking.usable, tracking.crs)
+            first = Presentation(
+                warning=results.doubts_message(study), view=results.view_of(tracking.usable, tracking.crs)
             )
             for place, name in enumerate(shown):
-                style = qml.users_own(path, name) or layers[name].style
+                style = qml.saved_user_style(path, name) or layers[name].style
                 arrival = (
-                    replace(first, style=style) if name == "ranges" else Arrival(style, name != "tracks")
+                    replace(first, style=style) if name == "ranges" else Presentation(style, name != "tracks")
                 )
                 run.load(f"{path}|layername={name}", name.capitalize(), path.stem, arrival, place=-place)

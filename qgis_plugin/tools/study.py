@@ -20,16 +20,16 @@ from levelset_geo.hosting import (
     Study,
     Tracking,
     digest,
+    estimator_titles,
     read_phases,
     run_study,
     stage,
-    titles,
 )
 
 from ..layers.saved_study import SavedStudy
 from ..resources import tr
 from . import parameters
-from .fixes import OF_LAYERS, FixesTool
+from .fixes import LAYER_OPTIONS, FixesTool
 from .run import Run
 
 READING_SHARE = 0.15  # of the progress up to the ranges
@@ -37,7 +37,7 @@ MOST_LOGGED = 12  # ranges that each get lines in the log; the result's table ha
 
 
 @dataclass(frozen=True)
-class Estimated:
+class EstimatedStudy:
     tracking: Tracking
     options: dict[str, Any]  # those that were given, by the library's names
     reading: dict[str, Any]  # and those by which the layer was read
@@ -97,11 +97,15 @@ class StudyTool(FixesTool):
         """The options that differ from their defaults."""
         values = [(option, _value(run, option, tracking)) for option in self.options()]
         changed = {option.name: value for option, value in values if not _is_default(option, value)}
-        return _parsed(run.text("PARAMS")) | changed | ({"method": self.method.name} if self.method else {})
+        return (
+            _parse_parameters(run.text("PARAMS"))
+            | changed
+            | ({"method": self.method.name} if self.method else {})
+        )
 
-    def estimate(self, run: Run, share: float) -> Estimated:
+    def estimate(self, run: Run, share: float) -> EstimatedStudy:
         """Read the fixes, estimate, and write the log, as a `share` of the progress."""
-        reading = {option.name: value for option in OF_LAYERS if (value := parameters.given(run, option))}
+        reading = {option.name: value for option in LAYER_OPTIONS if (value := parameters.given(run, option))}
         pool = {"id": "none"} if run.flag("POOL") else {}
         with stage(share):
             if run.has("STUDY"):
@@ -119,7 +123,7 @@ class StudyTool(FixesTool):
                 analyses=self.to_follow(run),
             )
         _log(run, study)
-        return Estimated(tracking, options, reading, study)
+        return EstimatedStudy(tracking, options, reading, study)
 
     def to_follow(self, run: Run) -> dict[str, Any]:
         """The options of the analyses that will follow, as far as they can be checked before the work."""
@@ -161,7 +165,7 @@ def _is_default(option: Option, value: Any) -> bool:
     return value is None or (option.default is not None and option.checked(value) == option.default)
 
 
-def _parsed(text: str) -> dict[str, Any]:
+def _parse_parameters(text: str) -> dict[str, Any]:
     """Parameters written as "k=20, cut=none", or as the JSON of a result's `params`."""
     try:
         if text.startswith("{"):
@@ -175,8 +179,8 @@ def _parsed(text: str) -> dict[str, Any]:
         ) from None
 
 
-def in_words(params: Any, digits: int = 6) -> str:
-    """Parameters as `_parsed` reads them."""
+def format_parameters(params: Any, digits: int = 6) -> str:
+    """Parameters as `_parse_parameters` reads them."""
     return ", ".join(
         f"{name}={value:.{digits}g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in params.items()
@@ -188,12 +192,12 @@ def _log(run: Run, study: Study) -> None:
     """Say what was read and how it was fitted, and end with what needs a look."""
     if len(study.ranges) > MOST_LOGGED:
         lines = [*study.account.sources, study.account.summary]
-        lines.append(tr("{:,} ranges. {}.").format(len(study.ranges), titles(study.ranges)))
+        lines.append(tr("{:,} ranges. {}.").format(len(study.ranges), estimator_titles(study.ranges)))
     else:
         run.log_account(study.account)
         lines = [
             tr("{}: {:,} fixes. {}. {}").format(
-                each.group, len(each.fixes), tr(each.estimate.title), in_words(each.estimate.params)
+                each.group, len(each.fixes), tr(each.estimate.title), format_parameters(each.estimate.params)
             )
             for each in study.ranges
         ]

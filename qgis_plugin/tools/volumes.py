@@ -31,21 +31,21 @@ from levelset_geo.hosting import (
 
 from ..layers import results
 from ..layers.crs import qgis_crs
-from ..layers.loading import Arrival
+from ..layers.loading import Presentation
 from ..layers.reading import class_raster
 from ..resources import tr
 from . import parameters
-from .base import About
+from .base import ToolInfo
 from .raster_folders import declare_overwrite, write_rasters
 from .run import Run
 from .study import StudyTool
 
-FLAT = ("thresholds", "error", "phases", "min_stay", "validate", "predictive", "intervals")
+PLANAR_OPTIONS = ("thresholds", "error", "phases", "min_stay", "validate", "predictive", "intervals")
 (SLICES,), (BAND, BAND_AREA) = ANALYSES["slices"].options, ANALYSES["band"].options
 
 
 class VolumesTool(StudyTool):
-    about = About(
+    about = ToolInfo(
         "volumes",
         tr("Home range in three dimensions"),
         "study",
@@ -61,7 +61,7 @@ class VolumesTool(StudyTool):
 
     def options(self) -> list[Option]:
         """Those of heights come first. Z and the rasters have boxes of their own."""
-        offered = {name: option for name, option in STUDY.items() if name not in FLAT}
+        offered = {name: option for name, option in STUDY.items() if name not in PLANAR_OPTIONS}
         offered["method"] = replace(
             offered["method"],
             choices=tuple(each.name for each in IN_SPACE),
@@ -180,7 +180,8 @@ class VolumesTool(StudyTool):
         if run.has("OVERLAP") or run.has("SHARED"):
             tables["overlap"] = ANALYSES["overlap"].rows(study)
             run.write(
-                "SHARED", results.analysed(study, ANALYSES["overlap"], shared_polygons(tables["overlap"]))
+                "SHARED",
+                results.analysis_table(study, ANALYSES["overlap"], shared_polygons(tables["overlap"])),
             )
         for name, output, shape in (
             ("slices", "CUTS", "polygons"),
@@ -188,8 +189,8 @@ class VolumesTool(StudyTool):
             ("overlap", "OVERLAP", ""),
         ):
             if name in tables:
-                run.write(output, results.analysed(study, ANALYSES[name], tables[name], shape))
-        doubts = Arrival(warning=results.doubts(study, drawn=False))
+                run.write(output, results.analysis_table(study, ANALYSES[name], tables[name], shape))
+        doubts = Presentation(warning=results.doubts_message(study, drawn=False))
         run.write("OUTPUT", results.ranges(study, crs), doubts)
         if run.has("SURFACES"):
             run.write("SURFACES", results.solids(study, crs))

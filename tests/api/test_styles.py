@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from levelset_geo.output import styles
-from levelset_geo.output.theme import hue
+from levelset_geo.output.theme import animal_colour
 
 
 def rows_of(*animals):
@@ -28,11 +28,11 @@ def test_any_name_is_a_row_of_the_legend_in_its_hue(name):
     rule = style.find("renderer-v2/rules/rule")
     colour = style.find(f"renderer-v2/symbols/symbol[@name='{rule.get('symbol')}']//Option[@name='color']")
     assert rule.get("label") == name
-    assert bytes(map(int, colour.get("value").split(",")[:3])).hex() == hue(name)[1:]
+    assert bytes(map(int, colour.get("value").split(",")[:3])).hex() == animal_colour(name)[1:]
 
 
 def test_the_animals_of_a_series_look_unlike():
-    colours = [np.array(list(bytes.fromhex(hue(f"F{n:02}")[1:]))) for n in range(1, 9)]
+    colours = [np.array(list(bytes.fromhex(animal_colour(f"F{n:02}")[1:]))) for n in range(1, 9)]
     assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(colours, 2)) > 50
 
 

@@ -13,7 +13,7 @@ import levelset_geo as lg
 from levelset_geo.cli.commands import estimate
 from levelset_geo.cli.help import FIRST_PAGE, TOPICS
 from levelset_geo.methods import METHODS
-from levelset_geo.output.labels import significant
+from levelset_geo.output.labels import format_significant
 
 
 def test_estimate_writes_what_the_library_computes(run, collars, tmp_path):
@@ -23,7 +23,7 @@ def test_estimate_writes_what_the_library_computes(run, collars, tmp_path):
     assert code == 0
     assert gpd.read_file(tmp_path / "isopleths.shp")["area_km2"].tolist() == sorted(expected, reverse=True)
     assert pd.read_csv(tmp_path / "summary.csv")["area_km2"].tolist() == pytest.approx(expected)
-    assert significant(expected[1]) in out and "695 rows read" in out
+    assert format_significant(expected[1]) in out and "695 rows read" in out
     assert "695 rows read" in (tmp_path / "account.txt").read_text("utf-8")
 
 
@@ -172,8 +172,9 @@ def test_a_comparison_is_printed(run, collars, tmp_path):
     code, printed, _ = run("estimate", collars, "-o", tmp_path, *options)
     row = pd.read_csv(tmp_path / "compare.csv").iloc[-1]
     assert code == 0 and f"ratio to {row.against}" in printed
-    assert f"{row['class']} 4 95% {significant(row.mean_km2)} {significant(row.low_km2)} to" in " ".join(
-        printed.split()
+    assert (
+        f"{row['class']} 4 95% {format_significant(row.mean_km2)} {format_significant(row.low_km2)} to"
+        in " ".join(printed.split())
     )
 
 
@@ -182,6 +183,6 @@ def test_the_table_shows_intervals_and_a_missing_selection_gives_its_reason(run,
         "estimate", collars, "-o", tmp_path, "-m", "mcp", "--intervals", "--selection"
     )
     row = pd.read_csv(tmp_path / "summary.csv").iloc[1]
-    area, low, high = map(significant, row[["area_km2", "low_km2", "high_km2"]])
+    area, low, high = map(format_significant, row[["area_km2", "low_km2", "high_km2"]])
     assert code == 0 and f"{area} {low} to {high}" in " ".join(printed.split())
     assert "No parameter was chosen among candidates" in errors and not (tmp_path / "selection.png").exists()

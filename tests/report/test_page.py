@@ -13,8 +13,8 @@ from pages import parsed
 
 import levelset_geo as lg
 from levelset_geo.methods import METHODS
-from levelset_geo.output.labels import significant
-from levelset_geo.output.markup import tag, written
+from levelset_geo.output.labels import format_significant
+from levelset_geo.output.markup import tag, to_html
 from levelset_geo.output.report import report_html, tables
 from levelset_geo.references import WORTON, Statement
 from levelset_geo.study.analyses import ANALYSES, Analysis
@@ -180,7 +180,7 @@ def test_habitat_is_shown_when_given(ranges, fixes, tmp_path):
     table = ranges.habitat(layer, column="cover")
     rows = cells(page_of(ranges, habitat=table.to_dict("records")), "habitat")[1:]
     assert [(row[2], row[5]) for row in rows] == [
-        (c, significant(u)) for c, u in table[["class", "use_pct"]].values
+        (c, format_significant(u)) for c, u in table[["class", "use_pct"]].values
     ]
     path = ranges.report(tmp_path / "report.html", habitat=layer, habitat_column="cover")
     assert "&lt;i&gt;bog" in path.read_text("utf-8")
@@ -253,7 +253,7 @@ def test_methods_has_no_raw_labels(fixes):
 @settings(derandomize=True)
 @given(st.text("<>&\"'/ab=$ "))
 def test_text_stays_text(text):
-    element = parsed(written(tag("p", text, title=text)))
+    element = parsed(to_html(tag("p", text, title=text)))
     assert (element.text or "", element.get("title"), len(element)) == (text, text, 0)
 
 

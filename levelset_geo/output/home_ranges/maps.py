@@ -170,10 +170,10 @@ class AreaMaps(Maps):
         """
         from ..backdrop import Backdrop
         from ..figures import figure_for
-        from ..panels import VIEW, Look, draw_map, draw_on
+        from ..panels import VIEW, MapOptions, draw_map, draw_on
 
         ranges, view = self._ranges_of(animals), VIEW.checked(view)
-        look = Look(fixes, coordinates, Backdrop.of(self.study.settings, context, self._crs))
+        look = MapOptions(fixes, coordinates, Backdrop.of(self.study.settings, context, self._crs))
         if ax is not None:
             if path is not None:
                 raise InputError("Give a path or ax, not both. Save your own figure with its savefig.")

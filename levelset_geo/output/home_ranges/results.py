@@ -17,8 +17,8 @@ from ...processes import running
 from ...study.analyses import ANALYSES, Analysis, Row, asked_for, notes_on
 from ...study.groups import Group
 from ...study.ranges import Study
-from ..labels import significant
-from ..markup import tag, written
+from ..labels import format_significant
+from ..markup import tag, to_html
 from .subset import subset
 
 Key = str | tuple[str, str]  # of a group: its id, or its id and period
@@ -71,12 +71,16 @@ class Results:
         return f"There is no range for {key!r}.{nearest or ' list(ranges) gives the groups.'}"
 
     def __repr__(self) -> str:
-        table = self._shown.to_string(index=False, max_rows=MOST_SHOWN, float_format=significant, na_rep="")
+        table = self._shown.to_string(
+            index=False, max_rows=MOST_SHOWN, float_format=format_significant, na_rep=""
+        )
         return "\n".join([table, *self._footnotes])
 
     def _repr_html_(self) -> str:
-        table = self._shown.to_html(index=False, max_rows=MOST_SHOWN, float_format=significant, na_rep="")
-        return table + written(tag("div", *(tag("p", line) for line in self._footnotes)))
+        table = self._shown.to_html(
+            index=False, max_rows=MOST_SHOWN, float_format=format_significant, na_rep=""
+        )
+        return table + to_html(tag("div", *(tag("p", line) for line in self._footnotes)))
 
     @property
     def _shown(self) -> pandas.DataFrame:

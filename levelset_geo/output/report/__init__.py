@@ -14,7 +14,7 @@ from ...study.groups import Group
 from ...study.ranges import Range, Study
 from ..daylight import follows_the_sun
 from ..interactive import map_element, search_form
-from ..labels import counted, in_words, is_doubtful, outline_text, titles
+from ..labels import estimator_titles, format_count, is_doubtful, join_with_and, outline_text
 from ..markup import Content, Element, page, tag
 from ..sheets import Patch, patches, private_sheet
 from . import tables, volumes
@@ -35,14 +35,14 @@ def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: b
     """The whole page, with a section for the rows of each analysis, by name.
 
     The analyses that every run has, and overlap, are computed if they are left out. Without `fixes`, the
-    page holds only the outlines. Where the sun decided which fixes a group holds, it has `_bare_sections`.
+    page holds only the outlines. Where the sun decided which fixes a group holds, the report is short.
     """
     ranges, ground = study.ranges, patches(study.ranges)
     usual = list(asked_for({}, study))
-    usual += ["overlap"] * ("overlap" not in analyses and _overlap_is_quick(study, ground))
+    usual += ["overlap"] * ("overlap" not in analyses and _can_afford_overlap(study, ground))
     found = {name: ANALYSES[name].rows(study) for name in usual if name not in analyses} | dict(analyses)
     if follows_the_sun((study.of_animals or study).ranges):
-        opening, sections = _bare_opening(study), _bare_sections(study, found, ground)
+        opening, sections = _short_report_opening(study), _short_report_sections(study, found, ground)
     else:
         opening, sections = _opening(study), _sections(study, found, ground, fixes)
     links = [tag("a", title, href=f"#{name}") for name, (title, _) in sections.items()]
@@ -78,7 +78,7 @@ def _sections(
     return sections | {"rows": ("Rows", tables.rows(study)), "methods": _methods(study, found)}
 
 
-def _bare_sections(
+def _short_report_sections(
     study: Study, found: Mapping[str, Sequence[Row]], ground: Sequence[list[Patch]]
 ) -> Sections:
     """Only what is listed here is shown, so that a new figure or note elsewhere cannot tell the latitude."""
@@ -88,13 +88,13 @@ def _bare_sections(
     }
     return {
         "map": ("Map", _map(study.ranges, ground, False) + ([] if is_flat else volumes.views(study, False))),
-        "areas": ("Areas" if is_flat else "Volumes", tables.bare_sizes(study)),
+        "areas": ("Areas" if is_flat else "Volumes", tables.sizes_without_counts(study)),
         **_analyses(study, timeless),
         "methods": _methods(study, found, bare=True),
     }
 
 
-def _bare_opening(study: Study) -> list[Content]:
+def _short_report_opening(study: Study) -> list[Content]:
     why = (
         "These fixes were taken or divided by day and night, so their numbers and times would tell where on "
         "the Earth they are. This report leaves out the fixes, their dates, the diagnostics and the notes. "
@@ -102,7 +102,7 @@ def _bare_opening(study: Study) -> list[Content]:
     )
     asked, meaning = question(study, bare=True)
     return [
-        tag("p", f"{animals_text(study)} · {titles(study.ranges)}", class_="facts"),
+        tag("p", f"{animals_text(study)} · {estimator_titles(study.ranges)}", class_="facts"),
         tag("p", tag("strong", asked), " ", meaning, class_="question"),
         tag("ul", *_doubts(study), tag("li", why), class_="cautions"),
     ]
@@ -112,15 +112,15 @@ def _doubts(study: Study) -> list[Element]:
     """Links to the ranges that may be no home range, and to the groups that gave none."""
     cautions = []
     if verdicts := Counter(range_.residency.verdict for range_ in study.ranges if is_doubtful(range_)):
-        kinds = in_words(f"{count} {verdict}" for verdict, count in verdicts.items())
-        share = f"{verdicts.total()} of {counted(len(study.ranges), 'outline')}"
+        kinds = join_with_and(f"{count} {verdict}" for verdict, count in verdicts.items())
+        share = f"{verdicts.total()} of {format_count(len(study.ranges), 'outline')}"
         cautions.append((f"{share} may not be a home range: {kinds}.", "doubts"))
     if study.skipped:
-        cautions.append((f"{counted(len(study.skipped), 'group')} gave no range.", "skipped"))
+        cautions.append((f"{format_count(len(study.skipped), 'group')} gave no range.", "skipped"))
     return [tag("li", tag("a", text, href=f"#{place}")) for text, place in cautions]
 
 
-def _overlap_is_quick(study: Study, ground: Sequence[list[Patch]]) -> bool:
+def _can_afford_overlap(study: Study, ground: Sequence[list[Patch]]) -> bool:
     """Whether there are isopleths with the animal or the period in common, and not too many that meet."""
     groups = [range_.group for range_ in study.ranges]
     animals, periods = {group.id for group in groups}, {group.period for group in groups}
@@ -142,11 +142,11 @@ def _opening(study: Study) -> list[Content]:
     ranges, account = study.ranges, study.account
     facts = [animals_text(study)]
     if "period" in study.columns:
-        facts += [counted(len(ranges), "range")]
-    facts += [counted(account.used, "fix", "fixes"), titles(ranges)]
+        facts += [format_count(len(ranges), "range")]
+    facts += [format_count(account.used, "fix", "fixes"), estimator_titles(ranges)]
     items = _doubts(study)
     if account.notes:
-        words = f"See {counted(len(account.notes), 'note')} on the fixes."
+        words = f"See {format_count(len(account.notes), 'note')} on the fixes."
         items.append(tag("li", tag("a", words, href="#rows")))
     items += [tag("li", note.public) for note in study.general_notes]
     asked, meaning = question(study)
@@ -193,7 +193,7 @@ def _diagnostics(study: Study, ground: Sequence[list[Patch]], fixes: bool) -> li
 
 
 def _card(range_: Range, pictures: Sequence[Content]) -> Element:
-    fixes = counted(len(range_.estimate.sample), "fix", "fixes")
+    fixes = format_count(len(range_.estimate.sample), "fix", "fixes")
     facts = [*map(outline_text, range_.outlines), fixes, parameters_text(range_)]
     notes = [note.public for note in range_.notes if note.kind not in ("verdict", "blank")]
     return tag(
@@ -218,7 +218,7 @@ def _analysis(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
     if not rows:
         return [tag("p", analysis.empty)]
     is_overlap = "shared_km2" in analysis.columns
-    intro, *table = tables.overlap(rows) if is_overlap else tables.of_analysis(analysis, rows)
+    intro, *table = tables.overlap(rows) if is_overlap else tables.analysis_table(analysis, rows)
     notes = [tag("li", note.public) for note in notes_on(rows)]
     cautions = tag("ul", *notes, class_="cautions") if notes else None
     return [cautions, intro, _figure(analysis, rows) if analysis.figure else None, *table]
@@ -227,14 +227,14 @@ def _analysis(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
 def _figure(analysis: Analysis, rows: Sequence[Row]) -> Element:
     from matplotlib.figure import Figure
 
-    from ..figures import as_data_address, draw_analysis
+    from ..figures import as_data_url, draw_analysis
 
     mapped = list({row["range_"].group: row["range_"] for row in rows if "range_" in row}.values())
     if mapped and max(map(len, patches(mapped))) > 1:
         why = "The map is withheld, since it would show far sites at their true distance. The folder has it."
         return tag("p", why, class_="facts")
     draw_analysis(figure := Figure(), analysis, rows)
-    source, width = as_data_address(figure, 192), round(96 * figure.get_figwidth())
+    source, width = as_data_url(figure, 192), round(96 * figure.get_figwidth())
     return tag("img", src=source, alt=analysis.title, width=width, class_="figure")
 
 

@@ -15,7 +15,7 @@ from ...core.estimators.long_run import PredictiveEstimate
 from ...core.tracks.residency import Variogram
 from ...study.analyses import Row
 from ...study.ranges import Range
-from ..labels import length_text, outline_name, round_length, short
+from ..labels import format_short, length_text, outline_name, scale_bar_length
 from ..markup import Element, tag
 from ..sheets import MapSheet, placed_extent
 from ..theme import fill_opacity
@@ -50,7 +50,7 @@ def small_map(range_: Range, sheet: MapSheet, dots: int) -> Element:
         spots = np.unique(placed(xy[np.isfinite(xy[:, 0])]), axis=0)
         spots = spots[((spots >= 0) & (spots <= 2 * centre)).all(axis=1)]
         layers.append(tag("path", d="".join(f"M{x} {y}h0" for x, y in spots.tolist()), class_="fixes"))
-    bar = round_length(WIDTH / 4 * metres)
+    bar = scale_bar_length(WIDTH / 4 * metres)
     return _picture(
         f"Map of {range_.group}",
         tag("g", *layers, transform=f"scale({1 / FINE})"),
@@ -92,8 +92,8 @@ def _chart(title: str, x_title: str, lines: Sequence[tuple[Floats, Floats, str, 
     for y in ys:
         height = BOTTOM + y * scale[1]
         parts.append(tag("path", d=f"M{LEFT} {height:.0f}H{RIGHT}", class_="grid" if y else "axis"))
-        parts.append(_text(LEFT - 4, height + 3, short(y), "end"))
-    parts += [_text(LEFT + x * scale[0], BOTTOM + 13, short(x)) for x in xs]
+        parts.append(_text(LEFT - 4, height + 3, format_short(y), "end"))
+    parts += [_text(LEFT + x * scale[0], BOTTOM + 13, format_short(x)) for x in xs]
     labelled = math.inf
     for across, up, style, label in lines:
         points = np.round(np.column_stack([across, up]) * scale + origin).astype(int)

@@ -29,7 +29,7 @@ from ...study.analyses import ANALYSES, Row, RowsWithNotes
 from ...study.classes import EVERYONE
 from ...study.population import CORRIDOR_LEVEL
 from ...study.ranges import Range, Study
-from ..labels import counted, in_words, outline_name, short
+from ..labels import format_count, format_short, join_with_and, outline_name
 
 # Each completes "We excluded 12 ...". A reason that is not here is given by its own name.
 EXCLUDED = {
@@ -50,7 +50,7 @@ EXCLUDED = {
     "stopped": "from spells in which the collar lay still",
     "no period": "that fell in no period",
     "outside support": "from outside the accessible area",
-    "on excluded ground": "from ground that the animals could not use",
+    "on excluded ground": "from areas that the animals could not use",
     "no height": "without a height",
     "at central place": "at a central place",
     "group skipped": "of tracks that gave no range",
@@ -90,7 +90,9 @@ def question(study: Study, *, bare: bool = False) -> tuple[str, str]:
         meaning += (
             " They cannot foresee a shift of range or a season that was not tracked, so most hold less."
         )
-        others = f" For {counted(observed, 'range')}, marked in the table, only the use observed is given."
+        others = (
+            f" For {format_count(observed, 'range')}, marked in the table, only the use observed is given."
+        )
         return (
             "These ranges answer: where will the animal be, if it goes on living as it did?",
             meaning + others * bool(observed),
@@ -168,7 +170,7 @@ def animals_text(study: Study) -> str:
         and "n_animals" not in study.columns
     ):
         return "several animals, pooled"
-    return counted(len({id for range_ in study.ranges for id in range_.fixes.animals[0]}), "animal")
+    return format_count(len({id for range_ in study.ranges for id in range_.fixes.animals[0]}), "animal")
 
 
 def _fixes(study: Study, account: Account) -> list[str]:
@@ -176,24 +178,24 @@ def _fixes(study: Study, account: Account) -> list[str]:
     if all(spans):
         days = np.array(spans).astype("datetime64[D]")
         span = f", taken from {days.min()} to {days.max()} (UTC)"
-    sentences = [f"We used {counted(account.used, 'fix', 'fixes')} of {animals_text(study)}{span}."]
+    sentences = [f"We used {format_count(account.used, 'fix', 'fixes')} of {animals_text(study)}{span}."]
     if account.cleaning:
-        sentences.append(f"Our rules for cleaning excluded {in_words(account.cleaning)}.")
+        sentences.append(f"Our rules for cleaning excluded {join_with_and(account.cleaning)}.")
     if account.left_out:
         reasons = [
             f"{count:,} {EXCLUDED.get(reason, f'as {reason}')}" for reason, count in account.left_out.items()
         ]
         in_all = f"{account.read - account.used:,} in all: " * (len(reasons) > 1)
-        sentences.append(f"Of {account.read:,} records, we excluded {in_all}{in_words(reasons)}.")
+        sentences.append(f"Of {account.read:,} records, we excluded {in_all}{join_with_and(reasons)}.")
     return sentences
 
 
 def _bare_fixes(study: Study, account: Account) -> list[str]:
     sentences = [f"We used [number] fixes of {animals_text(study)}, taken from [date] to [date]."]
     if account.cleaning:
-        sentences.append(f"Our rules for cleaning excluded {in_words(account.cleaning)}.")
+        sentences.append(f"Our rules for cleaning excluded {join_with_and(account.cleaning)}.")
     if reasons := [f"[number] {EXCLUDED.get(reason, f'as {reason}')}" for reason in account.left_out]:
-        sentences.append(f"Of [number] records, we excluded {in_words(reasons)}.")
+        sentences.append(f"Of [number] records, we excluded {join_with_and(reasons)}.")
     return sentences
 
 
@@ -201,13 +203,15 @@ def _groups(study: Study) -> list[str]:
     sentences = []
     if "period" in study.columns:
         split = without_zone(study.split, study)
-        sentences.append(f"Each track was split by {split}, giving {counted(len(study.ranges), 'range')}.")
+        sentences.append(
+            f"Each track was split by {split}, giving {format_count(len(study.ranges), 'range')}."
+        )
     needed = [f"at least {study.settings.min_fixes:,} fixes"] * (study.settings.min_fixes > MIN_FIXES)
     needed += [f"fixes on at least {study.settings.min_days:g} days"] * (study.settings.min_days > 0)
     if needed:
-        sentences.append(f"A range needed {in_words(needed)}.")
+        sentences.append(f"A range needed {join_with_and(needed)}.")
     if study.skipped:
-        sentences.append(f"{counted(len(study.skipped), 'group')} gave no range.")
+        sentences.append(f"{format_count(len(study.skipped), 'group')} gave no range.")
     return sentences
 
 
@@ -239,9 +243,11 @@ def _heights(study: Study) -> list[str]:
         if (value := getattr(settings, name)) is not None
     ]
     bounded = (
-        f"They were bounded by {in_words(limits)}, and fixes beyond were moved onto it." if limits else ""
+        f"They were bounded by {join_with_and(limits)}, and fixes beyond were moved onto it."
+        if limits
+        else ""
     )
-    scale = f"A metre of height counted as {settings.z_scale:g} m of ground." if settings.z_scale else ""
+    scale = f"A metre of height counted as {settings.z_scale:g} m horizontally." if settings.z_scale else ""
     return list(filter(None, [f"Ranges were volumes, from the fixes' {kind}.", bounded, scale]))
 
 
@@ -249,7 +255,7 @@ def _location_errors(study: Study) -> list[str]:
     if all(range_.estimate.sample.errors is None for range_ in study.ranges):
         return []
     if kinds := list(dict.fromkeys(source.kind for source in study.error_sources)):
-        source = f"taken from the fixes' {in_words(kinds)} and rescaled to agree with each track"
+        source = f"taken from the fixes' {join_with_and(kinds)} and rescaled to agree with each track"
     else:
         source = f"with a standard deviation of {str(study.settings.error).rstrip('m ')} m in each coordinate"
     moved = any(range_.estimate.method != BRIDGE.name for range_ in study.ranges)
@@ -271,7 +277,7 @@ def _weights(ranges: Sequence[Range]) -> list[Statement | str]:
 
 
 def _outlines(range_: Range) -> str:
-    names = in_words(map(outline_name, range_.outlines))
+    names = join_with_and(map(outline_name, range_.outlines))
     return (
         f"level sets of the density of use ({names})"
         if range_.outlines[0].level is None
@@ -289,7 +295,7 @@ def _estimators(study: Study) -> list[Statement]:
         return [replace(each, text=f"{opening}, using {each.text}.") for each in used]
     shares = []
     for each, kinds in sorted(used.items(), key=lambda pair: -len(pair[1])):
-        which = in_words(counted(count, kind) for kind, count in Counter(kinds).items())
+        which = join_with_and(format_count(count, kind) for kind, count in Counter(kinds).items())
         shares.append(replace(each, text=f"For {which} we used {each.text}."))
     return [Statement(f"{opening}."), *shares]
 
@@ -308,17 +314,17 @@ def _parameters(study: Study, bare: bool) -> list[Statement | str]:
         for words, metres in estimate.measures.items():
             measures[words].append(_rounded(metres))
     settings = [f"the {_noun(name)} to {_spread(given[name], units[name])}" for name in sorted(given)]
-    sentences: list[Statement | str] = [f"We set {in_words(settings)}."] if settings else []
+    sentences: list[Statement | str] = [f"We set {join_with_and(settings)}."] if settings else []
     spread = (lambda values, unit: f"[value]{unit}") if bare else _spread
     for (name, rule), values in chosen.items():
-        some = f" in {counted(len(values), 'range')}" * (len(values) < len(estimates))
+        some = f" in {format_count(len(values), 'range')}" * (len(values) < len(estimates))
         text = f"The {_noun(name)}, {rule.text}, was {spread(values, units[name])}{some}."
         sentences.append(Statement(text, rule.references))
     sentences += [f"{words} was {spread(values, ' m')}." for words, values in measures.items()]
     if "support" in study.settings.params:
-        sentences.append("Ranges were confined to a polygon of the ground that the animals could reach.")
+        sentences.append("Ranges were confined to a polygon of the area that the animals could reach.")
     if study.settings.exclude is not None:
-        sentences.append("Ranges were kept out of polygons of the ground that the animals could not use.")
+        sentences.append("Ranges were kept out of polygons of the areas that the animals could not use.")
     return sentences
 
 
@@ -331,7 +337,7 @@ def _blocks_of_time(study: Study) -> list[str]:
         verb = "is" if observed and len(predictive) == 1 else "are"
         sentences.append(f"{which} {verb} predictive, estimating use in the long run.")
         if untimed := sum(not range_.fixes.is_track for range_ in predictive):
-            where = f" in {counted(untimed, 'range')}" * (untimed < len(study.ranges))
+            where = f" in {format_count(untimed, 'range')}" * (untimed < len(study.ranges))
             sentences.append(f"For want of times, fixes were treated as independent{where}.")
     if observed:
         have_moved = all(range_.residency.verdict == MOVING for range_ in observed)
@@ -364,7 +370,7 @@ def _residency(study: Study) -> list[str]:
     if not verdicts.keys() & {RESIDENT, BRIEF, MOVING, CENTRAL}:
         return ["Range residency could not be checked."] * (UNKNOWN in verdicts)
     found = [f"{count:,} {findings.get(kind, f'showed a {kind}')}" for kind, count in verdicts.most_common()]
-    outcome = f"Of {counted(len(ranges), unit)}, {in_words(found)}."
+    outcome = f"Of {format_count(len(ranges), unit)}, {join_with_and(found)}."
     if len(verdicts) == 1:
         outcome = f"{'Every' if len(ranges) > 1 else 'The'} {unit} {findings[ranges[0].residency.verdict]}."
     return [
@@ -382,21 +388,23 @@ def _analyses(study: Study, analyses: Mapping[str, Sequence[Row]]) -> list[State
             parts.append(_classes(options.get(name), rows))
             if doubtful := sum({row["class"]: row["n_doubtful"] for row in rows}.values()):
                 parts.append(
-                    f"We included {counted(doubtful, 'range')} that did not meet the criteria of residency."
+                    f"We included {format_count(doubtful, 'range')} that did not meet the criteria "
+                    "of residency."
                 )
         parts += [ANALYSES[name].statement, *_settings(study, name, options, rows)]
     return list(dict.fromkeys(parts))
 
 
 def _classes(by: Any, rows: Sequence[Row]) -> str:
-    sizes = {row["class"]: counted(row["n_animals"], "animal") for row in rows}
+    sizes = {row["class"]: format_count(row["n_animals"], "animal") for row in rows}
     if list(sizes) == [EVERYONE]:
         return "All animals formed one class."
     columns = (
         None if by is None or hasattr(by, "items") else re.split("[,+]", by) if isinstance(by, str) else by
     )
-    how = f"by {in_words(str(each).strip() for each in columns)}" if columns else "as follows"
-    return f"We classed the ranges {how}: {in_words(f'{name} ({size})' for name, size in sizes.items())}."
+    how = f"by {join_with_and(str(each).strip() for each in columns)}" if columns else "as follows"
+    classes = join_with_and(f"{name} ({size})" for name, size in sizes.items())
+    return f"We classed the ranges {how}: {classes}."
 
 
 def _settings(study: Study, analysis: str, options: Mapping[str, Any], rows: Sequence[Row]) -> list[str]:
@@ -414,9 +422,11 @@ def _settings(study: Study, analysis: str, options: Mapping[str, Any], rows: Seq
     if analysis == "corridors":
         shares = sorted({row["animal_pct"] for row in rows if row["at_least"] > 1})
         more = (
-            f", and by at least {in_words(f'{each:g}%' for each in shares)} of the animals" if shares else ""
+            f", and by at least {join_with_and(f'{each:g}%' for each in shares)} of the animals"
+            if shares
+            else ""
         )
-        sentences.append(f"We outlined the ground used by any one animal{more}.")
+        sentences.append(f"We outlined the area used by any one animal{more}.")
         if study.phasing:
             sentences.append(f"For journeys we used at least the {CORRIDOR_LEVEL:g}% isopleth.")
     return sentences
@@ -432,12 +442,12 @@ def _spread(values: Sequence[Any], unit: str) -> str:
         return " or ".join(dict.fromkeys(map(_in_words, values)))
     if min(values) == max(values):
         return f"{values[0]:,g}{unit}"
-    low, middle, high = map(short, (min(values), statistics.median(values), max(values)))
+    low, middle, high = map(format_short, (min(values), statistics.median(values), max(values)))
     return f"between {low} and {high}{unit}" + f" (median {middle})" * (len(values) > 2)
 
 
 def _in_words(value: Any) -> str:
-    return in_words(f"{each:g}" for each in value) if isinstance(value, tuple | list) else str(value)
+    return join_with_and(f"{each:g}" for each in value) if isinstance(value, tuple | list) else str(value)
 
 
 def _noun(parameter: str) -> str:

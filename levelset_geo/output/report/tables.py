@@ -14,7 +14,15 @@ from ...study.groups import Group
 from ...study.jobs import Outline
 from ...study.periods import natural_order
 from ...study.ranges import Range, Study
-from ..labels import MISSING, fixed, in_words, interval_of, is_doubtful, outline_name, significant
+from ..labels import (
+    MISSING,
+    format_fixed,
+    format_significant,
+    interval_of,
+    is_doubtful,
+    join_with_and,
+    outline_name,
+)
 from ..markup import Content, Element, tag
 from .prose import without_zone
 
@@ -97,7 +105,7 @@ def _line(group: Group, *cells: Content) -> Line:
 def _interval(low: Any, high: Any) -> str:
     if low is None or math.isnan(low):
         return MISSING
-    return f"{significant(low)} to {'∞' if high == math.inf else significant(high)}"
+    return f"{format_significant(low)} to {'∞' if high == math.inf else format_significant(high)}"
 
 
 def areas(study: Study) -> list[Content]:
@@ -111,14 +119,14 @@ def areas(study: Study) -> list[Content]:
         return _line(
             range_.group,
             outline_name(outline),
-            significant(outline.polygon.area / 1e6),
+            format_significant(outline.polygon.area / 1e6),
             *[_interval(low / 1e6, high / 1e6)] * has_intervals,
             verdict(range_),
             *[range_.kind] * is_mixed,
             f"{len(range_.estimate.sample):,}",
-            *[fixed(range_.residency.days, 0)] * has_days,
-            fixed(outline.coverage),
-            *[fixed(outline.extras.get("heldout", math.nan))] * has_heldout,
+            *[format_fixed(range_.residency.days, 0)] * has_days,
+            format_fixed(outline.coverage),
+            *[format_fixed(outline.extras.get("heldout", math.nan))] * has_heldout,
         )
 
     names = _group_head(study)
@@ -154,12 +162,12 @@ def areas(study: Study) -> list[Content]:
     return parts
 
 
-def bare_sizes(study: Study) -> list[Content]:
+def sizes_without_counts(study: Study) -> list[Content]:
     """Each size and verdict, and the groups without one, with no figure that rests on a count of fixes."""
     names = _group_head(study)
     shown = (*GROUP, "level", "area_km2", "low_km2", "high_km2", "volume_km3", "foot_km2", "range", "verdict")
     columns = {name: kind for name, kind in study.columns.items() if name in shown}
-    _, sizes = of_analysis(Analysis("sizes", "", "", "", columns), study.rows)
+    _, sizes = analysis_table(Analysis("sizes", "", "", "", columns), study.rows)
     parts: list[Content] = [tag("div", sizes, id="doubts")]
     if study.skipped:
         groups = [_line(each.group) for each in study.skipped]
@@ -205,7 +213,11 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
     def figures(one: Row, other: Row) -> list[str]:
         indices = [one["hr"], other["hr"], one["phr"], other["phr"]]
         indices += [one[index] for index in ("vi", "ba", "udoi", "hellinger")]
-        return [f"{one['level']:g}%", significant(one["shared_km2"]), *(fixed(each, 2) for each in indices)]
+        return [
+            f"{one['level']:g}%",
+            format_significant(one["shared_km2"]),
+            *(format_fixed(each, 2) for each in indices),
+        ]
 
     lines = [
         Line([a, b], [name(a), name(b), one["same_time"], *figures(one, other)])
@@ -234,7 +246,7 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
     return [tag("p", text), indices, tag("p", guide, class_="facts")]
 
 
-def of_analysis(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
+def analysis_table(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
     """The rows of any analysis, without the columns that are private or empty."""
     kinds = {
         column: kind
@@ -283,7 +295,7 @@ def _cell(value: Any, kind: type) -> str:
     if value is None or value != value:
         return MISSING
     if kind is float:
-        return "∞" if value == math.inf else f"{value:.2e}" if 0 < value < 1e-5 else significant(value)
+        return "∞" if value == math.inf else f"{value:.2e}" if 0 < value < 1e-5 else format_significant(value)
     return f"{int(value):,}" if kind is int else CLOCK.sub(r"\1", str(value))
 
 
@@ -313,5 +325,5 @@ def rows(study: Study) -> list[Content]:
         tag("p", account.summary),
         table(head, lines, texts=[0], total=total),
         tag("ul", *notes, class_="cautions") if notes else None,
-        tag("p", f"Read from {in_words(files)}.", class_="facts") if files else None,
+        tag("p", f"Read from {join_with_and(files)}.", class_="facts") if files else None,
     ]

@@ -10,4 +10,4 @@ def test_the_log_of_many_animals_is_short_and_ends_with_what_needs_a_look():
     log = Log()
     run("mcp", log, INPUT=tracked(**migrants, lost=cloud(2, seed=99)))
     lines = [line for line in str(log).splitlines() if not line.startswith("Results")]
-    assert len(lines) < 10 and "Skipped lost" in lines[-2] and "20 of 20 tracks" in lines[-1]
+    assert len(lines) < 10 and "Skipped lost" in lines[3] and "20 of 20 tracks" in lines[-1]
