@@ -49,7 +49,7 @@ class Layout:
 LAYOUTS = (
     Layout(
         "Movebank",
-        known_by=("location-long|individual-local-identifier", "visible|sensor-type|sensor_type_id"),
+        known_by=("location-long|individual-local-identifier|event-id", "visible|sensor-type|sensor_type_id"),
         x="location-long", y="location-lat", time="timestamp", utc=True,
         animal="individual-local-identifier", tag="tag-local-identifier",
         flags=(Flag("visible", FALSE, Reason.FLAGGED), Flag("eobs:status", "[b-d]")),

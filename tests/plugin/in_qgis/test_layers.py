@@ -111,7 +111,9 @@ def test_a_layer_without_a_crs():
 )
 def test_times_of_every_type(kind, january, july):
     layer = layer_of(points(XY), when=(kind, [january] * 120 + [july] * 79 + [None]))
-    found = rows(run("mcp", INPUT=layer, TIME_FIELD="when", BY=["month"], LEVELS="95")["OUTPUT"])
+    found = rows(
+        run("mcp", INPUT=layer, TIME_FIELD="when", ONE_ANIMAL=True, BY=["month"], LEVELS="95")["OUTPUT"]
+    )
     assert {row["period"]: row["n_fixes"] for row in found} == {"January": 120, "July": 79}
 
 
@@ -161,7 +163,8 @@ def test_bad_input_gets_a_message_and_no_file(tmp_path, wkts, options, parameter
 
 
 def test_rows_that_movebank_hides_are_left_out():
-    layer = layer_of(points(np.vstack([XY, XY[:1] + 50_000])), visible=("boolean", [True] * 200 + [False]))
+    fields = {"event_id": ("integer", list(range(201))), "visible": ("boolean", [True] * 200 + [False])}
+    layer = layer_of(points(np.vstack([XY, XY[:1] + 50_000])), **fields)
     assert hull(layer, log := Log())["area_km2"] == pytest.approx(HULL)
     assert "1 flagged" in str(log)
 
@@ -187,7 +190,7 @@ def test_animals_are_not_pooled_unless_asked(fields, found):
 
 def test_two_fields_that_could_name_the_animal():
     layer = layer_of(points(XY), animal_id=TWO, bird_id=("string", ["c"] * 100 + ["d"] * 100))
-    with pytest.raises(QgsProcessingException, match=r"'animal_id', 'bird_id'.*\(ID_FIELD\)"):
+    with pytest.raises(QgsProcessingException, match=r"(?s)\(ID_FIELD\) = 'animal_id'.*'bird_id'"):
         hull(layer)
 
 
@@ -201,7 +204,7 @@ def test_two_fields_that_could_name_the_animal():
 )
 def test_the_time_is_found(fields):
     layer = layer_of(points(XY), **{name: (kind, pair * 100) for name, (kind, pair) in fields.items()})
-    found = rows(run("mcp", INPUT=layer, BY=["daynight"], LEVELS="95")["OUTPUT"])
+    found = rows(run("mcp", INPUT=layer, ONE_ANIMAL=True, BY=["daynight"], LEVELS="95")["OUTPUT"])
     assert {row["period"]: row["n_fixes"] for row in found} == {"day": 100, "night": 100}
 
 
