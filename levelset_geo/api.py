@@ -151,7 +151,7 @@ def home_range(
         Points, a table with coordinates, an (n, 2) array, MovingPandas trajectories, or what `read_fixes`
         reads. The options of `read_fixes`, such as `timezone`, apply to all of them.
     id : str or array, optional
-        The column of the animal, or with an array of fixes, a value for each. Left out, it is found as
+        The column of the animal, or with an array of fixes, a value for each. By default, it is found as
         in a file. "none" pools the animals.
     time : str or array, optional
         The column of the time, or a value for each fix. "none" ignores the times.

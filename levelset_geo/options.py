@@ -63,7 +63,7 @@ class UnreadPolygon(NamedTuple):
 
 @dataclass(frozen=True)
 class Option:
-    """One setting. Left out, it takes its default, or else is found from the data."""
+    """One setting. If it is omitted, it takes its default, or else it is estimated from the data."""
 
     name: str
     kind: Kind
@@ -129,19 +129,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Keywords that mean the same in every function.
 COMMON_KEYWORDS = {
-    "overwrite": ("bool", "Replace what is there. An input is never replaced."),
-    "workers": ("int, optional", "The most cores to use. Left out, all, or as many as made the ranges."),
-    "executor": ("concurrent.futures.Executor, optional", "Does the work on groups, as on a Dask cluster."),
+    "overwrite": ("bool", "Replace existing files. An input is never replaced."),
+    "workers": (
+        "int, optional",
+        "The most cores to use. By default it is all, or the number that made the ranges.",
+    ),
+    "executor": (
+        "concurrent.futures.Executor, optional",
+        "It does the work on groups, as on a Dask cluster.",
+    ),
     "progress": ("callable, optional", "Called with the share done. It cancels by raising `Cancelled`."),
-    "animals": ("str or list of str, optional", "The animals to draw. Left out, all."),
+    "animals": ("str or list of str, optional", "The animals to draw. By default, all are drawn."),
     "fixes": ("bool", "Draw the fixes. False leaves only the outlines."),
     "level": ("float", "A percent of use, from 1 to 100."),
     "by": (
         "str or mapping, optional",
         'What gives each range its class: a column such as ``"sex"``, ``"period"``, ``"season"`` or '
-        '``"phase"``, or a mapping from each animal\'s id. Left out, all are one class.',
+        '``"phase"``, or a mapping from each animal\'s id. By default, all are one class.',
     ),
-    "reference": ("str, optional", "The class that the others' means are divided by. Left out, the first."),
+    "reference": (
+        "str, optional",
+        "The class that the others' means are divided by. The default is the first.",
+    ),
 }
 DOCSTRING_TYPES = {
     "integer": "int",
@@ -284,7 +293,7 @@ READING = (
         "sensor",
         "text",
         "Sensor",
-        "Where fixes are of several sensors, those to use, such as argos, or gps,radio, or all. Left out, "
+        "Where fixes are of several sensors, those to use, such as argos, or gps,radio, or all. By default, "
         "a poorer sensor is used only for the time that no better one covers.",
         placeholder="NAME",
     ),
@@ -300,7 +309,7 @@ READING = (
         "text",
         "Repairs",
         "Repairs that a note has suggested, with commas between: swapped-dates, bare-dates, rollover, "
-        "unset-clock or fill-ids. Left out, what the file states stands.",
+        "unset-clock or fill-ids. By default, nothing is repaired.",
         placeholder="NAME",
     ),
 )
@@ -381,7 +390,7 @@ Z_SCALE = Option(
     "z_scale",
     "number",
     "Vertical scale",
-    "The metres of ground that count like one metre of height. Left out, it is chosen from the data.",
+    "The horizontal metres that count like one metre of height. By default, it is estimated from the data.",
     minimum=1e-9,
     maximum=1e9,
     advanced=True,
@@ -391,7 +400,7 @@ THICKNESS = Option(
     "thickness",
     "number",
     "Thickness of a raster's layers (metres)",
-    "With heights, each band of a raster is a layer this thick. Left out, there are about 30.",
+    "With heights, each band of a raster is a layer this thick. By default, there are about 30.",
     unit="m",
     placeholder="METRES",
 )
@@ -400,7 +409,7 @@ CELL_SIZE = Option(
     "cell_size",
     "number",
     "Cell size (metres)",
-    "The side of a raster cell. Left out, each group gets cells that resolve its smallest isopleth.",
+    "The side of a raster cell. By default, each group gets cells that resolve its smallest isopleth.",
     minimum=0.001,
     maximum=1e7,
 )
@@ -431,7 +440,7 @@ OUTPUT = (
         "format",
         "choice",
         "Format",
-        f"Of the polygons: {', '.join(FORMATS)}.",
+        f"The file format of the polygons: {', '.join(FORMATS)}.",
         FORMATS,
         default=FORMATS[0],
         placeholder="FORMAT",
@@ -440,7 +449,8 @@ OUTPUT = (
         "rasters",
         "choice",
         "Rasters",
-        "density (use per square metre), volume (isopleth percent), both or none.",
+        "The rasters of the utilization distribution to write: density (use per square metre), volume "
+        "(isopleth percent), both or none.",
         (*RASTERS, "both", "none"),
         default="density",
         placeholder="KIND",

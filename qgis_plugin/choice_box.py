@@ -19,7 +19,7 @@ _kept = QgsGui.levelset_boxes = getattr(QgsGui, "levelset_boxes", [])
 
 
 class ChoiceBox(QgsAbstractProcessingParameterWidgetWrapper):
-    """Being cut off, it calls none of QGIS's methods on itself, or on the widget that it hands over."""
+    """It must call none of QGIS's methods on itself, or on the widget that it hands over."""
 
     def __init__(self, definition: Any, kind: Any) -> None:
         super().__init__(definition, kind)

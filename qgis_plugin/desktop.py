@@ -18,7 +18,7 @@ from levelset_geo.hosting import Question, qml
 from .choice_box import ChoiceBoxes
 from .layers.loading import remember_styles
 from .panel.dock import Panel
-from .panel.passing_layer import preview_layers
+from .panel.preview_layer import preview_layers
 from .question_dialog import QuestionDialog
 from .resources import MAIN_TOOL, PROVIDER, TITLE, icon_path, manual_url, tr
 from .tools import every_tool

@@ -90,7 +90,7 @@ def estimate(files: list[str], **options: Any) -> None:
       levelset-geo estimate utm.csv --crs EPSG:32617 -o ranges --format shp
       levelset-geo estimate collars.csv -o ranges -m locoh -k 20 --levels 50 90
     """
-    reading = _take_checked(options, [*READING, *CLEANING])
+    reading = _take(options, [*READING, *CLEANING])
 
     def read() -> Any:
         from ..io.reading.frames import screen_files
@@ -128,7 +128,7 @@ def inspect(files: list[str], **options: Any) -> None:
     """
     from ..io.reading.frames import read_files
 
-    click.echo(read_files(files, **_take_checked(options, [*READING, *CLEANING])).description())
+    click.echo(read_files(files, **_take(options, [*READING, *CLEANING])).description())
 
 
 @click.command()
@@ -147,10 +147,15 @@ def example(folder: Path, overwrite: bool, study: str) -> None:
     click.echo(f"Wrote {', '.join(path.name for path in paths)}")
 
 
+def _take(given: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:
+    """Remove some options from those given, and return the ones that have a value."""
+    values = {option.name: given.pop(option.name) for option in options}
+    return {name: value for name, value in values.items() if value not in (None, ())}
+
+
 def _take_checked(given: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:
-    """Take some options out of those given, and check the ones that have a value."""
-    values = {option: given.pop(option.name) for option in options}
-    return {option.name: option.checked(value) for option, value in values.items() if value not in (None, ())}
+    known = {option.name: option for option in options}
+    return {name: known[name].checked(value) for name, value in _take(given, known.values()).items()}
 
 
 def _run(

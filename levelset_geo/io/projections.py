@@ -25,7 +25,7 @@ _NETWORK_SETTING = threading.Lock()
 
 
 def described(crs: pyproj.CRS | None) -> Crs:
-    """The facts of a CRS. None stands for plain metres."""
+    """A pyproj CRS as the `Crs` that a study takes. None stands for plain metres."""
     if crs is None:
         return LOCAL
     crs = crs.to_2d()
@@ -53,7 +53,7 @@ def output_crs(crs: Any) -> pyproj.CRS:
 
 
 def transform(source: Any, target: Any) -> Transform:
-    """The way from one CRS to another, by the datum grids on this computer. It can be pickled."""
+    """A transformation between two CRSs, by the datum grids on this computer. It can be pickled."""
     way = partial(_offline, pyproj.CRS(source).to_wkt(), pyproj.CRS(target).to_wkt())
     try:
         way(np.empty((0, 2)))

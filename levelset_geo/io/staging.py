@@ -16,7 +16,7 @@ SCRATCH = ".writing-"
 
 
 def file_identities(paths: Iterable[Path]) -> set[object]:
-    """What tells existing files apart, under whatever spelling or link they are named."""
+    """An identity for each existing file, which is the same under any spelling or link."""
     found: set[object] = set()
     for path in paths:
         with suppress(OSError, ValueError):

@@ -183,5 +183,5 @@ def _placement(own: pyproj.CRS | None, crs: pyproj.CRS | None) -> tuple[Transfor
     if own is None or own == crs or (fixes.is_local and layer.is_local):
         return None, layer.is_geographic
     if fixes.is_local or layer.is_local:
-        raise InputError("Only one of the fixes and the layer has a CRS on the Earth; give both one.")
+        raise InputError("Either the fixes or the layer has no CRS on the Earth; give both a CRS.")
     return lambda xy: layer.source(fixes.lonlat(xy)), layer.is_geographic

@@ -1,4 +1,4 @@
-"""What lies under the ranges of a printed map: ground that cannot be used, and a layer of the user's."""
+"""What lies under the ranges of a printed map: areas that cannot be used, and a layer of the user's."""
 
 import os
 from collections.abc import Iterable
@@ -82,7 +82,7 @@ class Backdrop:
 
     @property
     def keys(self) -> list[Artist]:
-        return [Patch(label="Excluded ground", **UNUSABLE)] if self.support or self.excluded else []
+        return [Patch(label="Excluded area", **UNUSABLE)] if self.support or self.excluded else []
 
     def draw(self, axes: Axes, to_source: Transform, from_source: Transform) -> None:
         """Fill the axes' present view."""

@@ -81,7 +81,7 @@ def draw_population(figure: Figure, rows: Sequence[Row]) -> None:
 
 
 def draw_corridors(figure: Figure, rows: Sequence[Row]) -> None:
-    """A map for each class, of the ground of any one animal and of each share that means more."""
+    """A map for each class, with the area that any animal uses, and the corridors of larger shares."""
     shares = sorted({0, *(row["animal_pct"] for row in rows if row["at_least"] > 1)}, reverse=True)
     ranges = []
     for _, of_class in groupby(rows, lambda row: row["class"]):

@@ -30,7 +30,7 @@ IMPORTANCE = (
         "wrong clock",
     ),
     *("far", "stopped", "much excluded", "unit", "depths"),
-    # An outline may be no home range.
+    # An outline may not be a home range.
     *(MOVING, CENTRAL, BRIEF, "verdict", "shortfall", "doubtful means", "off grid"),
     OTHER,
     # Nothing is wrong, but more could be asked for.

@@ -22,7 +22,6 @@ from ..study.geo.planes import Plane
 from ..study.ranges import Range
 from .backdrop import Backdrop, outline_path
 from .figures import fonts_for
-from .furniture import Viewport, draw_coordinates, draw_north, draw_scale_bar, draw_text
 from .labels import (
     area_text,
     estimator_titles,
@@ -34,6 +33,7 @@ from .labels import (
     outline_text,
     short_name,
 )
+from .map_elements import Viewport, draw_coordinates, draw_north, draw_scale_bar, draw_text
 from .sheets import extent
 from .theme import CORE_OPACITY, GREY, INK, MUTED, WARNING, animal_colour, darker, fill_opacity
 
@@ -201,7 +201,7 @@ def _animal_keys(ranges: Sequence[Range]) -> list[Artist]:
             Patch(label=format_count(len(keys), "animal"), facecolor=(GREY, CORE_OPACITY), edgecolor=MUTED)
         ]
     if any(map(is_doubtful, ranges)):
-        keys.append(Patch(label="May be no home range", fill=False, edgecolor=MUTED, linestyle=DASHES))
+        keys.append(Patch(label="May not be a home range", fill=False, edgecolor=MUTED, linestyle=DASHES))
     return keys
 
 

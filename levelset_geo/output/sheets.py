@@ -36,7 +36,7 @@ class Patch(NamedTuple):
     """The surroundings of those parts of a range that lie at one site."""
 
     range_: Range
-    ground: shapely.Polygon  # in the range's own plane
+    polygon: shapely.Polygon  # in the range's own plane
     site: int
     sheet: MapSheet  # centred on the site
     box: Points  # on that sheet, round the outlines and the fixes
@@ -78,8 +78,10 @@ def web_sheet(ranges: Sequence[Range]) -> MapSheet:
 def patches(ranges: Sequence[Range]) -> list[list[Patch]]:
     """Those of each range. Patches that meet are at one site."""
     whole = equal_area_sheet(ranges)
-    grounds = [(at, ground) for at, range_ in enumerate(ranges) for ground in _surroundings(range_)]
-    rings = np.array([whole.place(ranges[at], _ring(shapely.get_coordinates(each))) for at, each in grounds])
+    surroundings = [(at, polygon) for at, range_ in enumerate(ranges) for polygon in _surroundings(range_)]
+    rings = np.array(
+        [whole.place(ranges[at], _ring(shapely.get_coordinates(each))) for at, each in surroundings]
+    )
     boxes = shapely.box(*rings.min(axis=1).T, *rings.max(axis=1).T)
     sites = shapely.get_parts(shapely.union_all(boxes))
     sheets = [whole] * len(sites)
@@ -88,11 +90,11 @@ def patches(ranges: Sequence[Range]) -> list[list[Patch]]:
         sheets = [_centred(centre[None]) for centre in centres]
     _, site_of = shapely.STRtree(sites).query(shapely.centroid(boxes), "within")
     found: list[list[Patch]] = [[] for _ in ranges]
-    for (at, ground), site in zip(grounds, site_of.tolist(), strict=True):
+    for (at, polygon), site in zip(surroundings, site_of.tolist(), strict=True):
         range_ = ranges[at]
         xy = np.vstack([shapely.get_coordinates(_widest_outline(range_)), range_.estimate.sample.xy])
-        ring = sheets[site].place(range_, _ring(xy[shapely.contains_xy(ground, xy)]))
-        found[at].append(Patch(range_, ground, site, sheets[site], _box(ring)))
+        ring = sheets[site].place(range_, _ring(xy[shapely.contains_xy(polygon, xy)]))
+        found[at].append(Patch(range_, polygon, site, sheets[site], _box(ring)))
     return found
 
 
@@ -116,7 +118,7 @@ def private_sheet(shown: Sequence[Patch]) -> MapSheet:
     def place(range_: Range, xy: Points) -> Points:
         placed, moved = np.full(xy.shape, np.nan), dithers[range_.group](xy)
         for patch in of_group[range_.group]:
-            inside = shapely.contains_xy(patch.ground, xy)
+            inside = shapely.contains_xy(patch.polygon, xy)
             placed[inside] = patch.sheet.place(range_, moved[inside]) + shifts[patch.site]
         return placed
 

@@ -20,8 +20,8 @@ from ..study.ranges import Range
 from ..study.settings import Settings
 from .backdrop import outline_path
 from .figures import fonts_for
-from .furniture import Viewport, draw_north, draw_scale_bar
 from .labels import is_doubtful, outline_text, short_name
+from .map_elements import Viewport, draw_north, draw_scale_bar
 from .theme import INK, MUTED, animal_colour, darker, fill_opacity
 
 SIDE, WIDTH, GAP, HEAD = 2.7, 7.4, 0.5, 0.5  # inches

@@ -68,7 +68,7 @@ def ranges_style(rows: Rows) -> str:
         legend.append(rules.rule(f"Core ({levels[0]:g}%)", f'"level" = {levels[0]!r}', [shade]))
     outermost = f'"level" >= {levels[-1]!r}' if levels else "TRUE"
     dashes = qml.fill(INK, 0, INK, 0.5, "dash")
-    legend.append(rules.rule("May be no home range", f"{IS_DOUBTFUL} AND {outermost}", [dashes]))
+    legend.append(rules.rule("May not be a home range", f"{IS_DOUBTFUL} AND {outermost}", [dashes]))
 
     name = qml.column("id") + """ || ' ' || "period\"""" * any(every_period)
     label = f"{name} || '\\n' || {AREA_TEXT} || if({IS_DOUBTFUL}, ' ?', '')"

@@ -85,7 +85,7 @@ class Volumes(Tables, Saving):
         path : path
             A .gpkg file.
         crs : CRS, optional
-            Left out, the fixes'.
+            The CRS to write in. The default is that of the fixes.
 
         Returns
         -------
@@ -118,7 +118,7 @@ class Volumes(Tables, Saving):
         Parameters
         ----------
         folder : path
-            It is made if it is not there.
+            The folder is created if it does not exist.
 
         Returns
         -------
@@ -142,7 +142,7 @@ class Volumes(Tables, Saving):
         Parameters
         ----------
         path : path, optional
-            A .png, .pdf, .svg, .jpg, .tif or .eps file to write. Left out, the figure is pyplot's.
+            A .png, .pdf, .svg, .jpg, .tif or .eps file to write. Without it, pyplot shows the figure.
 
         Returns
         -------
@@ -183,13 +183,13 @@ class Volumes(Tables, Saving):
         Parameters
         ----------
         folder : path
-            It is made if it is not there.
+            The folder is created if it does not exist.
         format : {"gpkg", "shp", "geojson", "kml", "parquet"}
-            Of the footprints and the slices.
+            The file format of the footprints and the slices.
         rasters : str or list of str
             "density", or none.
         crs : CRS, optional
-            That of the polygons and the surfaces.
+            The CRS of the polygons and the surfaces.
         selection : bool
             Add selection.png, as from `plot_selection`.
         report : bool
@@ -198,7 +198,7 @@ class Volumes(Tables, Saving):
         Returns
         -------
         list of Path
-            What is in the folder.
+            The files and subfolders that were written.
         """
         kinds = [rasters] if isinstance(rasters, str) else list(rasters)
         analyses |= {"overlap": overlap, "slices": slices, "band": band}

@@ -1,4 +1,4 @@
-"""The library's results, as layers to be."""
+"""The library's results, as features that are ready to be written."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -52,10 +52,10 @@ def _if_other(crs: Crs | None, study: Study) -> Crs | None:
 
 
 def doubts_message(study: Study, *, drawn: bool = True) -> str:
-    """What the message bar says of the ranges that may be none, and of the groups without one."""
+    """What the message bar says of the doubtful ranges, and of the groups without a range."""
     doubtful = [str(range_.group) for range_ in study.ranges if range_.residency.verdict in DOUBTFUL]
     skipped = [str(each.group) for each in study.skipped]
-    doubt = tr("{} of {} ranges may be no home range: {}.")
+    doubt = tr("{} of {} ranges may not be home ranges: {}.")
     doubt += " " + (
         tr("They have a dashed outline, and the field Verdict says why.")
         if drawn

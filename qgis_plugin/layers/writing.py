@@ -48,7 +48,7 @@ GEOTIFF = ["COMPRESS=DEFLATE", "ZLEVEL=1", "TILED=YES"]
 
 @dataclass(frozen=True)
 class Features:
-    """A layer to be: columns, a geometry for each row or for none, and a style. NaN and NaT become NULL."""
+    """A layer to write: columns, a geometry for every row or none, and a style. NaN and NaT become NULL."""
 
     frame: pd.DataFrame
     style: str = ""

@@ -54,15 +54,15 @@ def caveats(ranges: Any) -> list[str]:
     days = (
         f"nullif(left({own(end, field)}, 10), '0')" for end, field in (("min", '"start"'), ("max", '"end"'))
     )
-    doubt = tr("Caution: {}. What has a dashed outline may be no home range.")
+    doubt = tr("Caution: {}. A dashed outline may not be a home range.")
     return [
         *(_where(f'"verdict" = {quoted(verdict)}', doubt.format(tr(verdict))) for verdict in DOUBTFUL),
         _where(
             "\"range\" = 'predictive'",
-            tr("A long-run range: the ground that should hold this share of future use."),
+            tr("A long-run range: the area that should hold this share of future use."),
         ),
         _where(
-            "\"range\" = 'observed'", tr("An observed range: the ground used while the animal was tracked.")
+            "\"range\" = 'observed'", tr("An observed range: the area used while the animal was tracked.")
         ),
         filled(tr("{} fixes"), f"format_number({count}, 0)")
         + f" || coalesce({filled(tr(', {} to {}'), *days)}, '')",

@@ -35,7 +35,7 @@ from .items import (
     add_title_north_and_scale,
     define,
 )
-from .looks import Show, field_of_animals, of_this_animal, override_style, values_of, without_periods
+from .layer_styles import Show, field_of_animals, of_this_animal, override_style, values_of, without_periods
 
 DEFINED = QgsLayoutObject.DataDefinedProperty
 

@@ -40,9 +40,9 @@ from ..tools.run import Run
 from ..tools.study import format_parameters
 from .background import LatestTask, Step
 from .boxes import ParameterBoxes, form
-from .passing_layer import preview_layers
+from .preview_layer import preview_layers
 from .review import Review, Screened, button, row_of
-from .tuning import SettingsTab
+from .settings_tab import SettingsTab
 
 READING = [
     "ID_FIELD",
@@ -90,7 +90,7 @@ class Panel(QgsDockWidget):
             self.tabs.addTab(tab, title)
         self.buttons = {
             "run": button(
-                tr("Run all animals"), self._run_all, tr("With these settings, through Processing.")
+                tr("Run all animals"), self._run_all, tr("Runs the Processing tool with these settings.")
             ),
             "save": button(tr("Save study…"), self._save),
             "print": button(tr("Print maps…"), lambda: self.launch("printmaps", {}, False)),
@@ -286,7 +286,7 @@ class Panel(QgsDockWidget):
 
 
 def _verdict(fixes: Fixes, crs: Crs) -> tuple[str, str]:
-    """It is on the track, whatever the method, so the quickest will do."""
+    """The verdict depends on the track and not on the method, so the quickest method is used."""
     try:
         (range_,) = run_study(fixes, crs, Settings.of(method="mcp", predictive=False)).ranges
     except InputError as error:

@@ -37,7 +37,7 @@ from ..layers import results
 from ..layers.loading import zoom_to
 from ..resources import tr
 from ..tools.fixes import keep_review, review_of
-from .passing_layer import PreviewLayer
+from .preview_layer import PreviewLayer
 
 REASONS = {
     "far": tr("Far from the rest"),

@@ -31,7 +31,7 @@ from .study import StudyTool
 WORDS = {
     "diagnostics": (
         tr("Is there a home range?"),
-        tr("Before you report areas. The outline around a migration or a few days' track is no home range."),
+        tr("Before you report areas. An outline of a migration or a few days' track is not a home range."),
         tr("verdict,resident,migration,dispersal,variogram,asymptote"),
         "methods/diagnostics",
     ),
@@ -151,7 +151,7 @@ class AnalysisTool(WithAnalyses):
         )
         if self.is_of_pairs and analysis.geometry:
             help = tr("The polygon that each pair has in common, at each level.")
-            self.add_layer("SHARED", tr("Shared ground"), "polygons", help, optional=True)
+            self.add_layer("SHARED", tr("Shared area"), "polygons", help, optional=True)
         for name in FURTHER_OUTPUTS.get(analysis.name, ()):
             self.add_layer(
                 name.upper(), tr(ANALYSES[name].title), "", tr(ANALYSES[name].help), optional=True, made=False
@@ -161,7 +161,7 @@ class AnalysisTool(WithAnalyses):
                 QgsProcessingParameterFileDestination(
                     "FIGURE", tr("Figure"), tr("Figures (*.png *.pdf *.svg)"), None, True, False
                 ),
-                tr("The same as a picture."),
+                tr("The same results as a figure."),
             )
 
     def perform(self, run: Run) -> None:

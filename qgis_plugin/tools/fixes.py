@@ -84,22 +84,22 @@ class FixesTool(Tool):
         )
         self.add(
             parameters.field("ID_FIELD", tr("Field that names the animal")),
-            tr("Left empty, a field such as animal_id or collar is found; the log says which."),
+            tr("If you leave it empty, a field such as animal_id or collar is used. The log says which."),
         )
         self.add(
             parameters.field("TIME_FIELD", tr("Field with the date and time")),
-            tr("Left empty, it is found, also where date and time are two fields."),
+            tr("If you leave it empty, it is found by its name, even where date and time are two fields."),
         )
 
     def declare_reading(self) -> None:
         self.add(
             QgsProcessingParameterBoolean("ONE_ANIMAL", tr("All fixes are of one animal"), False),
-            tr("No field is then taken for the animal."),
+            tr("No field is then used to tell animals apart."),
             advanced=True,
         )
         self.add(
             parameters.field("CLOCK_FIELD", tr("Field with the clock time")),
-            tr("Where the field that you chose for the date and time holds only the date."),
+            tr("Use this if the field that you chose for the date and time holds only the date."),
             advanced=True,
         )
         for option in LAYER_OPTIONS:
@@ -111,7 +111,7 @@ class FixesTool(Tool):
         )
         self.add(
             QgsProcessingParameterString("LEAVE_OUT", tr("Fixes excluded in the review"), None, True, True),
-            tr("The panel fills this in. Left empty, the layer's own review applies; 'none' uses every fix."),
+            tr("The panel fills this in. By default, the layer's own review applies. 'none' uses every fix."),
             advanced=True,
         )
 
@@ -322,7 +322,7 @@ class ExampleStudy(Tool):
     def declare(self) -> None:
         parameters.declare(self, EXAMPLE, "EXAMPLE")
         self.add_layer("OUTPUT", tr("Example fixes"), "points", tr("With the fields id and time."))
-        land = tr("A support polygon for the residents, or the ground to exclude for the colony.")
+        land = tr("A support polygon for the residents, or the area to exclude for the colony.")
         self.add_layer("LAND", tr("Example land"), "polygons", land, optional=True)
 
     def perform(self, run: Run) -> None:

@@ -83,7 +83,7 @@ def declare(tool: Tool, option: Option, name: str = "", *, advanced: bool = Fals
         tool.add(_definition(option, name, label), help, advanced)
         if _takes_more_than_a_field(option):
             own = field(f"{name}_FIELD", tr("{}: from a field").format(label))
-            tool.add(own, tr("In place of the box above."), advanced)
+            tool.add(own, tr("Use a field in place of the box above."), advanced)
 
 
 def field(name: str, label: str, layer: str = "INPUT") -> QgsProcessingParameterField:
@@ -226,7 +226,7 @@ def _declare_classes(tool: Tool, name: str, label: str) -> None:
         QgsProcessingParameterFeatureSource(
             polygons, tr("Or {} polygons").format(label.lower()), [LAYER_TYPES["polygons"]], optional=True
         ),
-        tr("In place of a raster."),
+        tr("Use polygons in place of a raster."),
     )
     classes = field(f"{name}_FIELD", tr("Field with the class of each polygon"), polygons)
     tool.add(classes, tr("The field that names each polygon's class."))
@@ -236,7 +236,7 @@ def _classes(run: Run, name: str, fixes_crs: Any) -> Any:
     layer, crs = run.prepared.get(f"{name}_RASTER", (None, None))
     if run.has(f"{name}_POLYGONS"):
         if layer is not None:
-            raise InputError(tr("Give the classes as a raster or as polygons, one of the two."))
+            raise InputError(tr("Give the classes either as a raster or as polygons, not both."))
         source, column = run.source(f"{name}_POLYGONS"), run.text(f"{name}_FIELD")
         if (place := source.fields().lookupField(column)) < 0:
             raise InputError(tr("Choose the field that holds the class of each polygon."))

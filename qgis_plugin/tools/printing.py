@@ -16,7 +16,7 @@ from qgis.core import (
 
 from levelset_geo.hosting import InputError, OutputError, checkpoint
 
-from ..layout.looks import copy_layers, link_layers
+from ..layout.layer_styles import copy_layers, link_layers
 from ..layout.pages import study_layout
 from ..resources import tr
 from .base import LAYER_TYPES, Tool, ToolInfo

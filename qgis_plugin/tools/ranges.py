@@ -44,7 +44,7 @@ RASTERS = {  # the folder's label, the layers' and the help
     "density": (
         tr("Folder for density rasters"),
         tr("Density rasters"),
-        tr("A GeoTIFF for each animal: a heat map of its share of use per square metre."),
+        tr("A GeoTIFF for each animal: its utilization distribution, as the share of use per square metre."),
     ),
     "volume": (
         tr("Folder for volume rasters"),
@@ -183,7 +183,7 @@ class LevelSet(StudyTool):
         tr("Level set at a density"),
         "study",
         tr(
-            "Outlines the ground where an animal's density of use reaches a threshold. 1e-7 per square metre "
+            "Outlines the area where an animal's density of use reaches a threshold. 1e-7 per square metre "
             "is 10 percent of use per km²; the threshold field of a home range shows the scale for your "
             "animals."
         ),

@@ -83,7 +83,7 @@ class StudyTool(FixesTool):
         if not self.method:
             self.add(
                 QgsProcessingParameterString("PARAMS", tr("Parameters of the method"), optional=True),
-                tr("Such as k=20, radius=500. Left out, they are chosen from the data."),
+                tr("Such as k=20, radius=500. Parameters that you omit are estimated from the data."),
                 advanced=True,
             )
         self.add(
@@ -131,7 +131,7 @@ class StudyTool(FixesTool):
 
     def checkParameterValues(self, given: Any, context: Any) -> tuple[bool, str]:
         if self.parameterDefinition("STUDY") and bool(given.get("STUDY")) == bool(given.get("INPUT")):
-            return False, tr("Choose a layer of GPS fixes or a saved study, one of the two.")
+            return False, tr("Choose either a layer of GPS fixes or a saved study.")
         return super().checkParameterValues(given, context)
 
     def _from_saved(

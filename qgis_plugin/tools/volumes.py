@@ -68,7 +68,7 @@ class VolumesTool(StudyTool):
             help=tr("lch follows hard surfaces, the histogram gives boxes, and kde is to compare with."),
         )
         offered["z"] = replace(
-            offered["z"], choices=(), help=tr("The field of metres. Left out, the points' own Z is used.")
+            offered["z"], choices=(), help=tr("The field of metres. By default, the points' own Z is used.")
         )
         del offered["elevation"]
         options = [*offered.values(), replace(SUPPORT, advanced=True)]
@@ -96,7 +96,7 @@ class VolumesTool(StudyTool):
             parameters.declare(self, option, advanced=True)
         declare_overwrite(self)
         self.add_layer(
-            "OUTPUT", tr("Footprints"), "polygons", tr("The ground under each volume, with its size.")
+            "OUTPUT", tr("Footprints"), "polygons", tr("The area under each volume, with its size.")
         )
         self.add_layer(
             "SURFACES",
@@ -123,7 +123,7 @@ class VolumesTool(StudyTool):
             "SHARED",
             tr("Shared footprints"),
             "polygons",
-            tr("Under each pair's shared volume."),
+            tr("The area under each pair's shared volume."),
             optional=True,
             made=False,
         )
@@ -160,7 +160,7 @@ class VolumesTool(StudyTool):
         given = {"z": OWN_Z} | super().given(run, tracking)
         for name in run.prepared.keys() & set(SURFACES):
             if name in given:
-                raise InputError(tr("Give the {} in metres or as a raster, one of the two.").format(name))
+                raise InputError(tr("Give the {} either in metres or as a raster, not both.").format(name))
             raster, crs = run.prepared[name]
             given[name] = parameters.placed(run, raster, crs, qgis_crs(tracking.crs))
         return given

@@ -71,17 +71,17 @@ class HomeRanges(AreaTables, AreaMaps, AreaLayers, Saving):
         Parameters
         ----------
         folder : path
-            It is made if it is not there.
+            The folder is created if it does not exist.
         format : {"gpkg", "shp", "geojson", "kml", "parquet"}
-            Of the polygons.
+            The file format of the polygons.
         rasters : str or list of str
             "density", "volume", both or none. Each kind has a subfolder.
         like : path, optional
             A raster whose grid all groups take. A warning says how much use falls off it.
         crs : CRS, optional
-            That of the polygons, and without `like`, of one grid for all rasters.
+            The CRS of the polygons, and without `like`, of one grid for all rasters.
         cell_size : float, optional
-            In metres. Left out, it resolves the smallest isopleth.
+            The side of a cell in metres. By default, it is small enough to resolve the smallest isopleth.
         selection : bool
             Add selection.png, as from `plot_selection`.
         report : bool
@@ -96,7 +96,7 @@ class HomeRanges(AreaTables, AreaMaps, AreaLayers, Saving):
         Returns
         -------
         list of Path
-            What is in the folder.
+            The files and subfolders that were written.
         """
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
         analyses |= {"overlap": overlap, "habitat": habitat, "compare": compare, "population": population}

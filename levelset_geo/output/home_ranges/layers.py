@@ -32,7 +32,7 @@ class Layers(Results):
         path : path
             It ends in .gpkg, .shp, .geojson, .kml or .parquet.
         crs : CRS, optional
-            Left out, the fixes'. GeoJSON and KML are lon/lat.
+            The CRS to write in. The default is that of the fixes. GeoJSON and KML are lon/lat.
 
         Returns
         -------
@@ -81,12 +81,12 @@ class AreaLayers(Layers):
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> list[Path]:
-        """Write a GeoTIFF for each group. Each has its own grid, unless `like` or `crs` is given.
+        """Write each group's utilization distribution as a GeoTIFF, on its own grid or a common one.
 
         Parameters
         ----------
         folder : path
-            It is made if it is not there.
+            The folder is created if it does not exist.
         kind : {"density", "volume"}
             The share of use per square metre, or each cell's isopleth percent.
         like : path, optional
@@ -94,7 +94,7 @@ class AreaLayers(Layers):
         crs : CRS, optional
             Asks for one grid over all groups, in this CRS.
         cell_size : float, optional
-            In metres. Left out, it resolves the smallest isopleth.
+            The side of a cell in metres. By default, it is small enough to resolve the smallest isopleth.
 
         Returns
         -------
@@ -116,7 +116,7 @@ class AreaLayers(Layers):
         workers: int | None = None,
         progress: Progress | None = None,
     ) -> Any:
-        """All groups' rasters on one grid. It needs xarray.
+        """All groups' utilization distributions on one grid. It needs xarray.
 
         Parameters
         ----------
@@ -125,9 +125,9 @@ class AreaLayers(Layers):
         like : path, optional
             A raster whose grid to take.
         crs : CRS, optional
-            Left out, the groups' own if they share one, else an equal-area one.
+            By default, it is the groups' own CRS if they share one, and otherwise an equal-area one.
         cell_size : float, optional
-            In metres. Left out, it resolves the smallest isopleth.
+            The side of a cell in metres. By default, it is small enough to resolve the smallest isopleth.
 
         Returns
         -------

@@ -153,7 +153,7 @@ class AreaMaps(Maps):
         Parameters
         ----------
         path : path, optional
-            A .png, .pdf, .svg, .jpg, .tif or .eps file to write. Left out, the figure is pyplot's.
+            A .png, .pdf, .svg, .jpg, .tif or .eps file to write. Without it, pyplot shows the figure.
         view : {"panels", "together", "both"}
             A panel for each group, all animals on one map (one for each period), or both.
         context : path, GeoDataFrame or geometry, optional

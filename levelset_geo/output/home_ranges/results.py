@@ -114,7 +114,7 @@ class Results:
     def _running(
         self, progress: Progress | None = None, workers: int | None = None, executor: Executor | None = None
     ) -> AbstractContextManager[None]:
-        """Left out, `workers` is as many as made the ranges."""
+        """By default, `workers` is the number that made the ranges."""
         return running(progress, self._workers if workers is None else workers, executor)
 
     def _rows(self, analysis: Analysis, given: Mapping[str, Any]) -> list[Row]:

@@ -183,7 +183,7 @@ class AreaTables(Tables):
         Parameters
         ----------
         path : path, optional
-            A file to write, as for `plot`. Left out, the figure is pyplot's.
+            A file to write, as for `plot`. Without it, pyplot shows the figure.
 
         Returns
         -------
@@ -215,7 +215,7 @@ class AreaTables(Tables):
         Parameters
         ----------
         animal_shares : list of float, optional
-            The percents of the animals. Left out, 10, 20 and 50. The area that any animal uses is
+            The percents of the animals. The default is 10, 20 and 50. The area that any animal uses is
             always given.
 
         Returns

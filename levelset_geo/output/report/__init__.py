@@ -37,19 +37,19 @@ def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: b
     The analyses that every run has, and overlap, are computed if they are left out. Without `fixes`, the
     page holds only the outlines. Where the sun decided which fixes a group holds, the report is short.
     """
-    ranges, ground = study.ranges, patches(study.ranges)
+    ranges, surroundings = study.ranges, patches(study.ranges)
     usual = list(asked_for({}, study))
-    usual += ["overlap"] * ("overlap" not in analyses and _can_afford_overlap(study, ground))
+    usual += ["overlap"] * ("overlap" not in analyses and _can_afford_overlap(study, surroundings))
     found = {name: ANALYSES[name].rows(study) for name in usual if name not in analyses} | dict(analyses)
     if follows_the_sun((study.of_animals or study).ranges):
-        opening, sections = _short_report_opening(study), _short_report_sections(study, found, ground)
+        opening, sections = _short_report_opening(study), _short_report_sections(study, found, surroundings)
     else:
-        opening, sections = _opening(study), _sections(study, found, ground, fixes)
+        opening, sections = _opening(study), _sections(study, found, surroundings, fixes)
     links = [tag("a", title, href=f"#{name}") for name, (title, _) in sections.items()]
     shown = [tag("section", tag("h2", title), *parts, id=name) for name, (title, parts) in sections.items()]
     footer = (
         f"Written by levelset-geo {__version__}. This file holds no coordinates, and makes no network "
-        "request. Someone who knows the ground may still recognise a range by its shape."
+        "request. Someone who knows the landscape may still recognise a range by its shape."
     )
     body = [
         tag("header", tag("h1", "Home-range report"), *opening),
@@ -66,20 +66,23 @@ def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: b
 
 
 def _sections(
-    study: Study, found: Mapping[str, Sequence[Row]], ground: Sequence[list[Patch]], fixes: bool
+    study: Study, found: Mapping[str, Sequence[Row]], surroundings: Sequence[list[Patch]], fixes: bool
 ) -> Sections:
     is_flat = study.settings.z is None
     sections = {
-        "map": ("Map", _map(study.ranges, ground, fixes) + ([] if is_flat else volumes.views(study, fixes))),
+        "map": (
+            "Map",
+            _map(study.ranges, surroundings, fixes) + ([] if is_flat else volumes.views(study, fixes)),
+        ),
         "areas": ("Areas", tables.areas(study)) if is_flat else ("Volumes", volumes.sizes(study)),
-        "diagnostics": ("Diagnostics", _diagnostics(study, ground, fixes)),
+        "diagnostics": ("Diagnostics", _diagnostics(study, surroundings, fixes)),
     }
     sections |= _analyses(study, {name: rows for name, rows in found.items() if name not in sections})
     return sections | {"rows": ("Rows", tables.rows(study)), "methods": _methods(study, found)}
 
 
 def _short_report_sections(
-    study: Study, found: Mapping[str, Sequence[Row]], ground: Sequence[list[Patch]]
+    study: Study, found: Mapping[str, Sequence[Row]], surroundings: Sequence[list[Patch]]
 ) -> Sections:
     """Only what is listed here is shown, so that a new figure or note elsewhere cannot tell the latitude."""
     is_flat = study.settings.z is None
@@ -87,7 +90,10 @@ def _short_report_sections(
         name: [{**row, "n_fixes": None} for row in found[name]] for name in TIMELESS if name in found
     }
     return {
-        "map": ("Map", _map(study.ranges, ground, False) + ([] if is_flat else volumes.views(study, False))),
+        "map": (
+            "Map",
+            _map(study.ranges, surroundings, False) + ([] if is_flat else volumes.views(study, False)),
+        ),
         "areas": ("Areas" if is_flat else "Volumes", tables.sizes_without_counts(study)),
         **_analyses(study, timeless),
         "methods": _methods(study, found, bare=True),
@@ -109,7 +115,7 @@ def _short_report_opening(study: Study) -> list[Content]:
 
 
 def _doubts(study: Study) -> list[Element]:
-    """Links to the ranges that may be no home range, and to the groups that gave none."""
+    """Links to the ranges that may not be home ranges, and to the groups that gave none."""
     cautions = []
     if verdicts := Counter(range_.residency.verdict for range_ in study.ranges if is_doubtful(range_)):
         kinds = join_with_and(f"{count} {verdict}" for verdict, count in verdicts.items())
@@ -120,7 +126,7 @@ def _doubts(study: Study) -> list[Element]:
     return [tag("li", tag("a", text, href=f"#{place}")) for text, place in cautions]
 
 
-def _can_afford_overlap(study: Study, ground: Sequence[list[Patch]]) -> bool:
+def _can_afford_overlap(study: Study, surroundings: Sequence[list[Patch]]) -> bool:
     """Whether there are isopleths with the animal or the period in common, and not too many that meet."""
     groups = [range_.group for range_ in study.ranges]
     animals, periods = {group.id for group in groups}, {group.period for group in groups}
@@ -131,7 +137,7 @@ def _can_afford_overlap(study: Study, ground: Sequence[list[Patch]]) -> bool:
         or len(animals) == len(periods) == len(groups)
     ):
         return False
-    near = [patch for own in ground for patch in own]
+    near = [patch for own in surroundings for patch in own]
     boxes = [shapely.box(*patch.box.ravel()) for patch in near]
     meeting = [(near[i], near[j]) for i, j in shapely.STRtree(boxes).query(boxes).T if i < j]
     pairs = {(a.range_.group, b.range_.group) for a, b in meeting if a.site == b.site}
@@ -157,15 +163,15 @@ def _opening(study: Study) -> list[Content]:
     ]
 
 
-def _map(ranges: Sequence[Range], ground: Sequence[list[Patch]], fixes: bool) -> list[Content]:
-    sheet = private_sheet([patch for own in ground for patch in own])
+def _map(ranges: Sequence[Range], surroundings: Sequence[list[Patch]], fixes: bool) -> list[Content]:
+    sheet = private_sheet([patch for own in surroundings for patch in own])
     guide = "The map has no coordinates, so that it does not give away where the animals are."
     if sheet.frames:
         guide += " Frames are sites that lie far apart, set side by side at one scale."
     return [tag("p", guide, class_="facts"), map_element(ranges, sheet, fixes=fixes)]
 
 
-def _diagnostics(study: Study, ground: Sequence[list[Patch]], fixes: bool) -> list[Content]:
+def _diagnostics(study: Study, surroundings: Sequence[list[Patch]], fixes: bool) -> list[Content]:
     ranges, curves = study.ranges, defaultdict(list)
     is_large = len(ranges) > LARGE_GROUPS or study.account.used > LARGE_FIXES
     has_curves = not (study.settings.thresholds or study.is_population) and study.settings.z is None
@@ -173,7 +179,7 @@ def _diagnostics(study: Study, ground: Sequence[list[Patch]], fixes: bool) -> li
         curves[Group.of_row(row)].append(row)
     dots = max(1, min(DOTS, ALL_DOTS // len(ranges))) if fixes else 0
     cards = []
-    for range_, own in zip(ranges, ground, strict=True):
+    for range_, own in zip(ranges, surroundings, strict=True):
         checkpoint()
         variogram, growth = range_.residency.variogram, curves[range_.group]
         pictures = [
@@ -231,7 +237,9 @@ def _figure(analysis: Analysis, rows: Sequence[Row]) -> Element:
 
     mapped = list({row["range_"].group: row["range_"] for row in rows if "range_" in row}.values())
     if mapped and max(map(len, patches(mapped))) > 1:
-        why = "The map is withheld, since it would show far sites at their true distance. The folder has it."
+        why = (
+            "The map is withheld, since it would show far sites at their true distance. It is in the folder."
+        )
         return tag("p", why, class_="facts")
     draw_analysis(figure := Figure(), analysis, rows)
     source, width = as_data_url(figure, 192), round(96 * figure.get_figwidth())

@@ -176,7 +176,7 @@ def sizes_without_counts(study: Study) -> list[Content]:
 
 
 def doubts(study: Study) -> list[Content]:
-    """The ranges that may be no home range, together."""
+    """The ranges that may not be home ranges, together."""
     doubtful = [range_ for range_ in study.ranges if is_doubtful(range_)]
     lines = [_line(range_.group, verdict(range_), range_.residency.message) for range_ in doubtful]
     head = [*_group_head(study), "Verdict", "Why"]
@@ -189,7 +189,7 @@ def _reasons(head: Sequence[str], lines: Sequence[Line]) -> Element:
 
 
 def overlap(rows: Sequence[Row]) -> list[Content]:
-    """Each pair that shares ground, once, with the most alike first."""
+    """Each pair that overlaps, once, with the most alike first."""
     both_ways: dict[tuple[Group, Group], list[Row]] = {}
     for row in rows:
         pair = Group.of_row(row), Group(row["other_id"], row.get("other_per"))
@@ -198,7 +198,7 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
     pairs = [(a, b) for a, b in order if order[a, b] < order[b, a]]
     meeting = [pair for pair in pairs if both_ways[pair][-1]["shared_km2"] > 0]
     meeting.sort(key=lambda pair: -both_ways[pair][-1]["ba"])
-    text = f"Pairs that share ground: {len(meeting):,} of the {len(pairs):,} compared."
+    text = f"Pairs that overlap: {len(meeting):,} of the {len(pairs):,} compared."
     if "period" in rows[0]:
         text += " A pair is two animals in one period, or one animal in two."
     if apart := sum(both_ways[a, b][0]["same_time"] == "no" for a, b in meeting if a.id != b.id):

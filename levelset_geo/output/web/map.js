@@ -201,7 +201,7 @@ function frame(bounds, padding = 22) {
 
 const around = (some) => some.reduce((bounds, group) => bounds.extend(group.bounds), L.latLngBounds([]));
 
-// Shows the same ground at a new size.
+// Shows the same area at a new size.
 function resize([width, height] = ["", ""]) {
   const { bounds, padding } = framed?.view === viewNow() ? framed : { bounds: map.getBounds(), padding: 0 };
   const before = map.getSize();

@@ -188,7 +188,7 @@ def test_results_arrive_styled(tmp_path, pair, name):
     rasters = [layers.pop(f"{animal} density") for animal in NAMES]
     (ranges,) = layers.values()
     labels = [item.label() for item in ranges.renderer().legendSymbolItems()]
-    assert labels == [*sorted(NAMES), "Other animals", "Core (50%)", "May be no home range"]
+    assert labels == [*sorted(NAMES), "Other animals", "Core (50%)", "May not be a home range"]
 
     core, fringe, other = (colour_at(ranges, x, 5_000_000) for x in (500_000, 500_850, 505_000))
     assert core.lightness() < fringe.lightness() < 255

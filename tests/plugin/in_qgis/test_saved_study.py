@@ -89,7 +89,7 @@ def test_a_file_that_cannot_be_read_says_why(study, change, message):
 
 def test_fixes_or_a_study_but_not_both(study):
     for both in ({}, {"STUDY": study, "INPUT": given()["INPUT"]}):
-        with pytest.raises(QgsProcessingException, match="one of the two"):
+        with pytest.raises(QgsProcessingException, match="Choose either"):
             run("overlap", **both)
 
 

@@ -102,7 +102,7 @@ def test_a_doubtful_range_is_marked():
     layer = loaded(
         "mcp", INPUT=tracked(home=cloud(300), away=np.vstack([cloud(150), cloud(150, seed=1) + 80_000]))
     )
-    (dashes,) = [rule for rule in layer.renderer().rootRule().children() if "no home range" in rule.label()]
+    (dashes,) = [rule for rule in layer.renderer().rootRule().children() if "not be a home" in rule.label()]
     assert [feature["id"] for feature in layer.getFeatures(dashes.filterExpression())] == ["away"]
     assert {feature["id"] for feature in layer.getFeatures() if "?" in label(layer, feature)} == {"away"}
 

@@ -36,7 +36,7 @@ from ..tools.study import format_parameters
 from .background import LatestTask, Step
 from .boxes import ParameterBoxes, form
 from .charts import charts
-from .passing_layer import PreviewLayer
+from .preview_layer import PreviewLayer
 
 PAUSE = 20  # milliseconds without a change, before the preview follows
 

@@ -1,4 +1,4 @@
-"""What makes a square of a figure a map: north, a scale bar and coordinates."""
+"""The elements of a printed map: a north arrow, a scale bar and a grid of coordinates."""
 
 import math
 from dataclasses import dataclass
