@@ -194,7 +194,8 @@ def estimate_ranges(
     tracking = fixes if isinstance(fixes, Tracking) else _screened(fixes, request)
     usable, system = tracking.usable, system_of(tracking.crs)
     if not len(usable):
-        raise InputError(f"There are no usable fixes: {tracking.account.summary}")
+        account = tracking.account
+        raise InputError(" ".join(["There are no usable fixes:", account.summary, *account.notes[:1]]))
     settings = _with_files_read(settings, system, usable.xy)
     with ExitStack() as opened:
         study = run_study(

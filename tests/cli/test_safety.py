@@ -51,7 +51,7 @@ def test_results_beside_the_fixes_are_not_read_as_fixes(run, collars, tmp_path):
 def test_a_users_raster_stops_the_run_before_the_estimate(run, collars, tmp_path, monkeypatch):
     (tmp_path / "density").mkdir()
     (tmp_path / "density/Dag.tif").write_text("mine")
-    monkeypatch.setattr("levelset_geo.api.estimated", None)
+    monkeypatch.setattr("levelset_geo.api.estimate_ranges", None)
     assert "Dag.tif exists already" in run("estimate", collars, "-o", tmp_path, "--overwrite")[2]
 
 
