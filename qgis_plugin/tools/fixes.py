@@ -116,7 +116,7 @@ class FixesTool(Tool):
         )
 
     def parameters_for(self, answer: Answer) -> dict[str, Any]:
-        if self.parameterDefinition("ID_FIELD") is None:  # it reads files
+        if self.parameterDefinition("ID_FIELD") is None or "repair" in answer.options:  # named as the options
             return super().parameters_for(answer)
         if animal := answer.options.get("id"):
             return {"file": {"ONE_ANIMAL": True}, "none": {"POOL": True}}.get(animal, {"ID_FIELD": animal})

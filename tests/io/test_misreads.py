@@ -758,9 +758,11 @@ def test_weather_stations_and_ringing_records_are_no_animals(tmp_path):
 
 def test_wolves_that_were_always_found_together_are_not_merged_unasked(tmp_path):
     wolves = {"a": walk(every="3D"), "b": walk(every="3D")[:40]}
-    with pytest.raises(lg.InputError, match="found together, give id="):
+    with pytest.raises(lg.InputError, match=r"(?s)found together.*id='file'"):
         read_folder(tmp_path, wolves)
     assert read_folder(tmp_path, wolves, id="file") == {"a": 120, "b": 40}
+    coarse = walk().round({"lon": 3, "lat": 3})
+    assert offered(read_folder, tmp_path, {"a": coarse, "b": coarse}) == ["file"]
 
 
 def test_a_clock_time_under_an_unknown_heading_is_not_lost(screened):

@@ -11,7 +11,7 @@ HOURS = range(12)
 
 def track(stamp="2021-03-14 {:02}:05:07", animal="a,", hours=HOURS):
     header = "animal," * bool(animal) + "time,lon,lat\n"
-    return header + "".join(f"{animal}{stamp.format(h)},11.5{h},46.2{h * 7 % 10}\n" for h in hours)
+    return header + "".join(f"{animal}{stamp.format(h)},11.5{h}01,46.2{h * 7 % 10}01\n" for h in hours)
 
 
 def folder_of(path, **files):

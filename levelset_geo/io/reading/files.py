@@ -23,12 +23,14 @@ from .formats.delimited import NotText
 from .formats.gps import read_kml_tracks
 from .layouts import layout_of
 from .options import ReadingOptions
+from .questions import Question
 from .screening import RESERVED, Tracking, screen_tables
 from .sources import LAYERS, TABLES, LocalFile, explained, given_paths, sources
 from .table import NoFixes, Table, listed, unique_names
 
 # Reads the layers of a GIS file, or the one named.
 LayerReader = Callable[[Path, str | None], list[Table]]
+_TO_READ_IT = (" To read such a table, give it on its own, or name its ", Named("sheet"), ".")
 _LOCATIONS = r"(?i)(?:-\d)?-Locations\.\w+$"  # ends the name of the main file in a portal's download
 
 
@@ -82,21 +84,19 @@ def _fix_tables(
         raise next(iter(passed.values()))
     is_list = _lists_among(read)
     lists = [table.label for (table, _), listing in zip(read, is_list, strict=True) if listing]
-    alone = ". To read one, give it on its own, or name its ", Named("sheet"), "."
-    for labels, why, advice in (
-        (passed, "No fixes were found in ", (".",)),
-        (
-            repeating,
-            "The file of locations holds the fixes of its download, so these were not read: ",
-            (".",),
-        ),
-        (
-            lists,
-            "Tables without times or movement seem to list places or captures, and were not read: ",
-            alone,
-        ),
-    ):
-        notes += [Note.of("not read", why + listed(labels, len(labels)), *advice)] if labels else []
+    for label in [label for label, error in passed.items() if isinstance(error, Question)]:
+        notes.append(
+            Note.of("not read", f"{label} was not read, as it seems to hold no animal's fixes.", *_TO_READ_IT)
+        )
+        del passed[label]
+    if passed:
+        notes.append(Note.of("not read", f"No fixes were found in {listed(passed, len(passed))}."))
+    if repeating:
+        why = "The file of locations holds the fixes of its download, so these were not read"
+        notes.append(Note.of("not read", f"{why}: {listed(repeating, len(repeating))}."))
+    if lists:
+        why = "Tables without times or movement seem to list places or captures, and were not read"
+        notes.append(Note.of("not read", f"{why}: {listed(lists, len(lists))}.", *_TO_READ_IT))
     return [table for (table, _), listing in zip(read, is_list, strict=True) if not listing]
 
 

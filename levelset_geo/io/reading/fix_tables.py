@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ...core.arrays import Integers, Mask
 from ...errors import InputError, Note
 from ...study.account import has_position
-from ...study.geo.crs import in_metres
 from ...study.headings import lookup, matching
 from .checks.not_tracks import require_animals_positions, require_tracks
 from .checks.pooling import Tracks
@@ -67,8 +66,7 @@ def read_fix_table(table: Table, label: str, name: str, options: ReadingOptions)
     pool = (options.id or "").lower() == "none" and lookup(frame, "none") is None
     if pool or not (animals := _given_animals(frame, name, options)):
         judged = next((rows for rows in (located & (marked == 0), located) if rows.any()), ~located)
-        points = in_metres(np.where(located[:, None], positions.xy, 0), positions.crs.metres_per_unit)
-        tracks = Tracks(points, times.values, judged, sensors)
+        tracks = Tracks(positions.xy, positions.crs.metres_per_unit, times.values, judged, sensors)
         try:
             fill = "fill-ids" in options.repairs
             others = frame.drop(columns=list(times.columns), errors="ignore")  # Tag is German for day

@@ -14,7 +14,7 @@ import pyproj
 import shapely
 
 from ...annotations import CrsLike, Location
-from ...core.arrays import Geometries, Mask, Points
+from ...core.arrays import Geometries, Integers, Mask, Points
 from ...errors import InputError, Note, warn
 from ...options import CLEANING, READING, public
 from ...study.account import Account, Reason, has_position
@@ -139,12 +139,14 @@ def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
         "account": account.as_data(),
         "local": tracking.crs.is_local,
         "time_problem": problem and problem.as_data(),
-        "unsaved": _Unsaved(_frame(tracking, ~used, reason=labels[tracking.reasons[~used]]), account.files),
+        "unsaved": _Unsaved(
+            _frame(tracking, np.flatnonzero(~used), reason=labels[tracking.reasons[~used]]), account.files
+        ),
     }
     return frame
 
 
-def _frame(tracking: Tracking, rows: Mask, **first: Any) -> gpd.GeoDataFrame:
+def _frame(tracking: Tracking, rows: Mask | Integers, **first: Any) -> gpd.GeoDataFrame:
     fixes = tracking.fixes[rows]
     points = gpd.array.GeometryArray(_points(fixes.xy), crs=system_of(tracking.crs))
     points[~has_position(fixes.xy, degrees=False)] = None
@@ -221,7 +223,8 @@ def screen_frame(frame: Any, *, crs: Any = None, **options: Any) -> Tracking:
     # Far and still fixes were sought again, among the rows that are left.
     lasting = tuple(note for note in earlier.remarks if note.kind not in KINDS)
     earlier = replace(earlier, remarks=lasting, files=getattr(carried["unsaved"], "files", ()))
-    return replace(tracking, fixes=fixes, account=earlier.then(replace(later, sources=())))
+    new = tuple(note for note in later.remarks if note.kind not in {each.kind for each in lasting})
+    return replace(tracking, fixes=fixes, account=earlier.then(replace(later, sources=(), remarks=new)))
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:

@@ -17,12 +17,13 @@ from scipy.spatial import KDTree
 
 from ....core.arrays import Floats, Integers, Mask, Points
 from ....core.work import checkpoint
-from ....errors import InputError, Named, Note
+from ....errors import Named, Note
 from ....study.account import Reason
 from ....study.fixes import Fixes
 from ....study.geo.crs import METRES_PER_DEGREE
 from ....study.headings import key
 from ..fix_tables import FixTable
+from ..questions import ONE_ANIMAL_EACH, Question
 
 MIN_SHARED = 5  # distinct positions; fewer may be shared by chance
 MAX_ZONE = 15 * 3600  # seconds by which a copy in local time may differ
@@ -38,6 +39,7 @@ class _Track:
     xy: Points
     seconds: Floats | None
     rounding: float  # how far its last decimal may have moved a coordinate
+    is_coarse: bool  # whether that is over 20 metres
 
     @cached_property
     def time_rounding(self) -> float:
@@ -94,7 +96,8 @@ def doubled_rows(table: FixTable) -> Mask:
 
 def _tracks(tables: list[FixTable], fixes: Fixes, reasons: Integers, unit: float | None) -> list[_Track]:
     table_of_row = np.repeat(np.arange(len(tables)), [len(table.frame) for table in tables])
-    finest = 1.5 / (unit or METRES_PER_DEGREE)  # a copy may have been projected, and rounded to metres
+    metres = unit or METRES_PER_DEGREE
+    finest = 1.5 / metres  # a copy may have been projected, and rounded to metres
     tracks = []
     for rows in fixes.tracks(reasons == Reason.USED).values():
         for number in np.unique(table_of_row[rows]):
@@ -104,7 +107,8 @@ def _tracks(tables: list[FixTable], fixes: Fixes, reasons: Integers, unit: float
             xy = fixes.xy[own]
             decimals = next((n for n in range(5) if np.abs(xy[:200] - xy[:200].round(n)).max() < 1e-9), 9)
             rounding = np.clip(0.99 / 10**decimals, finest, 100 * finest)
-            tracks.append(_Track(tables[number], own, xy, fixes.seconds[own] if timed else None, rounding))
+            seconds = fixes.seconds[own] if timed else None
+            tracks.append(_Track(tables[number], own, xy, seconds, rounding, rounding * metres > 20))
     return tracks
 
 
@@ -176,12 +180,13 @@ def _repeated(copy: _Track, original: _Track) -> Mask | None:
 
 
 def _require_one_animal(copy: _Track, original: _Track, repeated: Mask, shared: str) -> None:
-    """Two loggers never record the same positions, but an observer writes down one for a whole pack."""
+    """Two loggers record the same positions only if coarsely, but an observer writes one for a pack."""
     whole = repeated.all() and len(copy.rows) == len(original.rows)
     by_hand = original.seconds is None or np.median(np.diff(original.seconds)) > DAY / 2
-    if by_hand and not whole and not (copy.table.animals.column or original.table.animals.column):
-        raise InputError(
-            f"{shared} If these are two animals that were found together, give ", Named("id"),
-            " as 'file'. If they are one, leave out the older file, or name the animal with ",
-            Named("deployments"), ".",
-        )  # fmt: skip
+    unnamed = not (copy.table.animals.column or original.table.animals.column)
+    if unnamed and ((by_hand and not whole) or (copy.is_coarse and original.is_coarse)):
+        doubt = (
+            f"{shared} They may be two animals that were found together. If they are one, leave out the "
+            "older file, or give both to one animal in a deployment table."
+        )
+        raise Question.of(doubt, [ONE_ANIMAL_EACH])

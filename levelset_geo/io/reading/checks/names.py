@@ -10,7 +10,6 @@ from ....core.arrays import Mask
 from ....errors import InputError, Named, Note
 from ....study.cleaning import Cleaning
 from ....study.fixes import Fixes
-from ....study.geo.crs import in_metres
 from ..columns.animals import id_columns, may_be_shared
 from ..fix_tables import FixTable
 from ..questions import ONE_ANIMAL_EACH, Answer, Question
@@ -28,7 +27,7 @@ def require_distinct_animals(
         first = tables[numbers[0]]
         if not (column := first.animals.column) or np.count_nonzero(np.diff(numbers)) < 2 * len(set(numbers)):
             continue
-        tracks = Tracks(in_metres(fixes.xy[rows], unit), fixes.local_times[rows], used[rows], sensors[rows])
+        tracks = Tracks(fixes.xy[rows], unit, fixes.local_times[rows], used[rows], sensors[rows])
         evidence = tracks.evidence(fixes.ids[rows], numbers)
         apart = evidence.step_ratio < 0.5 or len(tracks.in_two_places(fixes.ids[rows]))
         if evidence.alternates and (apart or (may_be_shared(column) and not first.layout.name)):

@@ -1,6 +1,6 @@
 """Evidence that the fixes of one supposed animal are those of several. It only ever leads to a question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ....core.arrays import Floats, Integers, Mask
+from ....core.arrays import Floats, Integers, Mask, Points
+from ....study.geo.crs import in_metres
 
 MAX_SPEED = 100  # metres a second, which no animal keeps up
+MAX_JUDGED = 100_000  # fixes; of a longer table, every so many days are searched for two places at once
 GPS_ERROR = 100  # metres by which two fixes of one moment may differ
 
 
@@ -27,9 +29,10 @@ class IdColumnEvidence:
 
 @dataclass(frozen=True)
 class Tracks:
-    """A table's fixes in metres. Only the rows `among` are judged, and each sensor on its own."""
+    """A table's fixes. Only the rows `among` are judged, and each sensor on its own."""
 
-    points: Floats
+    xy: Points
+    unit: float | None  # in metres; None for degrees
     times: NDArray[Any] | None
     among: Mask
     sensors: NDArray[Any]
@@ -42,7 +45,7 @@ class Tracks:
     def seconds(self) -> Floats:
         """The times, or the rows' numbers in a table that has none."""
         if self.times is None or not self.has_times:
-            return np.arange(len(self.points), dtype=float)
+            return np.arange(len(self.xy), dtype=float)
         return (self.times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
     @cached_property
@@ -50,20 +53,25 @@ class Tracks:
         rows = np.flatnonzero(self.among & ~np.isnan(self.seconds))
         return rows[np.argsort(self.seconds[rows], kind="stable")]
 
+    @cached_property
+    def _points(self) -> Floats:
+        return in_metres(self.xy[self._in_time_order], self.unit)
+
     def steps(self, *labels: Any) -> tuple[Integers, Integers, Floats, Floats]:
         """The first row, last row, metres and seconds of each step between fixes with the same labels."""
-        rows, track = self._in_time_order, np.zeros(len(self.points), np.int64)
-        for codes, values in map(pd.factorize, (self.sensors, *labels)):
+        rows, track = self._in_time_order, np.zeros(len(self._in_time_order), np.int64)
+        for codes, values in (pd.factorize(each[rows]) for each in (self.sensors, *labels)):
             track = track * (len(values) + 1) + codes + 1
-        rows = rows[np.argsort(track[rows], kind="stable")]
-        within = track[rows[1:]] == track[rows[:-1]]
-        start, end = rows[:-1][within], rows[1:][within]
-        metres = np.sqrt(sum((axis.take(end) - axis.take(start)) ** 2 for axis in self.points.T))
+        order = np.argsort(track, kind="stable")
+        within = np.diff(track[order]) == 0
+        start, end = rows[order[:-1][within]], rows[order[1:][within]]
+        metres = np.linalg.norm(np.diff(self._points[order], axis=0)[within], axis=1)
         return start, end, metres, self.seconds[end] - self.seconds[start]
 
     def in_two_places(self, ids: NDArray[Any]) -> Integers:
         """The rows of those supposed animals that are in two places at once in a fifth of their steps."""
-        start, end, metres, seconds = self.steps(ids)
+        on_a_chosen_day = np.nan_to_num(self.seconds / 86400).astype(int) % (len(ids) // MAX_JUDGED + 1) == 0
+        start, end, metres, seconds = replace(self, among=self.among & on_a_chosen_day).steps(ids)
         if (
             not self.has_times
             or not seconds.any()
@@ -76,7 +84,7 @@ class Tracks:
         if not impossible.any():
             return start[:0]
         # A spot that keeps recurring in such steps is a receiver's stand-in for no position.
-        spots = pd.factorize(self.points[np.r_[start, end], :2] @ [1, 1j])[0].reshape(2, -1)
+        spots = pd.factorize(self.xy[np.r_[start, end]] @ [1, 1j])[0].reshape(2, -1)
         impossible &= (spots != np.bincount(spots[:, impossible].ravel()).argmax()).all(axis=0)
         animal = pd.factorize(ids[start])[0]
         often = np.bincount(animal, impossible) > np.maximum(3, np.bincount(animal) / 5)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ....errors import InputError, Named, Note
+from ....errors import Named, Note
 from ....study.account import check_animals
 from ....study.headings import key, matching, words
 from ....study.suspect_fixes import concerned
@@ -141,23 +141,25 @@ def find_animals(
     blank = [] if fill else [each for each in ranks if _blank_share(frame[each], tracks) > 0.5]
     blank = [each for each in blank if ranks[each] > 0]  # Movebank leaves undeployed fixes without an animal
     usable = [each for each in ranks if each not in blank]
-    if blank and not usable:
-        raise InputError(
-            f"{blank[0]!r} seems to name the animal, but is mostly blank. If each name holds for the rows "
-            "below it, give ", Named("repair"), " as 'fill-ids'. Otherwise give ", Named("id"),
-            f" as the animal's column, among {listed(frame, 20)}, or as 'file' for one animal.",
-        )  # fmt: skip
+    if blank and not usable and ranks[blank[0]] < _UNSURE and frame[blank[0]].nunique() > 1:
+        others = _unnamed_candidates(frame, tracks, np.zeros(len(frame)), ranks)[0]
+        answers = [Answer.of_columns(frame, id=other) for other in others]
+        answers += [
+            Answer({"repair": "fill-ids"}, "each name holds for the blank rows below it"),
+            ONE_ANIMAL_EACH,
+        ]
+        raise Question.of(f"{blank[0]!r} seems to name the animal, but is mostly blank.", answers)
     column = usable[0] if usable else None
     ids = ids_in(frame[column], fill=fill) if column else np.full(len(frame), name, object)
-    twice = concerned(ids, tracks.times, tracks.in_two_places(ids))
+    in_two_places = concerned(ids, tracks.times, tracks.in_two_places(ids))
     notes = [
         _note(f"{each!r} is mostly blank, and was passed over. If it names the animal") for each in blank[:1]
     ]
     if column is None:
-        notes += _check_unnamed(frame, tracks, ids, bool(twice))
+        notes += _check_unnamed(frame, tracks, ids, bool(in_two_places))
         return Animals(None, ids, tuple(notes))
     notes = notes if blank and ranks[blank[0]] < ranks[column] else []
-    _check_rivals(frame, tracks, ids, {each: ranks[each] for each in usable}, bool(twice))
+    _check_rivals(frame, tracks, ids, {each: ranks[each] for each in usable}, bool(in_two_places))
     if ranks[column] >= _UNSURE:
         if len(set(ids)) > 1 and not _makes_tracks(frame[column], tracks, np.zeros(len(ids))):
             answers = [Answer.of_columns(frame, id=column), ONE_ANIMAL_EACH]
@@ -167,12 +169,10 @@ def find_animals(
         notes.append(
             _note(f"{share:.0%} of the fixes are blank in {column!r}, and are left out. If that is wrong")
         )
-    if twice:
-        doubt = (
-            f"Many fixes are in two places at once, as if of several animals ({'; '.join(twice.values())})"
-        )
-        notes.append(_note(f"{doubt}. If another column names them", tuple(twice)))
-    return Animals(column, ids, tuple(notes), bool(twice))
+    if cases := "; ".join(in_two_places.values()):
+        doubt = f"Many fixes are in two places at once, as if of several animals ({cases})"
+        notes.append(_note(f"{doubt}. If another column names them", tuple(in_two_places)))
+    return Animals(column, ids, tuple(notes), bool(in_two_places))
 
 
 def _ranked_columns(frame: pd.DataFrame, layout: Layout, tracks: Tracks, prefer_id: bool) -> dict[str, float]:
