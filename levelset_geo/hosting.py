@@ -9,11 +9,22 @@ from .datasets import example
 from .errors import Cancelled, InputError, LevelsetError, Named, Note, OutputError, spelled
 from .io.csv_text import escape_formula
 from .io.ownership import require_our_rasters
+from .io.reading.animal_table import read_animals
 from .io.reading.columns.coordinate_systems import METRES
+from .io.reading.exclusions import read_exclusions, write_exclusions
 from .io.reading.files import read_tracking
 from .io.reading.phases import read_phases
 from .io.reading.questions import Answer, Question
 from .io.reading.screening import Tracking, screen_table
+from .io.settings_file import (
+    SAVED_OPTIONS,
+    SECTIONS,
+    SETTINGS_FILE,
+    Unsaved,
+    merge_settings,
+    read_settings,
+    settings_text,
+)
 from .io.staging import require_free, staged_file, staging
 from .methods import DEFAULT_METHOD, IN_SPACE, METHODS, SUPPORT, Method
 from .options import CELL_SIZE, CLEANING, EXAMPLE, LIKE, OUTPUT_CRS, READING, THICKNESS, Option
@@ -27,6 +38,7 @@ from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on
 from .study.analyses.habitat import ClassPolygons, ClassRaster
 from .study.analyses.overlap import shared_polygons
+from .study.exclusions import Exclusion, excluded_fixes, exclusions_of, rows_of_exclusions
 from .study.fixes import POINT_Z, Fixes
 from .study.geo.crs import Crs
 from .study.geo.reprojection import repaired

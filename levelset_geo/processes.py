@@ -18,14 +18,10 @@ from typing import Any
 from loky import cpu_count
 from loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
 
+from .core import ONE_THREAD
 from .core.work import Progress, has_processes, thread_count, working
 
 MOST_PROCESSES = 16  # each takes about 100 MB before it starts work
-# Whichever library does NumPy's linear algebra, its own threads would compete with ours.
-ONE_THREAD = {
-    **{f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "BLIS", "OMP")},
-    "VECLIB_MAXIMUM_THREADS": "1",
-}
 
 
 @contextmanager

@@ -12,15 +12,12 @@ from typing import NoReturn
 import click
 
 from .. import __version__
+from ..core import ONE_THREAD
 from ..errors import LevelsetError, printable
 from .commands import demo, estimate, example, inspect
 
 EXIT_INTERRUPTED = 130
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-THREAD_LIMITS = (
-    *(f"{name}_NUM_THREADS" for name in ("OPENBLAS", "MKL", "BLIS", "OMP")),
-    "VECLIB_MAXIMUM_THREADS",
-)
 DEBUG = "LEVELSET_GEO_DEBUG"
 
 
@@ -63,8 +60,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def _tune_process() -> None:
     """Settings of the whole process, which a library must leave alone but a command may choose."""
-    for name in THREAD_LIMITS:
-        os.environ.setdefault(name, "1")  # idle threads of linear algebra spin on the cores that ours need
+    for name, count in ONE_THREAD.items():
+        os.environ.setdefault(name, count)  # idle threads of linear algebra spin on the cores that ours need
     gc.set_threshold(100_000)  # the libraries and the map make many lasting objects, and little garbage
     atexit.register(gc.freeze)  # or Python goes through them all once more as it exits
     atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)  # a late Ctrl-C would print a traceback

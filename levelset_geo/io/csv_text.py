@@ -14,6 +14,11 @@ def escape_formula(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) else value
 
 
+def unescape_formula(cell: str) -> str:
+    """The text that `escape_formula` was given."""
+    return cell[1:] if escape_formula(cell[1:]) == cell else cell
+
+
 def write_csv(rows: Sequence[Mapping[str, Any]], path: Path, columns: Collection[str] = ()) -> None:
     """Write these columns of the rows, or else those of the first. None and NaN are left blank."""
     text, columns = io.StringIO(), columns or rows[0]

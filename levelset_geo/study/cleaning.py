@@ -11,6 +11,7 @@ import numpy as np
 from ..core.arrays import Floats, Integers, Mask
 from ..errors import InputError
 from .account import Reason, leave_out, repeats
+from .exclusions import Exclusion
 from .fixes import Fixes
 from .geo.crs import in_metres
 from .suspect_fixes import findings
@@ -42,6 +43,7 @@ class Cleaning:
     max_speed: float | None = None  # metres per second
     thin: float | None = None  # seconds
     drop_stopped: bool = False
+    exclusions: tuple[Exclusion, ...] = ()  # they come last, as those of a review in QGIS do
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -56,6 +58,7 @@ class Cleaning:
             self.drop_stopped and "the spells in which a collar lay still",
             self.max_speed and f"fixes that implied a speed above {self.max_speed:.3g} m/s",
             self.thin and f"all but one fix every {self.thin / 60:g} minutes",
+            self.exclusions and "the fixes in a table of exclusions",
         ]
         return tuple(str(step) for step in steps if step)
 

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
-from datetime import UTC, date, datetime, timedelta
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,31 +13,21 @@ from ...errors import InputError, Named
 from ...study.cleaning import Cleaning, Deployment
 from ...study.headings import key, matching
 from .columns.animals import ANIMAL_NAMES, TAG_NAMES
-from .columns.date_order import choose_order
-from .columns.dates import DAY, in_utc, parse_times
 from .columns.times import TimeSettings
-from .formats import read_tables
-from .formats.delimited import TableSearch
-from .sources import LocalFile, explained, local_path
-from .table import MISSING, NoFixes, cells_match, listed, texts
-
-Content = TypeVar("Content")
+from .exclusions import read_exclusions
+from .small_tables import END, START, limits, read_small_table
+from .table import listed, texts
 
 _SPEEDS = {"": 1, "m/s": 1, "km/h|kmh|kph": 1 / 3.6, "km/d|km/day": 1 / 86.4, "mph": 0.44704}
 _INTERVALS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400}
-_AROUND = "(?:date|day|time|timestamp|utc|gmt|local|of|deploy|deployment|collar|tag|tracking)*"
-_START = "(?:start|first|begin|from|on|capture|release|deploy|deployed|deployment|fitted|inicio|debut|von)"
-_END = "(?:end|stop|to|until|off|last|finish|retrieval|retrieved|recovery|removed|removal|ende|fin|bis)"
-_START, _END = (f"{_AROUND}{side}{_AROUND}" for side in (_START, _END))
 _DEATH = "(?:animal)?(?:(?:death|mortality|mort|dropoff)date|date(?:of)?(?:death|mortality|dropoff)|died)"
 _DATED = "(?!.*(?:capture|birth|born|hatch|produc|updated|zone)).*(?:date|time).*"
 _PLACE = ".*(?:latitude|longitude|easting|northing).*|.*(?:lat|lon|long)|[xy]"
-_ALMOST_A_DAY = DAY - np.timedelta64(1, "us")
 
 
 def cleaning_from(given: Mapping[str, Any], settings: TimeSettings) -> Cleaning:
     """Check the options of `options.CLEANING`."""
-    deployments = given.get("deployments")
+    deployments, exclusions = given.get("deployments"), given.get("exclusions")
     cleaning = Cleaning(
         None if deployments is None else read_deployments(deployments, settings, given.get("encoding")),
         _amount(given, "drop_days", {"|d|days?": 1}, "a number of days", zero=True),
@@ -47,6 +37,7 @@ def cleaning_from(given: Mapping[str, Any], settings: TimeSettings) -> Cleaning:
         _amount(given, "max_speed", _SPEEDS, "metres per second, or such as 10km/h"),
         _amount(given, "thin", _INTERVALS, "an interval with its unit, such as 30min, 4h or 1d"),
         bool(given.get("drop_stopped")),
+        () if exclusions is None else read_exclusions(exclusions, settings, given.get("encoding")),
     )
     if cleaning.start is not None and cleaning.end is not None and cleaning.start > cleaning.end:
         raise InputError(Named("start"), " is later than ", Named("end"), ".")
@@ -76,32 +67,10 @@ def _moment(value: Any, name: str, settings: TimeSettings) -> np.datetime64 | No
     return end if start is None else start
 
 
-def limits(frame: pd.DataFrame, start: str, end: str, settings: TimeSettings) -> list[list[Any]]:
-    """Starts and ends in UTC, or None, in one order of dates. An end without a clock time closes its day."""
-    names = [name for name in (start, end) if name]
-    columns = [texts(frame[name]) if name else np.full(len(frame), "", object) for name in (start, end)]
-    cells = pd.Series(np.concatenate(columns), dtype=object)
-    written = parse_times(cells)
-    settled = choose_order(written, np.ones(len(cells), bool), order=settings.order, heading=" ".join(names))
-    if settled.problem:
-        raise InputError(f"The dates in {listed(names)} are unclear: ", *settled.problem)
-    if len(bad := cells[np.isnat(settled.times) & ~cells_match(cells, MISSING.pattern)]):
-        raise InputError(f"{listed(bad[:1])} in {listed(names)} is not a date. Write it as 2024-03-01.")
-    bare = np.isnan(written.clock)
-    if start and not (written.clock > 0).any():  # a workbook adds 00:00 to its bare dates
-        bare[:] = True
-    times = np.where(
-        bare & (np.arange(len(cells)) >= len(frame)), settled.times + _ALMOST_A_DAY, settled.times
-    )
-    zone = UTC if re.search("utc|gmt|^deployo(n|ff)", key(start or end)) else settings.zone
-    found = [None if np.isnat(time) else time for time in in_utc(times, written, zone)[0]]
-    return [found[: len(frame)], found[len(frame) :]]
-
-
 def _needed(columns: list[str]) -> list[str]:
     """The columns that make a header a deployment table's, which has two of animal, collar and dates."""
     found = [matching(columns, *patterns) for patterns in (ANIMAL_NAMES, TAG_NAMES)]
-    dates = matching(columns, _START, _END)
+    dates = matching(columns, START, END)
     return found[0] + found[1] if sum(map(bool, [*found, dates])) > 1 else []
 
 
@@ -115,46 +84,21 @@ def read_deployments(
     )
 
 
-def read_small_table(
-    given: Any,
-    label: str,
-    needed: Callable[[list[str]], list[str]],
-    wrong: str,
-    read: Callable[[pd.DataFrame], Content],
-    encoding: str | None = None,
-) -> Content:
-    """`read` a file or DataFrame. `needed` picks columns from its header, or else `wrong` is the error."""
-    if isinstance(given, pd.DataFrame):
-        frame = given.rename(columns=str)
-    else:
-        path = local_path(given)
-        with explained(label := path.name):
-            try:
-                search = TableSearch(needed, lambda _: True, encoding=encoding)
-                frame = read_tables(LocalFile(path, label).read(), search)[0].frame
-            except NoFixes as error:
-                raise InputError(wrong) from error
-    with explained(label):
-        if not needed(list(frame)):
-            raise InputError(wrong)
-        return read(frame)
-
-
 def _deployments(frame: pd.DataFrame, settings: TimeSettings) -> tuple[Deployment, ...]:
     filled = [name for name in frame if texts(frame[name]).any()]
     animals, collars = matching(filled, *ANIMAL_NAMES), matching(filled, *TAG_NAMES[1:], TAG_NAMES[0])
     collars.sort(key=lambda name: key(name).startswith("deploy"))  # which numbers deployments, not tags
     if not animals + collars:
         raise InputError("The table names no collar and no animal.")
-    ends = matching(filled, _END)
-    starts = [name for name in matching(filled, _START) if name not in ends + collars]
+    ends = matching(filled, END)
+    starts = [name for name in matching(filled, START) if name not in ends + collars]
     # Movebank tells a capture from the start of the deployment. Elsewhere it is the start, failing another.
     movebank = bool(matching(frame, "deploy(?:on|off)(?:date|timestamp)|capturetimestamp"))
     proper = [name for name in starts if "capture" not in key(name)]
     starts = proper if proper or movebank else starts
     deaths = matching(filled, _DEATH)
     unknown = [name for name in matching(filled, _DATED) if name not in starts + ends + deaths]
-    if unknown and not movebank and not (matching(frame, _START) and matching(frame, _END, _DEATH)):
+    if unknown and not movebank and not (matching(frame, START) and matching(frame, END, _DEATH)):
         raise InputError(f"It is unclear what {listed(unknown)} holds. Name the columns start and end.")
     sides = []
     for names in (starts, ends):

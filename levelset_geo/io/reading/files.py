@@ -14,6 +14,7 @@ import pandas as pd
 
 from ...core.work import stage
 from ...errors import InputError, Named, Note
+from ..ownership import files_among
 from .checks.not_tracks import count_places
 from .columns.coordinate_systems import CrsLookup
 from .columns.time_headings import is_time_name
@@ -39,13 +40,12 @@ def read_tracking(
 ) -> Tracking:
     """Read files, folders or archives. The options are those of `options.READING` and `options.CLEANING`."""
     options = replace(ReadingOptions.of(given), crs_named=crs_named)
-    table = given.get("deployments")
-    deployments = Path(table).resolve() if isinstance(table, str | Path) else None
+    own_tables = {path.resolve() for path in files_among(map(given.get, ("deployments", "exclusions")))}
     notes: list[Note] = []
     with tempfile.TemporaryDirectory() as scratch, stage(0.9):
         paths = given_paths(paths)
         files = sources(paths, Path(scratch), notes)
-        files = [source for source in files if not source.found or source.path.resolve() != deployments]
+        files = [source for source in files if not source.found or source.path.resolve() not in own_tables]
         tables = _fix_tables(files, options, read_layers, notes)
         if not tables:
             raise InputError(
@@ -54,9 +54,7 @@ def read_tracking(
             )
     tables = with_shared_date_order(tables, options)
     tracking = screen_tables(tables, _own_columns(tables), options, notes)
-    read = {source.archive or source.path.resolve() for source in files} | (
-        {deployments} if deployments else set()
-    )
+    read = {source.archive or source.path.resolve() for source in files} | own_tables
     return replace(tracking, account=replace(tracking.account, files=tuple(sorted(read))))
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 from ...errors import InputError
 from ...study.headings import matching
 from ...study.phases import KINDS, Listed
-from .cleaning_options import limits, read_small_table
 from .columns.times import TimeSettings
+from .small_tables import limits, read_small_table
 from .table import listed, texts
 
 _COLUMNS = {"id": "id|animal", "start": "start|fromutc", "end": "end|toutc"}

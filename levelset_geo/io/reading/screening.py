@@ -14,6 +14,7 @@ from ...core.arrays import Floats, Integers, Mask, Points
 from ...errors import InputError, Note
 from ...study.account import Account, Reason, aligned, leave_out, screen
 from ...study.cleaning import Cleaning, clean, traits
+from ...study.exclusions import excluded_fixes
 from ...study.fixes import Columns, Fixes
 from ...study.geo.crs import Crs
 from ...study.suspect_fixes import placeholders, suspects
@@ -153,6 +154,11 @@ def screen_tables(
             true, reasons, options.cleaning, unit=unit if crs.is_local else None, dop=dop
         )
         fixes = replace(fixes, ids=cleaned.ids)
+    if exclusions := options.cleaning.exclusions:
+        named = replace(fixes, ids=ids) if pool and options.cleaning.deployments is None else fixes
+        struck_out, unmatched = excluded_fixes(named, exclusions)
+        leave_out(reasons, struck_out, Reason.EXCLUDED)
+        notes += unmatched
     if excluded:
         leave_out(reasons, excluded(fixes), Reason.EXCLUDED)
     if not pooled or pool:  # the animals of a pooled frame can no longer be told apart

@@ -42,6 +42,7 @@ class TableSearch:
     sheet: str | None = None
     encoding: str | None = None
     wanted: tuple[str, ...] = ()  # the columns that the user has named
+    in_words: bool = False  # whether rows may hold no figure, or be absent: all below the header is data
 
 
 class NotText(NoFixes):
@@ -73,10 +74,11 @@ def read_delimited(text: str, search: TableSearch, title: str = "") -> Table:
         text = re.sub(r"(?<=\S) {2,}(?=\S)", "\t", text)
         if not (shape := _find_shape(text, search)).matched:
             raise InputError("Spaces part the columns, but the rows do not match the header. Save it as CSV.")
-    text = text.split("\n", shape.start)[-1]
+    text = "".join(text.split("\n", shape.start)[shape.start :])
     rows, width = text.count("\n"), len(shape.names)
     check_shape(rows, width)
-    _check_end(text, shape)
+    if not search.in_words:
+        _check_end(text, shape)
     frame = _data_rows(_parsed(text, shape, search.is_text), [*search.header(shape.names), *shape.names][0])
     if len(frame) < rows and '"' in text:
         _check_quotes(frame, shape)
@@ -127,6 +129,9 @@ def _find_shape(text: str, search: TableSearch) -> TextShape:
         if found:
             _, at, separator = max(found, key=lambda header: header[0])
             above = sum(rows for rows, line, each in found if line < at and each == separator)
+            if search.in_words:
+                names = unique_names(cells(lines[at], separator))
+                return TextShape(separator, names, {}, at + 1, [names], True, 0)
             return _shape(lines, at, separator, above)
     if re.search("[\1-\x08]", text[:4096]):
         raise NotText("This is not a text file. Save it as CSV (UTF-8).")
@@ -193,6 +198,8 @@ def _headers(lines: list[str], separator: str, search: TableSearch) -> list[tupl
             and figures < len(row) / 2
             and search.header([c for c in row if not _is_figure(c)])
         ):
+            if search.in_words:
+                return [(0, at)]
             headers.append((0, at))
             current = row
         elif headers and figures and len(row) > len(current) / 3:
