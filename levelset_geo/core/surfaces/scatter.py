@@ -23,14 +23,19 @@ def over_polygon(polygon: Geometry, count: int) -> Points:
     if not polygon.area:
         return np.empty((0, 2))
     step, origin = np.sqrt(polygon.area / count), np.array(polygon.bounds[:2])
-    start, end = ((edges_of(polygon) - origin) @ _TURN / step).transpose(1, 0, 2)
+    points = (step * _TURN @ lattice_within((edges_of(polygon) - origin) @ _TURN / step) + origin[:, None]).T
+    return points if len(points) else shapely.get_coordinates(shapely.point_on_surface(polygon))
+
+
+def lattice_within(edges: Floats) -> Floats:
+    """The points with whole coordinates inside the polygon of some edges, as a row of x and a row of y."""
+    start, end = edges.transpose(1, 0, 2)
     edge, y = _whole_numbers(np.minimum(start[:, 1], end[:, 1]), np.maximum(start[:, 1], end[:, 1]))
     start, run = start[edge], (end - start)[edge]
     x = start[:, 0] + (y - start[:, 1]) * run[:, 0] / run[:, 1]
     order = np.lexsort((x, y))  # along each row, crossings alternate between entering and leaving
     span, inside = _whole_numbers(x[order][::2], x[order][1::2])
-    points = (step * _TURN @ np.array([inside, y[order][::2][span]]) + origin[:, None]).T
-    return points if len(points) else shapely.get_coordinates(shapely.point_on_surface(polygon))
+    return np.array([inside, y[order][::2][span]])
 
 
 def _whole_numbers(low: Floats, high: Floats) -> tuple[Integers, Floats]:

@@ -1,0 +1,1 @@
+"""The statistics of habitat selection: selection ratios, resource-selection functions, and their means."""
