@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import shapely
@@ -25,7 +25,7 @@ from .use_points import UsePoints
 POINTS = 50_000  # for each isopleth and for each range's use; shares come out right to about 0.3 points
 TILE = 1024  # cells; no larger square of a raster is read at once
 MAX_RASTER_CLASSES = 1000
-NO_DATA = "no data"
+NO_DATA, OUTSIDE = "no data", "outside"
 TASKS = 32  # on processes, each opens the file anew
 
 _READING = threading.Lock()  # neither an open raster nor a prepared polygon serves two threads at once
@@ -47,11 +47,11 @@ class ClassRaster:
 
     def values_at(self, xy: Points) -> Floats:
         """At points in the fixes' CRS. NaN where there is none."""
-        return self._values(in_layer(self, xy))
+        return self.cells_at(in_layer(self, xy))
 
     def classes_at(self, xy: Points) -> Periods:
         """At points `in_layer`."""
-        values = self._values(xy)
+        values = self.cells_at(xy)
         if len(distinct := np.unique(values)) > MAX_RASTER_CLASSES:
             raise InputError(
                 f"The habitat raster has over {MAX_RASTER_CLASSES:,} different values in one range. "
@@ -66,7 +66,8 @@ class ClassRaster:
             self.geotransform[0] + np.minimum(np.multiply(self.geotransform[1:3], self.shape[::-1]), 0).sum()
         )
 
-    def _values(self, xy: Points) -> Floats:
+    def cells_at(self, xy: Points) -> Floats:
+        """The values at points `in_layer`."""
         origin, steps = np.split(np.reshape(self.geotransform, (2, 3)), [1], axis=1)
         with np.errstate(invalid="ignore"):
             cells = np.einsum("ij,jn->in", np.linalg.inv(steps)[::-1], xy.T - origin)
@@ -96,7 +97,10 @@ class ClassRaster:
 
 @dataclass(frozen=True)
 class ClassPolygons:
-    """Polygons with a class each. Where they overlap, the last one counts, as a map draws it on top."""
+    """Polygons with a class each. Where they overlap, the last one counts, as a map draws it on top.
+
+    What lies in none is the class `OUTSIDE`.
+    """
 
     geometries: Geometries
     classes: ArrayLike
@@ -118,9 +122,9 @@ class ClassPolygons:
                     checkpoint()
                     shapely.prepare(polygon := tree.geometries[at])
                     top[rows[shapely.intersects_xy(polygon, x[rows], y[rows])]] = at
-        codes = np.full(len(xy), -1)
-        codes[order] = np.append(named.codes, -1)[top[: len(order)]]
-        return Periods(named.names, codes)
+        codes, names = np.full(len(xy), -1), tuple(dict.fromkeys((*named.names, OUTSIDE)))
+        codes[order] = np.append(named.codes, names.index(OUTSIDE))[top[: len(order)]]
+        return Periods(names, codes)
 
     @property
     def west(self) -> float:
@@ -140,7 +144,20 @@ class ClassPolygons:
 Layer = ClassRaster | ClassPolygons
 
 
-def in_layer(layer: Layer, xy: Points) -> Points:
+class Placed(Protocol):
+    """Any layer in a CRS of its own."""
+
+    @property
+    def to_layer(self) -> Transform | None: ...
+
+    @property
+    def is_geographic(self) -> bool: ...
+
+    @property
+    def west(self) -> float: ...
+
+
+def in_layer(layer: Placed, xy: Points) -> Points:
     """Points in the layer's CRS, with longitudes on its turn of the Earth (-180 to 180, or 0 to 360)."""
     xy = np.array(layer.to_layer(xy) if layer.to_layer else xy, dtype=float)
     xy[~np.isfinite(xy).all(axis=1)] = np.nan
@@ -152,7 +169,8 @@ def in_layer(layer: Layer, xy: Points) -> Points:
 def habitat(study: Study, habitat: Layer) -> list[Row]:
     """`COLUMNS` for each group, level and class. Within one isopleth, each kind of share adds up to 100.
 
-    Every isopleth has a row for every class found in any of them. An area with no class is "no data".
+    Every isopleth has a row for every class found in any of them. An area beyond all polygons is
+    "outside", and any other with no class is "no data".
     """
     ranges = [range_.portable for range_ in study.ranges]
     parts = [ranges[rows] for rows in chunks(len(ranges), -(-len(ranges) // TASKS))]
@@ -162,11 +180,11 @@ def habitat(study: Study, habitat: Layer) -> list[Row]:
     outlines = [(range_, outline) for range_ in ranges for outline in range_.outlines]
     tallies = [each for part in counted for each in part]
     found = {name for counts in tallies for counter in counts for name in counter}
-    if not found - {NO_DATA}:
+    if not found - {NO_DATA, OUTSIDE}:
         raise InputError(
             "The habitat layer has no data inside any range. Does it cover them, and is its CRS right?"
         )
-    classes = sorted(found, key=lambda name: (name == NO_DATA, natural_order(name)))
+    classes = sorted(found, key=lambda name: (name == NO_DATA, name == OUTSIDE, natural_order(name)))
     columns, rows = ANALYSES["habitat"].columns_of(study), []
     for (range_, outline), (area, use, fixes) in zip(outlines, tallies, strict=True):
         for name in classes:
