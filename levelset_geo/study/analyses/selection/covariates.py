@@ -49,7 +49,7 @@ class Features:
     @cached_property
     def polygons(self) -> ClassPolygons | None:
         areal = self.parts[shapely.get_dimensions(self.parts) == 2]
-        return ClassPolygons(areal, np.ones(len(areal))) if len(areal) else None
+        return inside_polygons(areal) if len(areal) else None
 
     @cached_property
     def _outlines(self) -> shapely.STRtree:
@@ -84,6 +84,7 @@ class Covariate:
     kind: str = ""
     from_layer: Transform = np.asarray  # to the fixes' CRS
     wkt: str | None = None  # of a raster
+    columns: tuple[str, ...] = ()  # of polygons, where none was chosen to give their classes
 
     def at_fixes(self, plane: Plane, xy: Points) -> Values:
         """At points in a plane's metres."""
@@ -126,11 +127,36 @@ class Covariate:
         return distances
 
 
+def band_names(layer: str, descriptions: Sequence[str | None]) -> list[str]:
+    """A raster's one band has the layer's name. Each of several has its own, or else its number."""
+    if len(descriptions) == 1:
+        return [layer]
+    are_distinct = all(descriptions) and len(set(descriptions)) == len(descriptions)
+    return [str(each) if are_distinct else f"{layer} {number}" for number, each in enumerate(descriptions, 1)]
+
+
+def inside_polygons(geometries: Geometries, to_layer: Transform | None = None, is_geographic: bool = False) -> ClassPolygons:
+    """Polygons without classes of their own, which divide the map into inside and outside."""
+    return ClassPolygons(geometries, np.full(len(geometries), "inside", object), to_layer, is_geographic)
+
+
+def column_notes(covariates: Sequence[Covariate]) -> list[Note]:
+    return [
+        Note.of(
+            "kind of layer",
+            f"The polygons of {each.name} were taken as inside against outside. For classes, name their column "
+            f"({', '.join(map(str, each.columns))}): lg.as_classes(FILE, column=NAME), or FILE;column=NAME.",
+        )
+        for each in covariates
+        if each.columns
+    ]
+
+
 def settled(covariates: Sequence[Covariate], study: Study) -> tuple[list[Covariate], list[Note]]:
     """Each with its kind, and a note wherever the values leave that in doubt."""
     if repeated := [name for name, count in Counter(each.name for each in covariates).items() if count > 1]:
         raise InputError(f"Two layers are named {repeated[0]}. Give each its own name.")
-    found, notes = [], []
+    found, notes = [], column_notes(covariates)
     for each in covariates:
         if isinstance(each.layer, Features) and not len(each.layer.parts):
             raise InputError(f"The layer {each.name} has no points, lines or polygons.")

@@ -22,7 +22,7 @@ from ...ranges import Study
 from .. import Row, RowsWithNotes
 from ..habitat import ClassRaster, Layer, in_layer
 from .available import available_areas, fixes_within, is_by_time, outside_notes, use_of_fixes
-from .covariates import Covariate, Features, off_layer_notes
+from .covariates import Covariate, Features, column_notes, off_layer_notes
 
 POINTS = 200_000  # over an area whose cells are not counted
 FEWEST_CELLS, MOST_CELLS = 1000, 4_000_000  # in an area whose cells are counted
@@ -62,7 +62,7 @@ def selection_ratios(
         expected = {name: share * sum(used.values()) for name, share in shares.items()}
         tallies[range_.group] = Tally(used, expected, _sums(found))
         advance(1 / (len(ranges) - done))
-    notes += off_layer_notes(covariate.name, off_layer)
+    notes += column_notes([covariate]) + off_layer_notes(covariate.name, off_layer)
     notes += outside_notes(ranges, areas) if available else []
     names = sorted({name for each in tallies.values() for name in each.used | each.expected}, key=natural_order)
     rows = []

@@ -1,0 +1,121 @@
+"""Forest plots of habitat selection."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from ..study.analyses import Row
+from ..study.classes import EVERYONE
+from ..study.groups import Group
+from .figures import fonts_for
+from .labels import format_short, short_name
+from .theme import INK, MUTED, animal_colour
+
+MOST_LINES = 45  # with more, animals are dots on the line of their mean
+LONGEST_LABEL = 40
+
+
+class Line(NamedTuple):
+    """One estimate with its interval. A mean may carry its animals' estimates as dots."""
+
+    label: str
+    values: tuple[float, float, float]  # the estimate, and the ends of its interval
+    colour: str
+    is_mean: bool = True
+    dots: Sequence[float] = ()
+
+
+def step_of(row: Row) -> float:
+    """The round change in a measurement for which its coefficient is shown: about a standard deviation."""
+    return 10.0 ** round(math.log10(2 * row["spread"])) if row["spread"] else 1.0
+
+
+def step_text(row: Row) -> str:
+    step = step_of(row)
+    unit = " m" if row["layer_kind"] == "distance" else " unit" if step == 1 else " units"
+    return (f"{step:,.0f}" if step >= 1 else format_short(step)) + unit
+
+
+def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
+    """A line for each class of habitat and of animals, the most selected first, with a dot for each animal."""
+    has_groups, order = len({row["group"] for row in rows}) > 1, {}
+    for row in sorted(rows, key=lambda row: -np.nan_to_num(row["ratio"])):
+        order.setdefault(row["class"], len(order))
+    lines = [
+        Line(
+            f"{row['class']}{', ' + row['group'] if has_groups else ''}{' (never used)' * (row['ratio'] == 0)}",
+            (row["ratio"] or math.nan, row["low"], row["high"]),
+            animal_colour(row["group"]) if has_groups else INK,
+            dots=[ratio for ratio in row["animals"].values() if ratio] * (row["n_animals"] > 1),
+        )
+        for row in sorted(rows, key=lambda row: order[row["class"]])
+    ]
+    _draw(figure, {"Selection ratio, with its 95% interval. Above 1 is selected": lines}, is_log=True)
+
+
+def draw_rsf(figure: Figure, rows: Sequence[Row]) -> None:
+    """A panel for each layer, with each animal's coefficient and interval above those of its class."""
+    means = [row for row in rows if row["row"] == "mean"]
+    of_ranges = {(Group.of_row(row), row["term"]): row for row in rows if row["row"] == "animal"}
+    is_full = len(rows) <= MOST_LINES or all(len(row["groups"]) == 1 for row in means)
+    terms = list(dict.fromkeys(row["term"] for row in means))
+    panels: dict[str, list[Line]] = {}
+    for mean in sorted(means, key=lambda row: terms.index(row["term"])):
+        step, lines = step_of(mean), panels.setdefault(_axis_title(mean), [])
+        own = {group: of_ranges[group, mean["term"]] for group in mean["groups"]}
+        colour = INK if mean["id"] == EVERYONE else animal_colour(mean["id"])
+        if is_full:
+            for group, row in own.items():
+                label = ", ".join(filter(None, [mean["habitat"], str(group)]))
+                lines.append(Line(label, _values(row, step), MUTED if colour == INK else colour, False))
+        if len(own) > 1 or not is_full:
+            name = mean["id"] if mean["id"] != EVERYONE else "mean" * (is_full or not mean["habitat"])
+            label = f"{', '.join(filter(None, [mean['habitat'], name]))} (n = {mean['n_animals']})"
+            dots = [] if is_full else [step * row["estimate"] for row in own.values()]
+            lines.append(Line(label, _values(mean, step), colour, True, dots))
+    _draw(figure, panels, is_log=False)
+
+
+def _values(row: Row, step: float) -> tuple[float, float, float]:
+    return step * row["estimate"], step * row["low"], step * row["high"]
+
+
+def _axis_title(row: Row) -> str:
+    more = "farther" if row["layer_kind"] == "distance" else "more"
+    per = f"against {row['reference']}" if row["habitat"] is not None else f"for {step_text(row)} {more}"
+    return f"{row['layer']}: coefficient {per}, with its 95% interval"
+
+
+def _draw(figure: Figure, panels: dict[str, list[Line]], *, is_log: bool) -> None:
+    heights = [0.19 * len(lines) + 0.15 for lines in panels.values()]
+    figure.set_size_inches(6.5, min(100, sum(heights) + 0.55 * len(panels)))
+    figure.set_layout_engine("constrained")
+    column = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (title, lines) in zip(column, panels.items(), strict=True):
+        _draw_lines(axes, lines)
+        axes.axvline(float(is_log), color=MUTED, linewidth=0.8, linestyle="--")
+        if is_log:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(axes.get_xlim())) < 3 else (1,)))
+            axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+            axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.set_xlabel(title, size=8, parse_math=False, family=fonts_for(title))
+        axes.tick_params(labelsize=7)
+        axes.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_lines(axes: Axes, lines: Sequence[Line]) -> None:
+    for at, (_, (estimate, low, high), colour, is_mean, dots) in enumerate(lines):
+        axes.plot(dots, [at] * len(dots), "o", color=MUTED if colour == INK else colour, markersize=2.5, alpha=0.35, mew=0)
+        axes.plot([low, high], [at, at], color=colour, linewidth=2 if is_mean else 0.9)
+        axes.plot(estimate, at, "D" if is_mean else "o", color=colour, markersize=5 if is_mean else 3)
+    axes.set_ylim(len(lines) - 0.3, -0.7)
+    axes.set_yticks(range(len(lines)), [short_name(line.label, LONGEST_LABEL) for line in lines], parse_math=False)
+    has_animals = not all(line.is_mean for line in lines)
+    for label, line in zip(axes.get_yticklabels(), lines, strict=True):
+        label.set(family=fonts_for(line.label), weight="bold" if line.is_mean and has_animals else "normal")
