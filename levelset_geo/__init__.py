@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .core.estimate import Estimate
     from .core.fitting import fit
     from .datasets import example_fixes, write_example_files
+    from .habitat_layers import HabitatLayer, as_classes, as_measurement, distance_to
     from .io.reading.frames import ReadingWarning, account_of, left_out, read_fixes
     from .output.home_ranges import HomeRanges
     from .output.volumes import Volumes
@@ -35,6 +36,10 @@ _MODULES = {
     "Volumes": ".output.volumes",
     "example_fixes": ".datasets",
     "write_example_files": ".datasets",
+    "distance_to": ".habitat_layers",
+    "as_classes": ".habitat_layers",
+    "as_measurement": ".habitat_layers",
+    "HabitatLayer": ".habitat_layers",
     "fit": ".core.fitting",
     "Estimate": ".core.estimate",
     "Account": ".study.account",
@@ -46,6 +51,7 @@ __all__ = [
     "Cancelled",
     "Estimate",
     "FitError",
+    "HabitatLayer",
     "HomeRanges",
     "InputError",
     "LevelsetError",
@@ -55,6 +61,9 @@ __all__ = [
     "SkippedWarning",
     "Volumes",
     "account_of",
+    "as_classes",
+    "as_measurement",
+    "distance_to",
     "example_fixes",
     "fit",
     "home_range",

@@ -1,7 +1,7 @@
 """The types of the public functions' parameters."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from geopandas import GeoDataFrame, GeoSeries
@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from pandas import DataFrame
 from pyproj import CRS
 from shapely import Geometry
+
+from .habitat_layers import HabitatLayer
 
 
 class Trajectories(Protocol):
@@ -30,5 +32,7 @@ Column: TypeAlias = str | ArrayLike  # its name, or a value for each fix
 CrsLike: TypeAlias = str | int | CRS
 Polygons: TypeAlias = Location | GeoDataFrame | GeoSeries | Geometry
 Raster: TypeAlias = Location | DataArray
+OneHabitatLayer: TypeAlias = Raster | Polygons | HabitatLayer
+HabitatLayers: TypeAlias = OneHabitatLayer | Sequence[OneHabitatLayer] | Mapping[str, OneHabitatLayer]
 Animals: TypeAlias = str | int | Iterable[str | int]
 Classes: TypeAlias = str | Mapping[Any, Any]  # a column, or the class of each animal by its id

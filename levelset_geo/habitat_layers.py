@@ -7,6 +7,7 @@ The text of a layer is ``[NAME=][KIND:]FILE[;SETTING=VALUE]...``, such as ``road
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -113,8 +114,20 @@ def as_layers(given: Any) -> list[HabitatLayer]:
 
 
 def sources_of(given: Any) -> list[Any]:
-    """All that some layers are read from, so that no output replaces it."""
-    return [source for layer in as_layers(given) for source in (layer.source, layer.names)]
+    """All that an option's value may name to be read, so that no output replaces it."""
+    several = (
+        given.values()
+        if isinstance(given, Mapping)
+        else given
+        if isinstance(given, list | tuple)
+        else [given]
+    )
+    sources = []
+    for each in several:
+        with suppress(InputError):  # then it is the text of no layer
+            layer = _as_layer(each)
+            sources += [layer.source, layer.names]
+    return sources
 
 
 def _as_layer(given: Any) -> HabitatLayer:
@@ -127,7 +140,9 @@ def _as_layer(given: Any) -> HabitatLayer:
     if not isinstance(given, str) or os.path.exists(given) or not (match := _TEXT.fullmatch(given)):  # noqa: PTH110
         return HabitatLayer(given)
     source, *pairs = (part.strip() for part in match[3].split(";"))
-    settings = {key.strip().lower(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
+    settings = {
+        key.strip().lower(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)
+    }
     if unknown := settings.keys() - {*SETTINGS, ""}:
         raise InputError(f"A layer has no setting {min(unknown)!r}; it takes {', '.join(SETTINGS)}.")
     return HabitatLayer(source, match[2] or "", (match[1] or "").strip(), *map(settings.get, SETTINGS))

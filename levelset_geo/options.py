@@ -25,10 +25,10 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 Kind = Literal[
     "integer", "number", "numbers", "levels", "choice", "flag", "polygon",
-    "text", "texts", "column", "file", "crs", "classes", "surface",
+    "text", "texts", "column", "file", "crs", "classes", "surface", "layer", "layers", "area",
 ]  # fmt: skip
 # These are checked by the code that takes them.
-UNCHECKED_KINDS = ("text", "texts", "column", "file", "crs", "classes", "surface")
+UNCHECKED_KINDS = ("text", "texts", "column", "file", "crs", "classes", "surface", "layer", "layers", "area")
 
 
 def checked_level(level: Any) -> float:
@@ -165,6 +165,9 @@ DOCSTRING_TYPES = {
     "crs": "CRS",
     "surface": "float, path or DataArray",
     "classes": "path, GeoDataFrame or DataArray",
+    "layer": "path, GeoDataFrame, DataArray or HabitatLayer",
+    "layers": "dict, list, path or HabitatLayer",
+    "area": "polygon, GeoDataFrame or path",
 }
 
 
@@ -476,5 +479,7 @@ OUTPUT = (
     Option("context", "file", "Context", "A layer to draw under the ranges of map.png, such as roads."),
     Option("coordinates", "flag", "Coordinates", "Mark the edges of map.png with coordinates."),
     Option("selection", "flag", "Selection", "Plot how parameters were chosen."),
+    Option("suitability", "flag", "Suitability", "With rsf, map the relative selection strength."),
+    Option("used_available", "flag", "Used and available", "With rsf, write a table for your own models."),
     Option("overwrite", "flag", "Overwrite", "Replace the results of an earlier run in the folder."),
 )

@@ -27,6 +27,12 @@ AARON = Reference(
     "Aaron, C. (2021). Local convex hull density and level set estimation. Talk, Université "
     "Clermont-Auvergne, 17 September 2021.",
 )
+ALSTON = Reference(
+    "Alston et al. 2023",
+    "Alston, J. M., Fleming, C. H., Kays, R., Streicher, J. P., Downs, C. T., Ramesh, T., Reineking, B. and "
+    "Calabrese, J. M. (2023). Mitigating pseudoreplication and bias in resource selection functions with "
+    "autocorrelation-informed weighting. Methods in Ecology and Evolution 14, 643-654.",
+)
 FIEBERG = Reference(
     "Fieberg and Kochanny 2005",
     "Fieberg, J. and Kochanny, C. O. (2005). Quantifying home-range overlap: the importance of the "
@@ -89,6 +95,16 @@ KRANSTAUBER = Reference(
     "bridge movement model to estimate utilization distributions for heterogeneous animal movement. "
     "Journal of Animal Ecology 81, 738-746.",
 )
+HARTUNG = Reference(
+    "Hartung and Knapp 2001",
+    "Hartung, J. and Knapp, G. (2001). On tests of the overall treatment effect in meta-analysis with "
+    "normally distributed responses. Statistics in Medicine 20, 1771-1782.",
+)
+LAZARUS = Reference(
+    "Lazarus et al. 2018",
+    "Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR inference: recommendations for "
+    "practice. Journal of Business and Economic Statistics 36, 541-559.",
+)
 LOADER = Reference(
     "Loader 1996",
     "Loader, C. R. (1996). Local likelihood density estimation. The Annals of Statistics 24, 1602-1618.",
@@ -97,6 +113,12 @@ LYONS = Reference(
     "Lyons et al. 2013",
     "Lyons, A. J., Turner, W. C. and Getz, W. M. (2013). Home range plus: a space-time characterization of "
     "movement over real landscapes. Movement Ecology 1, 2.",
+)
+MANLY = Reference(
+    "Manly et al. 2002",
+    "Manly, B. F. J., McDonald, L. L., Thomas, D. L., McDonald, T. L. and Erickson, W. P. (2002). Resource "
+    "Selection by Animals: Statistical Design and Analysis for Field Studies. Second edition. Kluwer, "
+    "Dordrecht.",
 )
 MOHR = Reference(
     "Mohr 1947",

@@ -15,7 +15,7 @@ import click
 from ..errors import InputError, Named, OutputWarning
 from ..options import CLEANING, EXAMPLE, OUTPUT, RASTERS, READING, Option
 from ..request import Request
-from ..study.analyses import ANALYSES, asked_for, switches
+from ..study.analyses import ANALYSES, asked_for, require_rsf, switches
 from ..study.settings import STUDY
 from . import help
 from .options import Command, add_options, method_options
@@ -178,6 +178,7 @@ def _run(
     for name in ("like", "context", "coordinates"):
         if name in output and settings.z is not None:
             raise InputError(Named(name), " does not apply to ranges in three dimensions.")
+    require_rsf(analyses, **{name: output.get(name) for name in ("suitability", "used_available")})
     for name in asked_for(analyses):
         ANALYSES[name].require_possible(settings)
 

@@ -22,7 +22,8 @@ PLACEHOLDERS = {
     "column": "COLUMN",
     "crs": "CRS",
     "surface": "METRES|FILE",
-    **dict.fromkeys(("polygon", "file", "classes"), "FILE"),
+    **dict.fromkeys(("polygon", "file", "classes", "area"), "FILE"),
+    **dict.fromkeys(("layer", "layers"), "LAYER"),
 }
 SHORT_FLAGS = {"method": "-m", "format": "-f", "quiet": "-q"}
 _NUMBER_LIST = re.compile(r"([-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?%?,?)+", re.IGNORECASE)
@@ -103,7 +104,7 @@ def _declaration(option: Option) -> tuple[list[str], dict[str, Any]]:
     if option.default:
         text = " ".join(f"{each:g}" for each in option.default) if option.kind == "levels" else option.default
         settings |= {"default": text, "show_default": True}
-    return flags, {**settings, "multiple": option.kind == "texts"}
+    return flags, {**settings, "multiple": option.kind in ("texts", "layers")}
 
 
 def _levels(context: click.Context, option: click.Parameter, text: str) -> list[float]:

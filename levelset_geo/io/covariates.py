@@ -15,12 +15,26 @@ import shapely
 
 from ..errors import InputError
 from ..habitat_layers import DISTANCE, MEASUREMENT, HabitatLayer, as_layers, name_of
+from ..options import Option
 from ..study.analyses.habitat import ClassPolygons, ClassRaster
 from ..study.analyses.selection.covariates import Covariate, Features, band_names, inside_polygons
 from ..study.periods import as_text
 from .projections import read_layer
 from .reading.cleaning_options import read_small_table
-from .user_maps import array_crs, array_layer, band_layer, is_data_array, open_raster, placement, polygon_layer
+from .user_maps import (
+    array_crs,
+    array_layer,
+    band_layer,
+    is_data_array,
+    open_raster,
+    placement,
+    polygon_layer,
+)
+
+
+def open_option(option: Option, given: Any, crs: pyproj.CRS | None, opened: ExitStack) -> Any:
+    """The value of an analysis's option that names layers, or a study area."""
+    return open_area(given, crs) if option.kind == "area" else open_covariates(given, crs, opened)
 
 
 def open_covariates(given: Any, crs: pyproj.CRS | None, opened: ExitStack) -> list[Covariate]:
@@ -28,7 +42,9 @@ def open_covariates(given: Any, crs: pyproj.CRS | None, opened: ExitStack) -> li
     return [
         covariate
         for number, layer in enumerate(as_layers(given), 1)
-        for covariate in _open(replace(layer, name=name_of(layer, f"layer {number}")), bool(layer.name), crs, opened)
+        for covariate in _open(
+            replace(layer, name=name_of(layer, f"layer {number}")), bool(layer.name), crs, opened
+        )
     ]
 
 
@@ -112,7 +128,9 @@ def _of_vectors(layer: HabitatLayer, crs: pyproj.CRS | None) -> Covariate:
         )
     if layer.column is None and len(frame.columns) != 2 and layer.kind != MEASUREMENT:
         polygons: ClassPolygons = inside_polygons(geometries, *placed)
-        return Covariate(layer.name, polygons, layer.kind, back, columns=tuple(frame.columns.drop(frame.geometry.name)))
+        return Covariate(
+            layer.name, polygons, layer.kind, back, columns=tuple(frame.columns.drop(frame.geometry.name))
+        )
     return Covariate(layer.name, polygon_layer(frame, crs, layer.column), layer.kind, back)
 
 

@@ -12,11 +12,12 @@ from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from ..errors import OutputError
+from ..habitat_layers import sources_of
 
 RECORD = ".levelset-geo.json"
 VERSION = 1
 SQLITE_HEADER = 100  # bytes; a GIS rewrites the counters in them when it only opens a GeoPackage
-RASTER_TAGS = rb'(?s)<Item name="kind">(density|volume)</Item>.*<Item name="n_fixes">'
+RASTER_TAGS = rb'(?s)<Item name="kind">(density|volume|suitability)</Item>.*<Item name="n_fixes">'
 TAGS_WITHIN = 2**16  # bytes from either end of a GeoTIFF
 
 # Files that belong to another, and would describe it wrongly once it is replaced.
@@ -34,6 +35,7 @@ def with_sidecars(path: Path) -> list[Path]:
 
 def files_among(values: Iterable[object]) -> set[Path]:
     """The existing files that some of a call's arguments name: its inputs."""
+    values = [source for value in values for source in sources_of(value)]
     names = (os.path.expanduser(each) for each in values if isinstance(each, str | os.PathLike))  # noqa: PTH111
     return {Path(name).absolute() for name in names if os.path.isfile(name)}  # noqa: PTH113 (neither raises)
 

@@ -153,6 +153,7 @@ def write_raster(raster: RasterFile, path: Path) -> None:
             height=rows,
             count=len(bands),
             dtype="float32",
+            nodata=raster.nodata,
             crs=raster.wkt or LOCAL_METRES,
             transform=rasterio.Affine.from_gdal(*raster.geotransform),
             compress="deflate",

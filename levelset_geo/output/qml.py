@@ -216,8 +216,8 @@ def field_formats(aliases: Mapping[str, str], decimals: Mapping[str, int]) -> st
     return tag("fieldConfiguration", *rounded) + tag("aliases", *named)
 
 
-def ramp(stops: Iterable[tuple[float, str, float]], unit: str) -> str:
-    """A raster's colours, from stops of value, colour and opacity."""
+def ramp(stops: Iterable[tuple[float, str, float]], unit: str, *, is_even: bool = True) -> str:
+    """A raster's colours, from stops of value, colour and opacity. The legend lists uneven stops one by one."""
     stops = list(stops)
     low, high = stops[0][0], stops[-1][0]
     items = [
@@ -226,7 +226,7 @@ def ramp(stops: Iterable[tuple[float, str, float]], unit: str) -> str:
     ]
     legend = tag(
         "rampLegendSettings",
-        useContinuousLegend=1,
+        useContinuousLegend=int(is_even),
         orientation=2,
         minimumLabel=f"{low:.3g}",
         maximumLabel=f"{high:.3g} {unit}",

@@ -101,7 +101,9 @@ def _draw(figure: Figure, panels: dict[str, list[Line]], *, is_log: bool) -> Non
         axes.axvline(float(is_log), color=MUTED, linewidth=0.8, linestyle="--")
         if is_log:
             axes.set_xscale("log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(axes.get_xlim())) < 3 else (1,)))
+            axes.xaxis.set_major_locator(
+                LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(axes.get_xlim())) < 3 else (1,))
+            )
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
             axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_xlabel(title, size=8, parse_math=False, family=fonts_for(title))
@@ -111,11 +113,21 @@ def _draw(figure: Figure, panels: dict[str, list[Line]], *, is_log: bool) -> Non
 
 def _draw_lines(axes: Axes, lines: Sequence[Line]) -> None:
     for at, (_, (estimate, low, high), colour, is_mean, dots) in enumerate(lines):
-        axes.plot(dots, [at] * len(dots), "o", color=MUTED if colour == INK else colour, markersize=2.5, alpha=0.35, mew=0)
+        axes.plot(
+            dots,
+            [at] * len(dots),
+            "o",
+            color=MUTED if colour == INK else colour,
+            markersize=2.5,
+            alpha=0.35,
+            mew=0,
+        )
         axes.plot([low, high], [at, at], color=colour, linewidth=2 if is_mean else 0.9)
         axes.plot(estimate, at, "D" if is_mean else "o", color=colour, markersize=5 if is_mean else 3)
     axes.set_ylim(len(lines) - 0.3, -0.7)
-    axes.set_yticks(range(len(lines)), [short_name(line.label, LONGEST_LABEL) for line in lines], parse_math=False)
+    axes.set_yticks(
+        range(len(lines)), [short_name(line.label, LONGEST_LABEL) for line in lines], parse_math=False
+    )
     has_animals = not all(line.is_mean for line in lines)
     for label, line in zip(axes.get_yticklabels(), lines, strict=True):
         label.set(family=fonts_for(line.label), weight="bold" if line.is_mean and has_animals else "normal")

@@ -22,6 +22,7 @@ from .theme import GREY, INK, animal_colour, darker, fill_opacity
 Rows = Sequence[Mapping[str, Any]]
 
 SHARED = "#5e3c99"
+AVOIDED_TO_SELECTED = ("#7a4a12", "#d2ac66", "#f4f2ea", "#62b3a4", "#0b5d4e")
 HEAT = ("#fcc95c", "#f98e3a", "#d8456c", "#781c6d", "#160b39")
 MOST_DECIMALS = 6  # smaller numbers, such as densities, are shown as they are
 
@@ -195,6 +196,15 @@ def raster_style(tags: Mapping[str, str], values: Floats) -> str:
 def _opacity(rows: Rows, name: str = "id") -> float:
     """Of each polygon, where those of one animal or class, in one period, are nested."""
     return fill_opacity(max(Counter((row[name], _period(row)) for row in rows).values()))
+
+
+def suitability_style(values: Floats) -> str:
+    """From brown where a place is avoided, through pale at 1, to green. Equal ratios look equally far apart."""
+    logs = np.abs(np.log(values[values > 0]))
+    reach = max(0.1, float(np.quantile(logs, 0.95))) if len(logs) else 1.0
+    stops = np.exp(np.linspace(-reach, reach, len(AVOIDED_TO_SELECTED))).tolist()
+    colours = [(stop, colour, 1) for stop, colour in zip(stops, AVOIDED_TO_SELECTED, strict=True)]
+    return qml.document(qml.ramp(colours, "times", is_even=False))
 
 
 def _period(row: Mapping[str, Any]) -> str:

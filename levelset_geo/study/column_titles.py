@@ -70,5 +70,12 @@ LABELS = {
     "animal_pct": "Share of the animals (%)",
     "at_least": "Animals, at least",
     "inside_pct": "Another animal's use inside (%)",
+    "group": "Class of animals",
+    "se": "Standard error",
+    "used_pct": "Used (%)",
+    "avail_pct": "Available (%)",
+    "n_eff": "Effective fixes",
+    "why_blank": "Why it is blank",
+    "row": "Animal or mean",
     "speed_kmh": "Speed (km/h)",
 }

@@ -69,15 +69,17 @@ def read_polygons(source: QgsProcessingFeatureSource) -> tuple[pd.DataFrame, Geo
     features = [feature for feature in _features(source) if not feature.geometry().isEmpty()]
     if not features:
         raise InputError(tr("The layer {} has no polygons.").format(source.sourceName()))
-    shapes = []
-    for feature in features:
-        geometry = feature.geometry()
-        geometry.convertToStraightSegment()
-        geometry.get().dropZValue()
-        geometry.get().dropMValue()
-        shapes.append(geometry.asWkb().data())
     cells = [value for feature in features for value in feature.attributes()]
-    return _frame(source, cells, len(features)), shapely.from_wkb(shapes)
+    return _frame(source, cells, len(features)), shapely.from_wkb(list(map(well_known_binary, features)))
+
+
+def well_known_binary(feature: QgsFeature) -> bytes:
+    """A feature's geometry as Shapely takes it: flat, and with curves made straight."""
+    geometry = feature.geometry()
+    geometry.convertToStraightSegment()
+    geometry.get().dropZValue()
+    geometry.get().dropMValue()
+    return geometry.asWkb().data()
 
 
 def grid_of(source: str, name: str) -> tuple[tuple[float, ...], tuple[int, int]]:

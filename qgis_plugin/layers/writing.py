@@ -164,6 +164,8 @@ def write_geotiff(raster: Any, path: Path) -> None:
             band = dataset.GetRasterBand(number)
             band.SetDescription(name)
             band.SetUnitType(raster.tags["units"])
+            if raster.nodata is not None:
+                band.SetNoDataValue(raster.nodata)
         for row, values in raster.strips():
             check(dataset.WriteRaster(0, row, columns, values.shape[-2], values.tobytes()))
             check(dataset.FlushCache())

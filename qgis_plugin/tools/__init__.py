@@ -8,7 +8,10 @@ from .fixes import CleanFixes, ExampleStudy, ImportFixes, Tracks
 from .printing import PrintMaps
 from .ranges import HomeRange, LevelSet, MethodTool
 from .saving import SaveStudy
+from .selection import ResourceSelection
 from .volumes import VolumesTool
+
+OWN_TOOLS = {"population": Population, "rsf": ResourceSelection}
 
 
 def every_tool() -> list[Tool]:
@@ -25,7 +28,7 @@ def every_tool() -> list[Tool]:
         LevelSet(),
         VolumesTool(),
         *(
-            (Population if name == "population" else AnalysisTool)(analysis)
+            OWN_TOOLS.get(name, AnalysisTool)(analysis)
             for name, analysis in ANALYSES.items()
             if name not in within_others and analysis.code
         ),

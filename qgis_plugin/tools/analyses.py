@@ -60,9 +60,23 @@ WORDS = {
     ),
     "habitat": (
         tr("Habitat within ranges"),
-        tr("To compare use with what the range held: a class is preferred where use_pct is above area_pct."),
+        tr("To describe what each range holds. To ask what animals select, use Habitat selection."),
         tr("land cover,selection,preference,vegetation"),
         "methods/habitat",
+    ),
+    "selection_ratios": (
+        tr("Habitat selection ratios"),
+        tr("To ask which classes of one map several animals use more than their share."),
+        tr("manly,preference,avoidance,land cover,use,availability,adehabitat"),
+        "habitat-selection",
+    ),
+    "rsf": (
+        tr("Habitat selection function (RSF)"),
+        tr(
+            "To weigh several layers together, for one animal or many, and to map the habitat that suits them."
+        ),
+        tr("resource selection,suitability,preference,distance to roads,used,available,ctmm,amt"),
+        "habitat-selection",
     ),
     "visits": (
         tr("Visits to each place"),
@@ -92,10 +106,10 @@ class WithAnalyses(StudyTool):
     def analyses(self) -> list[Analysis]:
         raise NotImplementedError
 
-    def declare_options(self, analysis: Analysis) -> None:
+    def declare_options(self, analysis: Analysis, advanced: bool = False) -> None:
         for option in analysis.options:
             if not self.parameterDefinition(name := _name(analysis, option)):  # analyses may share one
-                parameters.declare(self, option, name)
+                parameters.declare(self, option, name, advanced=advanced)
 
     def prepare_run(self, run: Run) -> None:
         super().prepare_run(run)
@@ -173,13 +187,13 @@ class AnalysisTool(WithAnalyses):
             ):
                 message = (
                     tr("Give the {} as a raster or as polygons.")
-                    if option.kind == "classes"
+                    if option.kind in ("classes", "layer")
                     else tr("Give the {}.")
                 )
                 raise InputError(message.format(tr(option.label).lower()))
         study = self.estimate(run, 0.9 if analysis.written == "always" and not further else 0.5).study
         with stage(0.9 if not further else 0.1):
-            rows = analysis.rows(study, **self.values(run, analysis, study))
+            rows = analysis.rows(study, **(options := self.values(run, analysis, study)))
         for note in notes_on(rows):
             run.warn(note)
         for other in further:
@@ -192,6 +206,10 @@ class AnalysisTool(WithAnalyses):
             from levelset_geo.output.figures import plot_analysis  # Matplotlib would slow the start of QGIS
 
             plot_analysis(analysis, rows, run.scratch["FIGURE"])
+        self.write_more(run, study, options, rows)
+
+    def write_more(self, run: Run, study: Study, options: dict[str, Any], rows: list[Any]) -> None:
+        """Write what a tool has beside the table of its analysis."""
 
 
 class Population(RangesTool, AnalysisTool):
@@ -244,7 +262,7 @@ class Report(WithAnalyses):
     def declare(self) -> None:
         self.declare_study(from_saved=True)
         for analysis in self.analyses():
-            self.declare_options(analysis)
+            self.declare_options(analysis, advanced=analysis.name in ("selection_ratios", "rsf"))
         self.add(
             QgsProcessingParameterBoolean("SHOW_FIXES", tr("Show the fixes on the maps"), True),
             tr("Untick it before you share the report of a sensitive species. The outlines are still in it."),

@@ -33,7 +33,9 @@ LISTS = {  # by the library's kind of layer
     "classes": (
         tr("Rasters of classes, such as land cover"),
         SOURCES.Raster,
-        tr("Each class is compared with a reference class. The labels of a Paletted/Unique values style name them."),
+        tr(
+            "Each class is compared with a reference class. The labels of a Paletted/Unique values style name them."
+        ),
     ),
     "measurement": (
         tr("Rasters of measurements, such as elevation"),
@@ -46,20 +48,27 @@ LISTS = {  # by the library's kind of layer
         tr("Such as roads or water. Each layer is a term, with a coefficient for one metre farther away."),
     ),
 }
-ENDINGS = (*(f"_{kind.upper()}" for kind in LISTS), "_POLYGONS")
 
 
 def declare(tool: Tool, name: str, advanced: bool) -> None:
     for kind, (label, source, help) in LISTS.items():
-        tool.add(QgsProcessingParameterMultipleLayers(f"{name}_{kind.upper()}", label, source, optional=True), help, advanced)
+        tool.add(
+            QgsProcessingParameterMultipleLayers(f"{name}_{kind.upper()}", label, source, optional=True),
+            help,
+            advanced,
+        )
     polygons = f"{name}_POLYGONS"
     tool.add(
-        QgsProcessingParameterFeatureSource(polygons, tr("Polygons, such as vegetation or reserves"), [LAYER_TYPES["polygons"]], optional=True),
+        QgsProcessingParameterFeatureSource(
+            polygons, tr("Polygons, such as vegetation or reserves"), [LAYER_TYPES["polygons"]], optional=True
+        ),
         tr("What lies in none of them is the class 'outside'."),
         advanced,
     )
     tool.add(
-        QgsProcessingParameterField(f"{name}_FIELD", tr("Field with the class of those polygons"), None, polygons, optional=True),
+        QgsProcessingParameterField(
+            f"{name}_FIELD", tr("Field with the class of those polygons"), None, polygons, optional=True
+        ),
         tr("Left out, inside is compared with outside."),
         advanced,
     )
@@ -75,7 +84,10 @@ def prepare(run: Run, name: str) -> None:
                 continue
             bands = range(1, layer.bandCount() + 1)
             names = band_names(layer.name(), [layer.dataProvider().bandDescription(band) for band in bands])
-            taken += [(own, class_raster(layer, band), kind, layer.crs()) for own, band in zip(names, bands, strict=True)]
+            taken += [
+                (own, class_raster(layer, band), kind, layer.crs())
+                for own, band in zip(names, bands, strict=True)
+            ]
 
 
 def given(run: Run, name: str, fixes_crs: Any) -> list[Covariate] | None:
@@ -88,7 +100,9 @@ def given(run: Run, name: str, fixes_crs: Any) -> list[Covariate] | None:
         frame, polygons = read_polygons(source)
         if column and column not in frame:
             raise InputError(tr("The layer {} has no field {}.").format(source.sourceName(), column))
-        layer = ClassPolygons(polygons, frame[column].to_numpy(object)) if column else inside_polygons(polygons)
+        layer = (
+            ClassPolygons(polygons, frame[column].to_numpy(object)) if column else inside_polygons(polygons)
+        )
         found.append(covariate(run, source.sourceName(), layer, "classes", source.sourceCrs(), fixes_crs))
     return found or None
 
@@ -97,7 +111,9 @@ def study_area(run: Run, name: str, fixes_crs: Any) -> Covariate | None:
     if not run.has(name):
         return None
     source = run.source(name)
-    return covariate(run, name, VectorFeatures(read_polygons(source)[1]), "distance", source.sourceCrs(), fixes_crs)
+    return covariate(
+        run, name, VectorFeatures(read_polygons(source)[1]), "distance", source.sourceCrs(), fixes_crs
+    )
 
 
 def covariate(run: Run, name: str, layer: Any, kind: str, crs: Any, fixes_crs: Any) -> Covariate:
@@ -110,4 +126,6 @@ def covariate(run: Run, name: str, layer: Any, kind: str, crs: Any, fixes_crs: A
 
 def _features(source: QgsVectorLayerFeatureSource) -> VectorFeatures:
     features = source.getFeatures(QgsFeatureRequest().setNoAttributes())
-    return VectorFeatures(shapely.from_wkb([well_known_binary(each) for each in features if each.hasGeometry()]))
+    return VectorFeatures(
+        shapely.from_wkb([well_known_binary(each) for each in features if each.hasGeometry()])
+    )

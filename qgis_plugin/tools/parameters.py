@@ -41,13 +41,18 @@ from levelset_geo.hosting import (
 from ..layers.crs import Transform, describe_crs, qgis_crs
 from ..layers.reading import class_raster, read_polygons
 from ..resources import tr
+from . import covariates
 from .base import LAYER_TYPES, Tool
 from .run import Run
 
 CHOICE_BOX = "levelset_choice"
 DECIMAL_COMMA = re.compile(r"(?<!\S)(0,\d+|\d+,\d(?:e-?\d+)?)(?!\S)")  # "97,5", but not "50,95"
 DURATIONS = {"days": Qgis.TemporalUnit.Days, "hours": Qgis.TemporalUnit.Hours}
-CLASS_LAYER_PARAMETERS = ("compare", "population")  # options that take a word such as season, or a field
+CLASS_LAYER_PARAMETERS = (
+    "compare",
+    "population",
+    "selection_by",
+)  # options that take a word such as season, or a field
 DEFAULTS = {"visit_gap": 12}  # where the library asks for a value, and the dialog offers one
 PLAIN_WORDS = {
     "": tr("Automatic"),
@@ -66,8 +71,10 @@ def declare(tool: Tool, option: Option, name: str = "", *, advanced: bool = Fals
     name, label, help = name or option.name.upper(), tr(option.label), tr(option.help)
     advanced |= option.advanced
     option = replace(option, default=DEFAULTS.get(option.name, option.default))
-    if option.kind == "classes":
-        _declare_classes(tool, name, label)
+    if option.kind in ("classes", "layer"):
+        _declare_classes(tool, name, label, advanced)
+    elif option.kind == "layers":
+        covariates.declare(tool, name, advanced)
     elif option.kind == "texts":
         periods = QgsProcessingParameterEnum(name, label, list(PERIODS), True, None, True, True)
         help = tr(
@@ -102,6 +109,13 @@ def given(run: Run, option: Option, crs: QgsCoordinateReferenceSystem | None = N
         return [*periods, *run.words(run.tool.parameterAsStrings, f"{name}_FIELDS")] or None
     if option.kind == "classes":
         return _classes(run, name, crs)
+    if option.kind == "layer":
+        layer, own = _class_layer(run, name)
+        return layer and [covariates.covariate(run, tr("of habitat"), layer, "classes", own, crs)]
+    if option.kind == "layers":
+        return covariates.given(run, name, crs)
+    if option.kind == "area":
+        return covariates.study_area(run, name, crs)
     text = (_takes_more_than_a_field(option) and run.text(f"{name}_FIELD")) or run.text(name)
     if text and option.kind in ("levels", "numbers"):
         return replace(option, kind="numbers").checked(_numbers(text))
@@ -109,7 +123,9 @@ def given(run: Run, option: Option, crs: QgsCoordinateReferenceSystem | None = N
 
 
 def is_given(run: Run, option: Option, name: str) -> bool:
-    endings = ("_RASTER", "_POLYGONS") if option.kind == "classes" else ("", "_FIELD")
+    if option.kind == "layers":
+        return bool(run.prepared[name]) or run.has(f"{name}_POLYGONS")
+    endings = ("_RASTER", "_POLYGONS") if option.kind in ("classes", "layer") else ("", "_FIELD")
     return any(run.has(name + ending) for ending in endings) or option.name in DEFAULTS
 
 
@@ -130,7 +146,12 @@ def polygon(run: Run, source: Any, fixes: Tracking, name: str) -> Any:
 def prepare(run: Run, option: Option) -> None:
     """Take an option's raster while its layer may be touched."""
     name = f"{option.name.upper()}_RASTER"
-    if option.kind == "classes" and (layer := run.get(run.tool.parameterAsRasterLayer, name)) is not None:
+    if option.kind == "layers":
+        covariates.prepare(run, option.name.upper())
+    if (
+        option.kind in ("classes", "layer")
+        and (layer := run.get(run.tool.parameterAsRasterLayer, name)) is not None
+    ):
         band = run.get(run.tool.parameterAsInt, f"{option.name.upper()}_BAND") or 1
         run.prepared[name] = class_raster(layer, band), layer.crs()
 
@@ -159,7 +180,7 @@ def _definition(option: Option, name: str, label: str) -> QgsProcessingParameter
     if kind == "choice":
         choice = QgsProcessingParameterEnum(name, label, list(words), False, default, default is None, True)
         return _in_plain_words(choice, (*automatic, *words))
-    if kind == "polygon":
+    if kind in ("polygon", "area"):
         return QgsProcessingParameterFeatureSource(name, label, [LAYER_TYPES["polygons"]], optional=True)
     if kind == "column" and not _takes_more_than_a_field(option):
         return field(name, label)
@@ -211,7 +232,7 @@ def _numbers(text: str) -> str:
     return DECIMAL_COMMA.sub(lambda match: match[0].replace(",", "."), text).replace(";", " ")
 
 
-def _declare_classes(tool: Tool, name: str, label: str) -> None:
+def _declare_classes(tool: Tool, name: str, label: str, advanced: bool) -> None:
     raster, polygons = f"{name}_RASTER", f"{name}_POLYGONS"
     tool.add(
         QgsProcessingParameterRasterLayer(raster, tr("{} raster").format(label), optional=True),
@@ -219,6 +240,7 @@ def _declare_classes(tool: Tool, name: str, label: str) -> None:
             "Class codes, such as land cover. If it is styled as Paletted/Unique values, its labels name "
             "them."
         ),
+        advanced,
     )
     band = QgsProcessingParameterBand(f"{name}_BAND", tr("Band"), 1, raster, optional=True)
     tool.add(band, tr("The raster's band of class codes."), advanced=True)
@@ -227,12 +249,19 @@ def _declare_classes(tool: Tool, name: str, label: str) -> None:
             polygons, tr("Or {} polygons").format(label.lower()), [LAYER_TYPES["polygons"]], optional=True
         ),
         tr("Use polygons in place of a raster."),
+        advanced,
     )
     classes = field(f"{name}_FIELD", tr("Field with the class of each polygon"), polygons)
-    tool.add(classes, tr("The field that names each polygon's class."))
+    tool.add(classes, tr("The field that names each polygon's class."), advanced)
 
 
 def _classes(run: Run, name: str, fixes_crs: Any) -> Any:
+    layer, crs = _class_layer(run, name)
+    return None if layer is None else placed(run, layer, crs, fixes_crs)
+
+
+def _class_layer(run: Run, name: str) -> tuple[Any, Any]:
+    """The raster or the polygons, and their CRS."""
     layer, crs = run.prepared.get(f"{name}_RASTER", (None, None))
     if run.has(f"{name}_POLYGONS"):
         if layer is not None:
@@ -242,7 +271,7 @@ def _classes(run: Run, name: str, fixes_crs: Any) -> Any:
             raise InputError(tr("Choose the field that holds the class of each polygon."))
         frame, polygons = read_polygons(source)
         layer, crs = ClassPolygons(polygons, frame.iloc[:, place].to_numpy(object)), source.sourceCrs()
-    return None if layer is None else placed(run, layer, crs, fixes_crs)
+    return layer, crs
 
 
 def placed(run: Run, layer: Any, crs: Any, fixes_crs: Any) -> Any:

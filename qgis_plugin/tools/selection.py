@@ -35,7 +35,9 @@ class ResourceSelection(AnalysisTool):
     def declare(self) -> None:
         super().declare()
         self.add(
-            QgsProcessingParameterRasterDestination("SUITABILITY", tr("Map of suitability"), None, True, True),
+            QgsProcessingParameterRasterDestination(
+                "SUITABILITY", tr("Map of suitability"), None, True, True
+            ),
             tr(
                 "Relative selection strength, from the mean coefficients, on the grid of the first raster. It "
                 "is blank where a layer goes beyond what was fitted. Each class of animals has a band."
@@ -52,7 +54,9 @@ class ResourceSelection(AnalysisTool):
             if path.suffix.lower() not in (".tif", ".tiff"):
                 raise InputError(tr("The map of suitability is a GeoTIFF, so end its name with .tif."))
             require_free([path], True, run.inputs)
-            run.scratch["SUITABILITY"] = run.staged.enter_context(staged_file(path, overwrite=True, inputs=run.inputs))
+            run.scratch["SUITABILITY"] = run.staged.enter_context(
+                staged_file(path, overwrite=True, inputs=run.inputs)
+            )
             run.results["SUITABILITY"] = str(path)
         super().perform(run)
 

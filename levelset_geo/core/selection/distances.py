@@ -26,7 +26,9 @@ def distances_to(features: Geometries, xy: Points) -> Floats:
         checkpoint()
         near = tree.query(xy[rows], k=ranks)[1]
         offsets, runs = xy[rows, None] - starts[near], ends[near] - starts[near]
-        along = np.einsum("nki,nki->nk", offsets, runs) / np.maximum(np.einsum("nki,nki->nk", runs, runs), 1e-12)
+        along = np.einsum("nki,nki->nk", offsets, runs) / np.maximum(
+            np.einsum("nki,nki->nk", runs, runs), 1e-12
+        )
         offsets -= along.clip(0, 1)[..., None] * runs
         distances[rows] = np.sqrt(np.einsum("nki,nki->nk", offsets, offsets).min(axis=1))
     return distances

@@ -118,7 +118,9 @@ def _cosine_sums(errors: Floats, weights: Floats, size: float) -> Floats:
     """
     count = int(np.clip(size / SIZE_PER_COSINE, FEWEST_COSINES, MOST_COSINES))
     angles = np.pi * (np.cumsum(weights) - weights / 2)
-    return np.sqrt(2) * np.array([np.einsum("jn,n->j", errors, np.cos(k * angles)) for k in range(1, count + 1)])
+    return np.sqrt(2) * np.array(
+        [np.einsum("jn,n->j", errors, np.cos(k * angles)) for k in range(1, count + 1)]
+    )
 
 
 def _collinear(correlation: Floats, count: int) -> dict[int, int | None]:

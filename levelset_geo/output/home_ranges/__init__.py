@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...annotations import Classes, CrsLike, Location, Polygons, Raster
+from ...annotations import Classes, CrsLike, HabitatLayers, Location, OneHabitatLayer, Polygons, Raster
 from ...core.work import Progress
 from ...io.ownership import files_among
 from ...options import KIND, public
@@ -14,10 +14,11 @@ from ...study.analyses import switches
 from .layers import AreaLayers
 from .maps import AreaMaps
 from .saving import Contents, Saving
+from .selection import HabitatSelection
 from .tables import AreaTables
 
 
-class HomeRanges(AreaTables, AreaMaps, AreaLayers, Saving):
+class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
     """The ranges of a study, as `home_range` returns them. A notebook shows them as a table.
 
     It is a collection of groups. ``len(ranges)`` counts them, and iterating gives each one's id, or its
@@ -55,6 +56,10 @@ class HomeRanges(AreaTables, AreaMaps, AreaLayers, Saving):
         report: bool = False,
         overlap: bool = False,
         habitat: Raster | Polygons | None = None,
+        selection_ratios: OneHabitatLayer | None = None,
+        rsf: HabitatLayers | None = None,
+        suitability: bool = False,
+        used_available: bool = False,
         compare: Classes | None = None,
         population: Classes | None = None,
         fixes: bool = True,
@@ -86,6 +91,10 @@ class HomeRanges(AreaTables, AreaMaps, AreaLayers, Saving):
             Add selection.png, as from `plot_selection`.
         report : bool
             Add report.html.
+        suitability : bool
+            With `rsf`, add suitability.tif.
+        used_available : bool
+            With `rsf`, add used_available.csv.
         context : path, GeoDataFrame or geometry, optional
             A layer to draw under the ranges of map.png.
         coordinates : bool
@@ -100,11 +109,15 @@ class HomeRanges(AreaTables, AreaMaps, AreaLayers, Saving):
         """
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
         analyses |= {"overlap": overlap, "habitat": habitat, "compare": compare, "population": population}
+        analyses |= {"selection_ratios": selection_ratios, "rsf": rsf}
+        files = self._selection_files(analyses, suitability=suitability, used_available=used_available)
         self.inputs |= files_among([context])
         grid = self._common_grid(like, None if like else crs, cell_size) if kinds else None
         draw = partial(self.plot, view="both", fixes=fixes, context=context, coordinates=coordinates)
         cells = {"cell_size": cell_size, "grid": grid}
-        wanted = Contents(format, kinds, cells, crs, selection, report, fixes, analyses, {"map.png": draw})
+        wanted = Contents(
+            format, kinds, cells, crs, selection, report, fixes, analyses, {"map.png": draw, **files}
+        )
         return self._save(
             folder, wanted, overwrite=overwrite, workers=workers, executor=executor, progress=progress
         )

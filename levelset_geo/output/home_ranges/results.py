@@ -129,6 +129,11 @@ class Results:
                 options[name] = opened.enter_context(
                     open_habitat(options[name], self._crs, column=column, names=names)
                 )
+            for option in analysis.options:
+                if option.kind in ("layer", "layers", "area") and options.get(option.name) is not None:
+                    from ...io.covariates import open_option
+
+                    options[option.name] = open_option(option, options[option.name], self._crs, opened)
             rows = analysis.rows(self.study, **options)
         if analysis.empty and not rows:
             warn(Note.of(f"no {analysis.name}", analysis.empty), OutputWarning)

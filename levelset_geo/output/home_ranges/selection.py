@@ -12,7 +12,7 @@ import pandas
 from ...annotations import Classes, HabitatLayers, Location, OneHabitatLayer, Polygons
 from ...core.work import stage
 from ...errors import InputError, Note, OutputWarning, warn
-from ...habitat_layers import as_layers, sources_of
+from ...habitat_layers import as_layers
 from ...io.csv_text import write_csv
 from ...io.ownership import files_among, require_our_rasters
 from ...io.staging import staged_file
@@ -134,7 +134,9 @@ class HabitatSelection(Results):
             A row for each range and `term`, with its `estimate` and the 95 percent interval `low` to `high`.
             With `by`, `id` is the class of animals. Where there is no estimate, `why_blank` says why.
         """
-        table = pandas.DataFrame(self._rsf(layers, by, reference, sandwich), columns=list(RSF.columns_of(self.study)))
+        table = pandas.DataFrame(
+            self._rsf(layers, by, reference, sandwich), columns=list(RSF.columns_of(self.study))
+        )
         table = table[table.pop("row") == ("animal" if by is None else "mean")].reset_index(drop=True)
         return table.drop(columns="n_animals" if by is None else "period", errors="ignore")
 
@@ -199,8 +201,10 @@ class HabitatSelection(Results):
         """
         path = Path(path).expanduser()
         if path.suffix.lower() not in (".tif", ".tiff"):
-            raise InputError(f"A map of suitability is a GeoTIFF, so end its name with .tif; got {path.name}.")
-        self.inputs |= files_among(sources_of(layers))
+            raise InputError(
+                f"A map of suitability is a GeoTIFF, so end its name with .tif; got {path.name}."
+            )
+        self.inputs |= files_among([layers])
         with staged_file(path, overwrite=overwrite, inputs=self.inputs) as scratch:
             require_our_rasters([path])
             rows = self._rsf(layers, by, reference, False)
@@ -235,10 +239,17 @@ class HabitatSelection(Results):
         given = {key: value for key, value in {"column": column, "names": names}.items() if value is not None}
         layers = [replace(each, **given) for each in as_layers(layer)]
         with self._running():
-            return self._rows(RATIOS, {"selection_ratios": layers, "selection_by": by, "available": available})
+            return self._rows(
+                RATIOS, {"selection_ratios": layers, "selection_by": by, "available": available}
+            )
 
     def _rsf(self, layers: Any, by: Any, reference: Any, sandwich: bool) -> list[Row]:
-        options = {"rsf": layers, "selection_by": by, "reference_class": reference, "sandwich": sandwich or None}
+        options = {
+            "rsf": layers,
+            "selection_by": by,
+            "reference_class": reference,
+            "sandwich": sandwich or None,
+        }
         with self._running():
             return self._rows(RSF, options)
 
@@ -269,7 +280,9 @@ class HabitatSelection(Results):
         files: dict[str, Callable[[Path], object]] = {}
         require_rsf(analyses, suitability=suitability, used_available=used_available)
         if suitability:
-            files["suitability.tif"] = lambda path: self._write_suitability(analyses["rsf"], self.saved_tables["rsf"], path)
+            files["suitability.tif"] = lambda path: self._write_suitability(
+                analyses["rsf"], self.saved_tables["rsf"], path
+            )
         if used_available:
             table = partial(self._used_available, analyses["rsf"], analyses.get("available"))
             files["used_available.csv"] = lambda path: write_csv(table().to_dict("records"), path)

@@ -126,6 +126,8 @@ class AreaTables(Tables):
     ) -> pandas.DataFrame:
         """The share of each habitat class in each isopleth, by area and by use.
 
+        It describes the ranges. To ask what the animals select, use `selection_ratios` or `rsf`.
+
         Parameters
         ----------
         layer : path, GeoDataFrame or xarray.DataArray

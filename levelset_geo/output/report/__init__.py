@@ -17,7 +17,7 @@ from ..interactive import map_element, search_form
 from ..labels import estimator_titles, format_count, is_doubtful, join_with_and, outline_text
 from ..markup import Content, Element, page, tag
 from ..sheets import Patch, patches, private_sheet
-from . import tables, volumes
+from . import selection, tables, volumes
 from .drawings import area_chart, small_map, variogram_chart
 from .prose import animals_text, methods_text, parameters_text, question
 
@@ -227,7 +227,9 @@ def _analysis(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
     intro, *table = tables.overlap(rows) if is_overlap else tables.analysis_table(analysis, rows)
     notes = [tag("li", note.public) for note in notes_on(rows)]
     cautions = tag("ul", *notes, class_="cautions") if notes else None
-    return [cautions, intro, _figure(analysis, rows) if analysis.figure else None, *table]
+    results = [tag("li", sentence) for sentence in selection.sentences(analysis.name, rows)]
+    figure = _figure(analysis, rows) if analysis.figure else None
+    return [cautions, intro, figure, tag("ul", *results) if results else None, *table]
 
 
 def _figure(analysis: Analysis, rows: Sequence[Row]) -> Element:

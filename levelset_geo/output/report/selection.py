@@ -71,15 +71,23 @@ def _of_coefficient(row: Row, who: str) -> str:
         what = f"places {side} {row['term']}" if verb else f"the distance to {row['term']}"
         place, verb = f"a place {step_text(row)} farther away", verb and "selected"
     else:
-        what = f"{'lower' if verb == 'avoided' else 'higher'} values of {row['term']}" if verb else row["term"]
+        what = (
+            f"{'lower' if verb == 'avoided' else 'higher'} values of {row['term']}" if verb else row["term"]
+        )
         place, verb = f"a place with {step_text(row)} more", verb and "selected"
     return f"{who} {verb or 'showed no clear selection for'} {what}. All else being equal, {place} was used {strength} as much."
 
 
-def methods(analysis: str, options: Mapping[str, Any], rows: Sequence[Row], widest: float) -> list[Statement | str]:
+def methods(
+    analysis: str, options: Mapping[str, Any], rows: Sequence[Row], widest: float
+) -> list[Statement | str]:
     """What follows the analysis's own sentence in Methods. `widest` is the level of the widest isopleth."""
     if analysis == "selection_ratios":
-        area = "a study area that we supplied" if "available" in options else f"each animal's {widest:g}% isopleth"
+        area = (
+            "a study area that we supplied"
+            if "available" in options
+            else f"each animal's {widest:g}% isopleth"
+        )
         use = "the time that they stood for" if rows[0]["by_time"] else "the weights of the ranges"
         return [
             f"The available area was {area}. Use was that of the fixes in it, weighted by {use}, and we left "

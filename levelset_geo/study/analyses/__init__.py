@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ...errors import InputError, Named, Note
 from ...options import Option
-from ...references import FIEBERG, FLEMING_2014, FLEMING_2019, FLEMING_2022, LYONS, Statement
+from ...references import ALSTON, FIEBERG, FLEMING_2014, FLEMING_2019, FLEMING_2022, LYONS, MANLY, Statement
 
 if TYPE_CHECKING:
     from ..ranges import Study
@@ -81,7 +81,7 @@ class Analysis:
         given = {name: known[name].checked(value) for name, value in options.items() if value is not None}
         if self.needs and self.needs not in given:
             raise InputError(f"{self.name} needs {self.needs}.")
-        module, function = (self.code if study.settings.z is None else self.volume_code).split(".")
+        module, function = (self.code if study.settings.z is None else self.volume_code).rsplit(".", 1)
         rows = getattr(import_module(f".{module}", __package__), function)(study, **given)
         return RowsWithNotes(rows, notes_on(rows), **given)
 
@@ -111,6 +111,14 @@ POPULATION = Option(
     "Classes of the population",
     "Gives each class of animals one range, its corridors, and how well the sample stands for it. By "
     f"{CLASSES}.",
+    placeholder="CLASS",
+)
+
+SELECTION_BY = Option(
+    "selection_by",
+    "text",
+    "Classes of animals",
+    f"Averages habitat selection within classes, by {CLASSES}.",
     placeholder="CLASS",
 )
 
@@ -289,8 +297,8 @@ _ENTRIES = (
     Analysis(
         "habitat",
         "Habitat",
-        "The share of each habitat class in each isopleth, by area and by use. A class whose share of use "
-        "is above its share of area is used more than the rest of that isopleth.",
+        "The share of each habitat class in each isopleth, by area and by use. It describes the ranges. To "
+        "ask what the animals select, use selection ratios or a resource-selection function.",
         "habitat.habitat",
         {
             **GROUP,
@@ -313,6 +321,98 @@ _ENTRIES = (
         on_isopleths=True,
         statement=Statement(
             "We measured each habitat class's share of the area and of the estimated use in each isopleth."
+        ),
+    ),
+    Analysis(
+        "selection_ratios",
+        "Selection ratios",
+        "Each habitat class's share of the use, over its share of what is available, with a 95 percent "
+        "interval from the differences between animals. A ratio above 1 is selection, and below 1 avoidance.",
+        "selection.ratios.selection_ratios",
+        {
+            **dict.fromkeys(("group", "class"), str),
+            **dict.fromkeys(("ratio", "low", "high"), float),
+            "n_animals": int,
+            **dict.fromkeys(("se", "used_pct", "avail_pct"), float),
+            "n_fixes": int,
+        },
+        (
+            Option(
+                "selection_ratios",
+                "layer",
+                "Habitat",
+                "A raster or polygons of classes, as FILE[;band=B][;column=C][;names=TABLE]. Gives Manly's "
+                "selection ratio for each class.",
+            ),
+            SELECTION_BY,
+            Option(
+                "available",
+                "area",
+                "Study area",
+                "Polygons of what is available to every animal. Left out, each has its widest isopleth.",
+            ),
+        ),
+        needs="selection_ratios",
+        of_animals=True,
+        figure="selection.draw_ratios",
+        statement=Statement(
+            f"We computed selection ratios for habitat classes (design III; {MANLY}) with animals as the "
+            "replicates, and 95% t intervals on the log scale, not adjusted for multiple comparisons.",
+            (MANLY,),
+        ),
+    ),
+    Analysis(
+        "rsf",
+        "Resource selection",
+        "Each range's resource-selection function, weighted by its movement model, and the means over "
+        "animals. A coefficient above 0 is selection: of a class against the reference class, of one unit "
+        "more of a measurement, or of one metre more of a distance.",
+        "selection.rsf.rsf",
+        {
+            **GROUP,
+            "term": str,
+            **dict.fromkeys(("estimate", "low", "high", "se"), float),
+            "reference": str,
+            "row": str,  # animal, or mean, whose id is a class of animals
+            "n_animals": int,
+            "n_fixes": int,
+            "n_eff": float,
+            "why_blank": str,
+        },
+        (
+            Option(
+                "rsf",
+                "layers",
+                "Habitat layers",
+                "A layer for a resource-selection function; repeat it for more. Write it as "
+                "[NAME=][classes:|measurement:|distance:]FILE[;band=B][;column=C][;names=TABLE].",
+            ),
+            SELECTION_BY,
+            Option(
+                "reference_class",
+                "text",
+                "Reference class of habitat",
+                "The class that the others are compared with, such as Shrub, or cover=Shrub; soil=Clay. Left "
+                "out, it is the one that the most animals used.",
+                placeholder="CLASS",
+            ),
+            Option(
+                "sandwich",
+                "flag",
+                "Sandwich intervals",
+                "Take each range's intervals from how its own selection varied over time. Those from the "
+                "movement model, as in ctmm, are wider than they need be for patches much smaller than a range.",
+                advanced=True,
+            ),
+        ),
+        needs="rsf",
+        of_animals=True,
+        figure="selection.draw_rsf",
+        statement=Statement(
+            f"We fitted an integrated resource-selection function to each range ({ALSTON}), with a bivariate "
+            "Gaussian availability that was estimated with the coefficients. Fixes had the optimal weights of "
+            "AKDE, scaled to the effective sample size of the isotropic movement model.",
+            (ALSTON,),
         ),
     ),
     Analysis(
@@ -516,6 +616,13 @@ def switches() -> dict[str, Option]:
             options.append(Option(analysis.name, "flag", analysis.title, analysis.help))
         options += analysis.switches if analysis.written != "never" else ()
     return {option.name: option for option in options}
+
+
+def require_rsf(given: Mapping[str, Any], **outputs: Any) -> None:
+    """Refuse the outputs that are made from the layers of a resource-selection function, if it has none."""
+    for name, is_asked in outputs.items():
+        if is_asked and given.get("rsf") is None:
+            raise InputError(Named(name), " needs habitat layers. Give them with ", Named("rsf"), ".")
 
 
 def asked_for(given: Mapping[str, Any], study: "Study | None" = None) -> dict[str, dict[str, Any]]:

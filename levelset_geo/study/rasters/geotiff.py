@@ -61,6 +61,7 @@ class RasterFile:
     strip: Callable[[slice], Floats]  # the values of some rows, as float32
     off_grid: float | None = None  # on a common grid, the percent of the use that it does not hold
     bands: tuple[str, ...] = ()  # their names, if there are several; a strip then has them as its first axis
+    nodata: float | None = None
 
     def strips(self) -> Iterator[tuple[int, Floats]]:
         """The first row and the values of each strip."""

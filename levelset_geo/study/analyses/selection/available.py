@@ -20,7 +20,9 @@ def available_areas(study: Study, ranges: list[Range], area: Covariate | None) -
     """For each range, in its metres: the study area, or else its widest isopleth."""
     if area is None:
         if study.settings.thresholds:
-            raise InputError("Selection needs isopleths or ", Named("available"), "; give levels, not thresholds.")
+            raise InputError(
+                "Selection needs isopleths or ", Named("available"), "; give levels, not thresholds."
+            )
         return {range_.group: range_.outlines[-1].polygon for range_ in ranges}
     if not (isinstance(area.layer, Features) and area.layer.polygons):
         raise InputError("The layer for ", Named("available"), " holds no polygon.")
@@ -59,4 +61,6 @@ def use_of_fixes(study: Study, range_: Range) -> Floats:
 
 
 def is_by_time(study: Study) -> bool:
-    return study.settings.weights in ("time", "optimal") and all(each.residency.days > 0 for each in study.ranges)
+    return study.settings.weights in ("time", "optimal") and all(
+        each.residency.days > 0 for each in study.ranges
+    )

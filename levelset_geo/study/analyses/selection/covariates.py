@@ -54,7 +54,9 @@ class Features:
     @cached_property
     def _outlines(self) -> shapely.STRtree:
         is_areal = shapely.get_dimensions(self.parts) == 2
-        return shapely.STRtree(shapely.get_parts(np.where(is_areal, shapely.boundary(self.parts), self.parts)))
+        return shapely.STRtree(
+            shapely.get_parts(np.where(is_areal, shapely.boundary(self.parts), self.parts))
+        )
 
     def outlines_near(self, xy: Points) -> Geometries:
         """The lines and points among which is the nearest to each of some points `in_layer`."""
@@ -108,12 +110,18 @@ class Covariate:
             return np.nan_to_num(self.layer.cells_at(placed), nan=np.nan, posinf=np.nan, neginf=np.nan)
         found = self.layer.classes_at(placed)
         numbers = pd.to_numeric(pd.Series([*found.names, None]), errors="coerce").to_numpy(float)
-        if words := [name for name, number in zip(found.names, numbers, strict=False) if np.isnan(number) and name != OUTSIDE]:
+        if words := [
+            name
+            for name, number in zip(found.names, numbers, strict=False)
+            if np.isnan(number) and name != OUTSIDE
+        ]:
             raise InputError(f"The layer {self.name} is no measurement: it holds {words[0]!r}.")
         return numbers[found.codes]
 
     def _distances(self, features: Features, plane: Plane, xy: Points, placed: Points) -> Floats:
-        distances = np.where(known := np.isfinite(placed).all(axis=1) & np.isfinite(xy).all(axis=1), 0, np.nan)
+        distances = np.where(
+            known := np.isfinite(placed).all(axis=1) & np.isfinite(xy).all(axis=1), 0, np.nan
+        )
         if features.polygons:
             known &= features.polygons.classes_at(placed).codes != 0
         if known.any():
@@ -135,7 +143,9 @@ def band_names(layer: str, descriptions: Sequence[str | None]) -> list[str]:
     return [str(each) if are_distinct else f"{layer} {number}" for number, each in enumerate(descriptions, 1)]
 
 
-def inside_polygons(geometries: Geometries, to_layer: Transform | None = None, is_geographic: bool = False) -> ClassPolygons:
+def inside_polygons(
+    geometries: Geometries, to_layer: Transform | None = None, is_geographic: bool = False
+) -> ClassPolygons:
     """Polygons without classes of their own, which divide the map into inside and outside."""
     return ClassPolygons(geometries, np.full(len(geometries), "inside", object), to_layer, is_geographic)
 
@@ -194,7 +204,9 @@ def is_known(values: Values) -> Mask:
 
 def fixes_note(kind: str, opening: str, counts: dict[Group, tuple[int, int]]) -> list[Note]:
     """Name the groups that lose fixes, from each one's number lost and number in all. The worst come first."""
-    losing = sorted((group for group in counts if counts[group][0]), key=lambda group: -np.divide(*counts[group]))
+    losing = sorted(
+        (group for group in counts if counts[group][0]), key=lambda group: -np.divide(*counts[group])
+    )
     each = []
     for group in losing[:MOST_NAMED]:
         lost, total = counts[group]
@@ -209,5 +221,7 @@ def fixes_note(kind: str, opening: str, counts: dict[Group, tuple[int, int]]) ->
 def off_layer_notes(name: str, counts: dict[Group, tuple[int, int]]) -> list[Note]:
     """Refuses a layer that has no value at any fix."""
     if counts and all(lost == total for lost, total in counts.values()):
-        raise InputError(f"The layer {name} has no data at any fix. Does it cover them, and is its CRS right?")
+        raise InputError(
+            f"The layer {name} has no data at any fix. Does it cover them, and is its CRS right?"
+        )
     return fixes_note("off layer", f"Fixes where the layer {name} has no data", counts)

@@ -61,7 +61,9 @@ class RangeFit:
     n_fixes: int = 0
     size: float = math.nan  # the effective sample size
     off_layer: dict[str, tuple[int, int]] = field(default_factory=dict)  # the fixes without data, of how many
-    use: dict[Term, float] = field(default_factory=dict)  # a measurement's mean, or a class's share, at the fixes
+    use: dict[Term, float] = field(
+        default_factory=dict
+    )  # a measurement's mean, or a class's share, at the fixes
     spreads: dict[Term, float] = field(default_factory=dict)  # a measurement's standard deviation there
     limits: dict[Term, tuple[float, float]] = field(default_factory=dict)  # of the values that were fitted
     blanks: dict[Term, str] = field(default_factory=dict)  # why a term has no estimate
@@ -80,7 +82,10 @@ class RangeFit:
             return f"the reference class, {reference}, has none: {self.blanks.get(base, NOT_AVAILABLE)}"
         contrast = np.array([(each == term) - (each == base != term) for each in self.terms], float)
         draws = self.selection.influence @ contrast
-        estimate, variance = contrast @ self.selection.coefficients, contrast @ self.selection.covariance @ contrast
+        estimate, variance = (
+            contrast @ self.selection.coefficients,
+            contrast @ self.selection.covariance @ contrast,
+        )
         return Coefficient(float(estimate), float(variance), float(np.mean(draws**2)), len(draws))
 
 
@@ -133,7 +138,9 @@ def _fit(fit: RangeFit, range_: Range, covariates: Sequence[Covariate]) -> None:
         fit.size,
     )
     for term, partner in fit.selection.collinear.items():
-        fit.blanks[fit.terms[term]] = EVEN if partner is None else f"it is collinear with {fit.terms[partner]}"
+        fit.blanks[fit.terms[term]] = (
+            EVEN if partner is None else f"it is collinear with {fit.terms[partner]}"
+        )
 
 
 def _require_enough(xy: Floats) -> None:
@@ -196,7 +203,9 @@ def _choose_terms(
             commonest_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
             fit.terms += [Term(name, other.names[code]) for code in commonest_first[1:]]
             offered = {other.names[code] for code in commonest_first}
-            fit.blanks |= {term: TOO_SMALL for term in fit.use if term.layer == name and term.habitat not in offered}
+            fit.blanks |= {
+                term: TOO_SMALL for term in fit.use if term.layer == name and term.habitat not in offered
+            }
         elif not (isinstance(own, Periods) or isinstance(other, Periods)):
             term, fitted = Term(name), np.append(own, other[is_near])
             fit.use[term] = float(np.einsum("n,n", weights, own))

@@ -64,7 +64,9 @@ def selection_ratios(
         advance(1 / (len(ranges) - done))
     notes += column_notes([covariate]) + off_layer_notes(covariate.name, off_layer)
     notes += outside_notes(ranges, areas) if available else []
-    names = sorted({name for each in tallies.values() for name in each.used | each.expected}, key=natural_order)
+    names = sorted(
+        {name for each in tallies.values() for name in each.used | each.expected}, key=natural_order
+    )
     rows = []
     for group, own in groups.items():
         animals = defaultdict(list)
@@ -91,7 +93,9 @@ def _available_shares(layer: Layer, plane: Plane, area: MultiPolygon) -> dict[st
     if area.is_empty:
         return {}
     points = _cell_centres(layer, plane, area) if isinstance(layer, ClassRaster) else None
-    counts = _sums(layer.classes_at(_placed(layer, plane, over_polygon(area, POINTS)) if points is None else points))
+    counts = _sums(
+        layer.classes_at(_placed(layer, plane, over_polygon(area, POINTS)) if points is None else points)
+    )
     return {name: count / sum(counts.values()) for name, count in counts.items()}
 
 
@@ -101,7 +105,8 @@ def _cell_centres(raster: ClassRaster, plane: Plane, area: MultiPolygon) -> Poin
         return None
     origin, steps = np.split(np.reshape(raster.geotransform, (2, 3)), [1], axis=1)
     cells = shapely.transform(
-        densified(area, 1000), lambda xy: (_placed(raster, plane, xy) - origin.T) @ np.linalg.inv(steps).T - 0.5
+        densified(area, 1000),
+        lambda xy: (_placed(raster, plane, xy) - origin.T) @ np.linalg.inv(steps).T - 0.5,
     )
     if not FEWEST_CELLS <= cells.area <= MOST_CELLS:
         return None
@@ -111,7 +116,9 @@ def _cell_centres(raster: ClassRaster, plane: Plane, area: MultiPolygon) -> Poin
 def _rows(animals: dict[str, list[Tally]], names: list[str]) -> list[Row]:
     """An animal with several ranges counts once, with their sum."""
     sums = {
-        animal: np.array([[[part.get(name, 0) for name in names] for part in each] for each in own]).sum(axis=0)
+        animal: np.array([[[part.get(name, 0) for name in names] for part in each] for each in own]).sum(
+            axis=0
+        )
         for animal, own in animals.items()
     }
     sums = {animal: own for animal, own in sums.items() if own[1].any()}
@@ -144,8 +151,12 @@ def _blanks(rows: list[Row], has_groups: bool) -> list[Note]:
     if not rows:
         raise InputError("The layer has no data where the fixes lie in their ranges. Does it cover them?")
     if max(row["n_animals"] for row in rows) < 2:
-        text = "Selection ratios take their intervals from the differences between animals, so one animal has "
-        return [Note.of("no interval", f"{text}none. A resource-selection function (rsf) gives them for one.")]
+        text = (
+            "Selection ratios take their intervals from the differences between animals, so one animal has "
+        )
+        return [
+            Note.of("no interval", f"{text}none. A resource-selection function (rsf) gives them for one.")
+        ]
     reasons = defaultdict(list)
     for row in rows:
         if np.isnan(row["low"]):

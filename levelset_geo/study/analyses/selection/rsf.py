@@ -19,9 +19,10 @@ from ...periods import as_text, natural_order
 from ...ranges import Range, Study, listed_groups
 from .. import Row, RowsWithNotes
 from .covariates import Covariate, off_layer_notes, settled
-from .fitting import NOT_AVAILABLE, Coefficient, RangeFit, Term, fit_range
+from .fitting import NEVER_USED, NOT_AVAILABLE, Coefficient, RangeFit, Term, fit_range
 
 ANIMAL, MEAN = "animal", "mean"  # the kinds of row
+MOST_NAMED = 3  # groups, for each term in a note
 
 
 def rsf(
@@ -53,7 +54,9 @@ def rsf(
                 blanks[own].append((term, group))
     for name, members in classes.items():
         if own_fits := {each.group: fits[each.group] for each in members if each.group in fits}:
-            rows += [{"id": name, **about, **_of_class(own_fits, term, about)} for term, about in terms.items()]
+            rows += [
+                {"id": name, **about, **_of_class(own_fits, term, about)} for term, about in terms.items()
+            ]
     notes += doubts + _blank_notes(blanks) + _track_notes(study, ranges)
     return RowsWithNotes(rows, notes)
 
@@ -65,11 +68,14 @@ def _references(covariates: Sequence[Covariate], fits: Sequence[RangeFit], given
         if term.habitat is not None:
             shares[term.layer].setdefault(term.habitat, []).append(share)
     references = {
-        layer: max(own, key=lambda name: (len(own[name]), math.fsum(own[name]))) for layer, own in shares.items()
+        layer: max(own, key=lambda name: (len(own[name]), math.fsum(own[name])))
+        for layer, own in shares.items()
     }
     for layer, name in _as_pairs(given, shares):
         if not (having := [each for each, own in shares.items() if name in own and layer in ("", each)]):
-            choices = "; ".join(f"{each} has {', '.join(sorted(own, key=natural_order))}" for each, own in shares.items())
+            choices = "; ".join(
+                f"{each} has {', '.join(sorted(own, key=natural_order))}" for each, own in shares.items()
+            )
             raise InputError(
                 f"The reference {name!r} is no class that an animal used: {choices or 'no layer has classes'}."
             )
@@ -82,7 +88,10 @@ def _as_pairs(given: Any, layers: Mapping[str, Any]) -> list[tuple[str, str]]:
     if isinstance(given, Mapping):
         return [(str(layer), as_text(name)) for layer, name in given.items()]
     pairs = [(text.partition("="), text) for text in re.split(r"\s*;\s*", as_text(given)) if text]
-    return [(left.strip(), right.strip()) if left.strip() in layers and right else ("", text) for (left, _, right), text in pairs]
+    return [
+        (left.strip(), right.strip()) if left.strip() in layers and right else ("", text)
+        for (left, _, right), text in pairs
+    ]
 
 
 def _terms(
@@ -128,16 +137,21 @@ def _of_range(fit: RangeFit, own: Coefficient | str, sandwich: bool) -> Row:
 
 def _of_class(fits: Mapping[Group, RangeFit], term: Term, about: Row) -> Row:
     """An animal with several ranges in the class counts once, with their mean weighted by precision."""
-    by_animal, counted, reasons = defaultdict(list), [], set()
+    by_animal, sizes, counted, reasons = defaultdict(list), defaultdict[str, float](float), [], set()
     for group, fit in fits.items():
         if isinstance(own := fit.coefficient(term, about["reference"]), str):
             reasons.add(own)
         else:
             by_animal[group.id].append(own)
+            sizes[group.id] += fit.size
             counted.append(fit)
     animals = list(map(_pooled, by_animal.values()))
     if len(animals) > 1:
-        interval = mean_coefficient(*np.transpose(animals)[:3])
+        estimates, variances, sandwich_variances, _ = np.transpose(animals)
+        if term.habitat is not None:  # its variance falls as a class is used more, which would bias the mean
+            size = np.array(list(sizes.values()))
+            variances = np.median(variances * size) / size
+        interval = mean_coefficient(estimates, variances, sandwich_variances)
     else:  # one animal's own interval is not that of a class
         interval = Interval(animals[0].estimate) if animals else Interval()
     limits = [fit.limits[term] for fit in counted if term in fit.limits]
@@ -158,21 +172,30 @@ def _of_class(fits: Mapping[Group, RangeFit], term: Term, about: Row) -> Row:
 def _pooled(own: Sequence[Coefficient]) -> Coefficient:
     estimates, variances, sandwich_variances, freedoms = np.transpose(own)
     shares = 1 / variances / (1 / variances).sum()
-    return Coefficient(shares @ estimates, shares**2 @ variances, shares**2 @ sandwich_variances, freedoms.sum())
+    return Coefficient(
+        shares @ estimates, shares**2 @ variances, shares**2 @ sandwich_variances, freedoms.sum()
+    )
 
 
 def _blank_notes(blanks: Mapping[str, list[tuple[Term, Group]]]) -> list[Note]:
+    """One for each reason."""
     notes = []
     for why, pairs in blanks.items():
-        groups_of, terms_of = defaultdict(list), defaultdict(list)
+        groups_of = defaultdict(list)
         for term, group in pairs:
             groups_of[term].append(group)
-        for term, groups in groups_of.items():
-            terms_of[tuple(groups)].append(str(term))
-        each = "; ".join(f"{', '.join(terms)} for {listed_groups(groups)}" for groups, terms in terms_of.items())
-        animals = tuple(dict.fromkeys(group.id for _, group in pairs))
-        text = f"A term has no estimate, and no part in a mean, where {why}. That is so of {each}."
-        notes.append(Note.of("no estimate", text, animals=animals))
+        cases = [
+            f"{term} for {listed_groups(groups) if len(groups) <= MOST_NAMED else f'{len(groups)} ranges'}"
+            for term, groups in sorted(groups_of.items(), key=lambda pair: natural_order(str(pair[0])))
+        ]
+        text = (
+            f"There is no estimate of {'; or of '.join(cases)}{';' if len(cases) > 1 else ','} since {why}."
+        )
+        if why == NEVER_USED:
+            text += " A mean is of the animals that used the class, so it understates any avoidance."
+        notes.append(
+            Note.of("no estimate", text, animals=tuple(dict.fromkeys(group.id for _, group in pairs)))
+        )
     return notes
 
 
@@ -187,12 +210,17 @@ def _track_notes(study: Study, fitted: list[Range]) -> list[Note]:
             Named("by"),
             ". These may have none",
         ): [each.group for each in fitted if each.residency.verdict in DOUBTFUL],
-        ("Fixes without times count as independent, so if they are from a track, these intervals are too narrow",): [
-            each.group for each in fitted if not each.fixes.is_track
-        ],
+        (
+            "Fixes without times count as independent, so if they are from a track, these intervals are too narrow",
+        ): [each.group for each in fitted if not each.fixes.is_track],
     }
     return [
-        Note.of("rsf assumptions", *parts, f": {listed_groups(groups)}.", animals=tuple(dict.fromkeys(group.id for group in groups)))
+        Note.of(
+            "rsf assumptions",
+            *parts,
+            f": {listed_groups(groups)}.",
+            animals=tuple(dict.fromkeys(group.id for group in groups)),
+        )
         for parts, groups in cases.items()
         if groups
     ]

@@ -57,7 +57,9 @@ def suitability(study: Study, layers: Sequence[Covariate], rsf_rows: Sequence[Ro
     classes = {name: [row for row in means if row["id"] == name] for name in (row["id"] for row in means)}
     for row in means:
         if row["habitat"] is None and math.isnan(row["estimate"]):
-            raise InputError(f"There is no map, since {row['term']} has no estimate: {row['why_blank']}. Leave it out.")
+            raise InputError(
+                f"There is no map, since {row['term']} has no estimate: {row['why_blank']}. Leave it out."
+            )
     grid, plane = _grid(study, covariates), _middle_plane(study)
     strength = np.empty((len(classes), *grid.shape), np.float32)
     strips, with_data = chunks(grid.shape[0], STRIP_CELLS // grid.shape[1]), 0
@@ -65,7 +67,9 @@ def suitability(study: Study, layers: Sequence[Covariate], rsf_rows: Sequence[Ro
         values = _values(covariates, grid, plane, grid.centres(rows))
         with_data += np.all(list(map(is_known, values.values())), axis=0).sum()
         for band, own in zip(strength, classes.values(), strict=True):
-            logs = sum(_log_strength(values[name], [row for row in own if row["layer"] == name]) for name in values)
+            logs = sum(
+                _log_strength(values[name], [row for row in own if row["layer"] == name]) for name in values
+            )
             band[rows] = np.exp(np.clip(logs, -80, 80)).reshape(-1, grid.shape[1])
         advance(1 / (len(strips) - done + 1))
     tags = {
@@ -76,8 +80,14 @@ def suitability(study: Study, layers: Sequence[Covariate], rsf_rows: Sequence[Ro
     }
     every = max(1, int(math.sqrt(strength[0].size / 250_000)))
     raster = RasterFile(
-        grid.shape, grid.geotransform, grid.wkt, tags, strength[0, ::every, ::every],
-        lambda rows: np.ascontiguousarray(strength[:, rows]), bands=tuple(classes), nodata=math.nan,
+        grid.shape,
+        grid.geotransform,
+        grid.wkt,
+        tags,
+        strength[0, ::every, ::every],
+        lambda rows: np.ascontiguousarray(strength[:, rows]),
+        bands=tuple(classes),
+        nodata=math.nan,
     )
     masked = 100 * (1 - np.isfinite(strength).sum() / max(1, with_data * len(classes)))
     text = (
@@ -133,10 +143,15 @@ def _window(study: Study, raster: ClassRaster) -> tuple[tuple[float, ...], tuple
     if math.prod(raster.shape) <= MOST_CELLS:
         return raster.geotransform, raster.shape
     origin, steps = np.split(np.reshape(raster.geotransform, (2, 3)), [1], axis=1)
-    outlines = [each.plane.to_source(shapely.get_coordinates(each.outlines[-1].polygon)) for each in study.ranges]
+    outlines = [
+        each.plane.to_source(shapely.get_coordinates(each.outlines[-1].polygon)) for each in study.ranges
+    ]
     cells = np.linalg.inv(steps) @ (in_layer(raster, np.vstack(outlines)).T - origin)
     low, high = np.nanmin(cells, axis=1), np.nanmax(cells, axis=1)
-    low, high = np.floor(low - (high - low) / 4).clip(0), np.ceil(high + (high - low) / 4).clip(None, raster.shape[::-1])
+    low, high = (
+        np.floor(low - (high - low) / 4).clip(0),
+        np.ceil(high + (high - low) / 4).clip(None, raster.shape[::-1]),
+    )
     every = math.ceil(math.sqrt((high - low).prod() / MOST_CELLS_AROUND))
     columns, rows = np.ceil((high - low) / every).astype(np.int64).tolist()
     return tuple(np.hstack([origin + steps @ low[:, None], every * steps]).ravel().tolist()), (rows, columns)

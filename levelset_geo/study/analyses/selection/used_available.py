@@ -52,7 +52,9 @@ def used_available(
             **range_.group.columns,
             "used": (kept < len(sample)).astype(np.int64),
             "weight": np.append(weights, np.full(len(points), AVAILABLE_WEIGHT)),
-            "time": pd.to_datetime(np.append(sample.seconds[rows], np.full(len(points), np.nan)), unit="s", utc=True).round("ms"),
+            "time": pd.to_datetime(
+                np.append(sample.seconds[rows], np.full(len(points), np.nan)), unit="s", utc=True
+            ).round("ms"),
             "x": x,
             "y": y,
             **{name: _column(own)[kept] for name, own in values.items()},
@@ -63,7 +65,9 @@ def used_available(
     notes += [note for name, counts in off_layer.items() for note in off_layer_notes(name, counts)]
     notes += outside_notes(ranges, areas) if available else []
     if unmodelled:
-        notes.append(Note.of("no model", f"No movement model fits {listed_groups(unmodelled)}, which the table lacks."))
+        notes.append(
+            Note.of("no model", f"No movement model fits {listed_groups(unmodelled)}, which the table lacks.")
+        )
     return pd.concat(tables, ignore_index=True), notes
 
 
