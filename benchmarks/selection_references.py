@@ -1,6 +1,9 @@
-"""Habitat selection on real studies, against ctmm and adehabitatHS: python benchmarks/selection_references.py FOLDER
+"""Habitat selection on real studies, against ctmm and adehabitatHS.
 
-FOLDER holds `habitat`, with the tracks and the maps, and `reference`, with R's results. Times are processor time.
+    python benchmarks/selection_references.py FOLDER
+
+FOLDER holds `habitat`, with the tracks and the maps, and `reference`, with R's results. Times are
+processor time.
 """
 
 import sys
@@ -34,7 +37,8 @@ def against_ctmm(folder: Path) -> None:
             estimate, se = ours.loc[row.term, ["estimate", "se"]] * UNITS[row.term]
             print(
                 f"{animal:6}{row.term:10}{estimate:7.3f} (ctmm {row.estimate:6.3f}), off by "
-                f"{(estimate - row.estimate) / row.se:5.2f} standard errors; standard error {se / row.se:.2f} of ctmm's"
+                f"{(estimate - row.estimate) / row.se:5.2f} standard errors; "
+                f"standard error {se / row.se:.2f} of ctmm's"
             )
 
 
@@ -44,7 +48,7 @@ def against_adehabitat(folder: Path, elk: pd.DataFrame, cover: lg.HabitatLayer) 
     theirs = pd.read_csv(folder / "reference/manly_elk_ratios.csv").set_index("class")
     for column in ("ratio", "se"):
         print(
-            f"Elk, {column}: at most {100 * np.abs(ours[column] / theirs[column] - 1).max():.2f} percent from adehabitatHS"
+            f"Elk, {column}: at most {np.abs(ours[column] / theirs[column] - 1).max():.2%} from adehabitatHS"
         )
 
 

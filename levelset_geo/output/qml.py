@@ -217,7 +217,7 @@ def field_formats(aliases: Mapping[str, str], decimals: Mapping[str, int]) -> st
 
 
 def ramp(stops: Iterable[tuple[float, str, float]], unit: str, *, is_even: bool = True) -> str:
-    """A raster's colours, from stops of value, colour and opacity. The legend lists uneven stops one by one."""
+    """A raster's colours, from stops of value, colour and opacity. A legend lists uneven stops singly."""
     stops = list(stops)
     low, high = stops[0][0], stops[-1][0]
     items = [

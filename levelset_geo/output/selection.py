@@ -31,8 +31,8 @@ class Line(NamedTuple):
 
 
 def step_of(row: Row) -> float:
-    """The round change in a measurement for which its coefficient is shown: about a standard deviation."""
-    return 10.0 ** round(math.log10(2 * row["spread"])) if row["spread"] else 1.0
+    """The round change in a measurement for which its coefficient is shown: about its spread."""
+    return 10.0 ** math.floor(math.log10(2 * row["spread"])) if row["spread"] else 1.0
 
 
 def step_text(row: Row) -> str:
@@ -42,7 +42,7 @@ def step_text(row: Row) -> str:
 
 
 def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
-    """A line for each class of habitat and of animals, the most selected first, with a dot for each animal."""
+    """A line for each class of habitat and of animals, the most selected first. A dot is an animal."""
     has_groups, order = len({row["group"] for row in rows}) > 1, {}
     for row in sorted(rows, key=lambda row: -np.nan_to_num(row["ratio"])):
         order.setdefault(row["class"], len(order))

@@ -199,7 +199,7 @@ def _opacity(rows: Rows, name: str = "id") -> float:
 
 
 def suitability_style(values: Floats) -> str:
-    """From brown where a place is avoided, through pale at 1, to green. Equal ratios look equally far apart."""
+    """From brown where a place is avoided, through pale at 1, to green. The scale is logarithmic."""
     logs = np.abs(np.log(values[values > 0]))
     reach = max(0.1, float(np.quantile(logs, 0.95))) if len(logs) else 1.0
     stops = np.exp(np.linspace(-reach, reach, len(AVOIDED_TO_SELECTED))).tolist()

@@ -72,9 +72,7 @@ WORDS = {
     ),
     "rsf": (
         tr("Habitat selection function (RSF)"),
-        tr(
-            "To weigh several layers together, for one animal or many, and to map the habitat that suits them."
-        ),
+        tr("To weigh several layers together, for one animal or many, and to map suitable habitat."),
         tr("resource selection,suitability,preference,distance to roads,used,available,ctmm,amt"),
         "habitat-selection",
     ),

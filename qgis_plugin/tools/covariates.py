@@ -34,7 +34,8 @@ LISTS = {  # by the library's kind of layer
         tr("Rasters of classes, such as land cover"),
         SOURCES.Raster,
         tr(
-            "Each class is compared with a reference class. The labels of a Paletted/Unique values style name them."
+            "Each class is compared with a reference class. The labels of a Paletted/Unique values "
+            "style name them."
         ),
     ),
     "measurement": (

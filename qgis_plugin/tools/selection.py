@@ -39,8 +39,8 @@ class ResourceSelection(AnalysisTool):
                 "SUITABILITY", tr("Map of suitability"), None, True, True
             ),
             tr(
-                "Relative selection strength, from the mean coefficients, on the grid of the first raster. It "
-                "is blank where a layer goes beyond what was fitted. Each class of animals has a band."
+                "Relative selection strength, from the mean coefficients, on the grid of the first raster. "
+                "It is blank where a layer goes beyond what was fitted. Each class of animals has a band."
             ),
         )
         help = tr("The fixes and points of the available area, with weights, for a model of your own in R.")

@@ -31,8 +31,10 @@ def mean_coefficient(estimates: Floats, variances: Floats, sandwich_variances: F
 
     The variance between animals, tau2, is fitted by REML. The interval is Hartung and Knapp's (2001), which
     rests on the scatter of the estimates. A few animals may agree by chance, so it is never narrower than
-    their own sandwich errors allow.
+    their own sandwich errors allow. The v_j are the `variances`, which are steady but often too large,
+    scaled to the typical size of the `sandwich_variances`, which are right on average but noisy.
     """
+    variances = variances * max(np.median(sandwich_variances / variances), 1e-6)
 
     def shares_for(between: float) -> Floats:
         return 1 / (between + variances) / (1 / (between + variances)).sum()

@@ -42,7 +42,7 @@ class HabitatSelection(Results):
         column: str | None = None,
         names: Mapping[float, str] | Location | None = None,
     ) -> pandas.DataFrame:
-        """Manly's selection ratios: each habitat class's share of the use, over its share of what is available.
+        """Manly's selection ratios: each class's share of the use, over its share of what is available.
 
         The fixes have the weights of the study, and the animals are the replicates.
 

@@ -38,9 +38,9 @@ def _animals(group: str, count: int) -> str:
     return f"The {format_count(count, 'animal')}" + ("" if group == EVERYONE else f" in the class {group}")
 
 
-def _with_interval(value: float, low: float, high: float) -> str:
+def _times(value: float, low: float, high: float, than: str) -> str:
     ends = f" (95% interval {format_significant(low)} to {format_significant(high)})"
-    return f"{format_significant(value)} times{ends * (not math.isnan(low))}"
+    return f"{format_significant(value)} times {than}{ends * (not math.isnan(low + high))}"
 
 
 def _verb(low: float, high: float, neutral: float) -> str:
@@ -52,20 +52,27 @@ def _of_ratio(row: Row) -> str:
     name = f"the class {name}" if name[0].isdigit() or name in ("inside", "outside") else name
     if not row["ratio"]:
         return f"{who} never used {name}."
-    ratio = _with_interval(row["ratio"], row["low"], row["high"])
+    ratio = _times(row["ratio"], row["low"], row["high"], "its availability")
     if verb := _verb(row["low"], row["high"], 1):
-        return f"{who} {verb} {name}: its use was {ratio} its availability."
+        return f"{who} {verb} {name}: its use was {ratio}."
     doubt = "" if math.isnan(row["low"]) else ", which shows no clear selection"
-    return f"{who} used {name} at {ratio} its availability{doubt}."
+    return f"{who} used {name} at {ratio}{doubt}."
 
 
 def _of_coefficient(row: Row, who: str) -> str:
     from ..selection import step_of, step_text  # Matplotlib comes with them
 
     step, verb = step_of(row), _verb(row["low"], row["high"], 0)
-    strength = _with_interval(*(math.exp(min(step * row[key], 30)) for key in ("estimate", "low", "high")))
+    ratio, low, high = (
+        math.exp(step * row[key]) if abs(step * row[key]) < 14 else math.nan
+        for key in ("estimate", "low", "high")
+    )
+    strength = _times(ratio, low, high, "as much")
     if row["habitat"] is not None:
-        what, place = f"{row['term']}, against {row['reference']}", "a place in that class"
+        what, place = (
+            f"{row['habitat']} ({row['layer']}), compared with {row['reference']}",
+            "a place in that class",
+        )
     elif row["layer_kind"] == "distance":
         side = "near" if verb == "avoided" else "far from"
         what = f"places {side} {row['term']}" if verb else f"the distance to {row['term']}"
@@ -75,7 +82,8 @@ def _of_coefficient(row: Row, who: str) -> str:
             f"{'lower' if verb == 'avoided' else 'higher'} values of {row['term']}" if verb else row["term"]
         )
         place, verb = f"a place with {step_text(row)} more", verb and "selected"
-    return f"{who} {verb or 'showed no clear selection for'} {what}. All else being equal, {place} was used {strength} as much."
+    verdict = f"{who} {verb or 'showed no clear selection for'} {what}."
+    return f"{verdict} All else being equal, {place} was used {strength}."
 
 
 def methods(

@@ -401,7 +401,7 @@ _ENTRIES = (
                 "flag",
                 "Sandwich intervals",
                 "Take each range's intervals from how its own selection varied over time. Those from the "
-                "movement model, as in ctmm, are wider than they need be for patches much smaller than a range.",
+                "movement model, as in ctmm, are wider than they need be where patches are small.",
                 advanced=True,
             ),
         ),
@@ -410,8 +410,8 @@ _ENTRIES = (
         figure="selection.draw_rsf",
         statement=Statement(
             f"We fitted an integrated resource-selection function to each range ({ALSTON}), with a bivariate "
-            "Gaussian availability that was estimated with the coefficients. Fixes had the optimal weights of "
-            "AKDE, scaled to the effective sample size of the isotropic movement model.",
+            "Gaussian availability that was estimated with the coefficients. Fixes had the optimal weights "
+            "of AKDE, scaled to the effective sample size of the isotropic movement model.",
             (ALSTON,),
         ),
     ),

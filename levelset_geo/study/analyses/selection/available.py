@@ -52,7 +52,7 @@ def outside_notes(ranges: list[Range], areas: dict[Group, MultiPolygon]) -> list
 
 
 def use_of_fixes(study: Study, range_: Range) -> Floats:
-    """The days that each fix of the sample stands for. With other weights, or no times, it counts in fixes."""
+    """The days that each fix of the sample stands for. Without time weights, it counts in fixes."""
     sample = range_.estimate.sample
     if not is_by_time(study):
         return sample.counts

@@ -154,8 +154,8 @@ def column_notes(covariates: Sequence[Covariate]) -> list[Note]:
     return [
         Note.of(
             "kind of layer",
-            f"The polygons of {each.name} were taken as inside against outside. For classes, name their column "
-            f"({', '.join(map(str, each.columns))}): lg.as_classes(FILE, column=NAME), or FILE;column=NAME.",
+            f"The polygons of {each.name} were taken as inside against outside. For classes, name their "
+            f"column ({', '.join(map(str, each.columns))}): lg.as_classes(FILE, column=NAME), or FILE;column=NAME.",
         )
         for each in covariates
         if each.columns
@@ -203,7 +203,7 @@ def is_known(values: Values) -> Mask:
 
 
 def fixes_note(kind: str, opening: str, counts: dict[Group, tuple[int, int]]) -> list[Note]:
-    """Name the groups that lose fixes, from each one's number lost and number in all. The worst come first."""
+    """Name the groups that lose fixes, from each one's number lost and number in all, worst first."""
     losing = sorted(
         (group for group in counts if counts[group][0]), key=lambda group: -np.divide(*counts[group])
     )

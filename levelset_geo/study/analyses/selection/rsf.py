@@ -62,7 +62,7 @@ def rsf(
 
 
 def _references(covariates: Sequence[Covariate], fits: Sequence[RangeFit], given: Any) -> dict[str, str]:
-    """For each layer of classes: the one given, or else the one that the most animals used, and used most."""
+    """For each layer of classes: the one given, or else the one that most animals used, and used most."""
     shares: dict[str, dict[str, list[float]]] = {each.name: {} for each in covariates if each.kind == CLASSES}
     for term, share in (item for fit in fits for item in fit.use.items()):
         if term.habitat is not None:
@@ -210,9 +210,9 @@ def _track_notes(study: Study, fitted: list[Range]) -> list[Note]:
             Named("by"),
             ". These may have none",
         ): [each.group for each in fitted if each.residency.verdict in DOUBTFUL],
-        (
-            "Fixes without times count as independent, so if they are from a track, these intervals are too narrow",
-        ): [each.group for each in fitted if not each.fixes.is_track],
+        ("Fixes without times count as independent. If they are a track, these intervals are too narrow",): [
+            each.group for each in fitted if not each.fixes.is_track
+        ],
     }
     return [
         Note.of(

@@ -1,4 +1,4 @@
-"""A map of relative selection strength (Avgar et al. 2017), from the mean coefficients of a class of animals."""
+"""A map of relative selection strength (Avgar et al. 2017), from the mean coefficients of animals."""
 
 import math
 from collections.abc import Sequence
