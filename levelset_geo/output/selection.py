@@ -42,7 +42,7 @@ def step_text(row: Row) -> str:
 
 
 def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
-    """A line for each class of habitat and of animals, the most selected first. A dot is an animal."""
+    """A line for each class, the most selected first. A dot is an animal."""
     has_groups, order = len({row["group"] for row in rows}) > 1, {}
     for row in sorted(rows, key=lambda row: -np.nan_to_num(row["ratio"])):
         order.setdefault(row["class"], len(order))

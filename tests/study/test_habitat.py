@@ -14,7 +14,7 @@ from levelset_geo.core.surfaces.scatter import over_polygon
 from levelset_geo.io.projections import described
 from levelset_geo.io.user_maps import open_habitat
 from levelset_geo.methods import METHODS
-from levelset_geo.study.analyses.habitat import NO_DATA, TILE, ClassPolygons, ClassRaster, habitat
+from levelset_geo.study.analyses.habitat import NO_DATA, OUTSIDE, TILE, ClassPolygons, ClassRaster, habitat
 from levelset_geo.study.fixes import Fixes
 from levelset_geo.study.geo.crs import LOCAL, LONLAT
 from levelset_geo.study.geo.equal_area import EqualArea
@@ -34,7 +34,7 @@ def column(rows, name, level=95):
 
 def exact_shares(polygon):
     shares = {name: 100 * (polygon & field).area / polygon.area for name, field in FIELDS.items()}
-    return shares | {NO_DATA: 100 - sum(shares.values())}
+    return shares | {OUTSIDE: 100 - sum(shares.values())}
 
 
 @given(st.integers(0, 1000))

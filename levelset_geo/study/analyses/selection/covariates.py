@@ -155,7 +155,8 @@ def column_notes(covariates: Sequence[Covariate]) -> list[Note]:
         Note.of(
             "kind of layer",
             f"The polygons of {each.name} were taken as inside against outside. For classes, name their "
-            f"column ({', '.join(map(str, each.columns))}): lg.as_classes(FILE, column=NAME), or FILE;column=NAME.",
+            f"column ({', '.join(map(str, each.columns))}): lg.as_classes(FILE, column=NAME), "
+            "or FILE;column=NAME.",
         )
         for each in covariates
         if each.columns

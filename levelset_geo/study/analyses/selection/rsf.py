@@ -62,7 +62,7 @@ def rsf(
 
 
 def _references(covariates: Sequence[Covariate], fits: Sequence[RangeFit], given: Any) -> dict[str, str]:
-    """For each layer of classes: the one given, or else the one that most animals used, and used most."""
+    """For each layer of classes: the one given, or the one that most animals used, and used most."""
     shares: dict[str, dict[str, list[float]]] = {each.name: {} for each in covariates if each.kind == CLASSES}
     for term, share in (item for fit in fits for item in fit.use.items()):
         if term.habitat is not None:
