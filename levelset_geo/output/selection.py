@@ -48,7 +48,7 @@ def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
         order.setdefault(row["class"], len(order))
     lines = [
         Line(
-            f"{row['class']}{', ' + row['group'] if has_groups else ''}{' (never used)' * (row['ratio'] == 0)}",
+            row["class"] + f", {row['group']}" * has_groups + " (never used)" * (row["ratio"] == 0),
             (row["ratio"] or math.nan, row["low"], row["high"]),
             animal_colour(row["group"]) if has_groups else INK,
             dots=[ratio for ratio in row["animals"].values() if ratio] * (row["n_animals"] > 1),

@@ -227,7 +227,7 @@ def test_the_command_writes_it_all_and_the_report_tells_no_place(fixes, ranges, 
     ]
     words += ["--rsf", cover, "--rsf", layers["height"], "--selection-ratios", cover, "--selection-by", "sex"]
     words += ["--reference-class", "meadow", "--suitability", "--used-available", "--report", "--workers", 1]
-    result = CliRunner().invoke(commands.estimate, list(map(str, words)))
+    result = CliRunner().invoke(commands.commands["estimate"], list(map(str, words)))
     assert result.exit_code == 0, result.output
     files = {
         "rsf.png",

@@ -111,12 +111,13 @@ def test_files_in_another_crs(tmp_path):
     crs = pyproj.CRS(4326)
     study = one_animal(described(utm).lonlat(XY + origin), LONLAT)
     expected = exact_shares(one_animal().ranges[0].outlines[1].polygon)
-    for name, options in (
-        ("cover.tif", {"names": {1: "wood", 2: "marsh"}}),
-        ("cover.gpkg", {"column": "cover"}),
+    for name, options, rest in (
+        ("cover.tif", {"names": {1: "wood", 2: "marsh"}}, NO_DATA),
+        ("cover.gpkg", {"column": "cover"}, OUTSIDE),
     ):
+        own = {rest if key == OUTSIDE else key: share for key, share in expected.items()}
         with open_habitat(tmp_path / name, crs, **options) as layer:
-            assert column(habitat(study, layer), "area_pct") == pytest.approx(expected, abs=0.1)
+            assert column(habitat(study, layer), "area_pct") == pytest.approx(own, abs=0.1)
 
     (tmp_path / "notes.txt").write_text("not a map")
     for source, own, message in [

@@ -77,7 +77,7 @@ def _references(covariates: Sequence[Covariate], fits: Sequence[RangeFit], given
                 f"{each} has {', '.join(sorted(own, key=natural_order))}" for each, own in shares.items()
             )
             raise InputError(
-                f"The reference {name!r} is no class that an animal used: {choices or 'no layer has classes'}."
+                f"The reference {name!r} is no class that was used: {choices or 'no layer has classes'}."
             )
         references |= dict.fromkeys(having, name)
     return references
