@@ -38,6 +38,10 @@ from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on
 from .study.analyses.habitat import ClassPolygons, ClassRaster
 from .study.analyses.overlap import shared_polygons
+from .study.analyses.selection.covariates import Covariate, band_names, inside_polygons
+from .study.analyses.selection.covariates import Features as VectorFeatures
+from .study.analyses.selection.suitability import suitability
+from .study.analyses.selection.used_available import used_available
 from .study.exclusions import Exclusion, excluded_fixes, exclusions_of, rows_of_exclusions
 from .study.fixes import POINT_Z, Fixes
 from .study.geo.crs import Crs

@@ -55,7 +55,7 @@ def open_area(given: Any, crs: pyproj.CRS | None) -> Covariate:
 
 def _open(layer: HabitatLayer, is_named: bool, crs: pyproj.CRS | None, opened: ExitStack) -> list[Covariate]:
     source, names = layer.source, _class_names(layer.names)
-    if not isinstance(source, shapely.Geometry) and is_data_array(source):
+    if is_data_array(source):
         arrays = list(source.transpose("band", ...)) if "band" in source.dims else [source]
         own = array_crs(arrays[0].squeeze())
         described = np.atleast_1d(source.attrs.get("long_name", ())).tolist()

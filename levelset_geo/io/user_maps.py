@@ -37,17 +37,17 @@ def open_habitat(
     Polygons take their class from `column`. A raster takes it from its one band, and `names` labels values.
     """
     if isinstance(source, geopandas.GeoDataFrame):
-        yield _polygons(source, crs, column)
+        yield polygon_layer(source, crs, column)
         return
-    if _is_data_array(source):
-        yield _array(source, crs, names or {})
+    if is_data_array(source):
+        yield array_layer(source, crs, names or {})
         return
     if not isinstance(source, str | os.PathLike):
         raise InputError("Give the habitat as a raster file or a DataArray, or a file or layer of polygons.")
     path = Path(source)
     if not path.exists():  # a URL is refused here, not fetched
         raise InputError(f"There is no habitat file {source}.")
-    if raster := _open_raster(path):
+    if raster := open_raster(path):
         with raster:
             yield _raster(raster, crs, names or {})
         return
@@ -59,18 +59,18 @@ def open_habitat(
         ) from error
     if not isinstance(frame, geopandas.GeoDataFrame):
         raise InputError(f"The habitat file {path} is a table without polygons.")
-    yield _polygons(frame, crs, column)
+    yield polygon_layer(frame, crs, column)
 
 
 @contextmanager
 def open_elevations(source: Any, crs: pyproj.CRS | None, option: str) -> Iterator[ClassRaster]:
     """Open a raster file or a DataArray of elevations, given the CRS of the fixes."""
-    if _is_data_array(source):
-        yield _array(source, crs, {})
+    if is_data_array(source):
+        yield array_layer(source, crs, {})
         return
     if not (isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).is_file()):
         raise InputError(Named(option), f" must be metres or a raster file; there is no {str(source)[:200]}.")
-    with _open_raster(path) or nullcontext() as raster:
+    with open_raster(path) or nullcontext() as raster:
         if raster is None or raster.count != 1:
             raise InputError(Named(option), f" must be a raster with one band of elevations; {path} is not.")
         layer, scale, offset = _raster(raster, crs, {}), raster.scales[0], raster.offsets[0]
@@ -83,7 +83,7 @@ def grid_of(source: Any, crs: Any = None, cell_size: float | None = None) -> Com
         raise InputError("The raster of ", Named("like"), " sets the CRS and the cell size. Leave those out.")
     if not isinstance(source, str | os.PathLike) or not (path := Path(source).expanduser()).exists():
         raise InputError(f"There is no raster file {str(source)[:200]} to take the grid from.")
-    if not (raster := _open_raster(path)):
+    if not (raster := open_raster(path)):
         raise InputError(f"Cannot read {path} as a raster, to take its grid.")
     with raster:
         if raster.transform.is_identity:
@@ -94,12 +94,12 @@ def grid_of(source: Any, crs: Any = None, cell_size: float | None = None) -> Com
         )
 
 
-def _is_data_array(source: Any) -> bool:
+def is_data_array(source: Any) -> bool:
     """xarray need not be installed."""
-    return hasattr(source, "coords") and hasattr(source, "dtype")
+    return hasattr(source, "dtype") and hasattr(source, "coords")
 
 
-def _open_raster(path: Path) -> Any:
+def open_raster(path: Path) -> Any:
     require_no_fetching(path)
     try:
         with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
@@ -111,9 +111,13 @@ def _open_raster(path: Path) -> Any:
 def _raster(raster: Any, crs: pyproj.CRS | None, names: Mapping[float, str]) -> ClassRaster:
     if raster.count != 1:
         raise InputError(f"The habitat raster has {raster.count} bands; give one band of class codes.")
+    return band_layer(raster, 1, crs, names)
+
+
+def band_layer(raster: Any, band: int, crs: pyproj.CRS | None, names: Mapping[float, str]) -> ClassRaster:
     own = pyproj.CRS(raster.crs.to_wkt()) if raster.crs else None
     placed = raster.shape, raster.transform.to_gdal()
-    return ClassRaster(*placed, _Band(raster), *_placement(own, crs), names, is_file=True)
+    return ClassRaster(*placed, _Band(raster, band), *placement(own, crs), names, is_file=True)
 
 
 @dataclass(frozen=True)
@@ -121,22 +125,23 @@ class _Band:
     """Reads windows of an open raster. In another process, it opens the file again."""
 
     raster: Any
+    band: int
 
     def __call__(self, rows: slice, columns: slice) -> Any:
         try:
-            return self.raster.read(1, window=Window.from_slices(rows, columns), masked=True)
+            return self.raster.read(self.band, window=Window.from_slices(rows, columns), masked=True)
         except RasterioIOError as error:
             raise InputError(f"The raster {self.raster.name} is damaged or cut short.") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopened, (Path(self.raster.name).absolute(),)
+        return _reopened, (Path(self.raster.name).absolute(), self.band)
 
 
-def _reopened(path: Path) -> _Band:
-    return _Band(_open_raster(path))
+def _reopened(path: Path, band: int) -> _Band:
+    return _Band(open_raster(path), band)
 
 
-def _array(array: Any, crs: pyproj.CRS | None, names: Mapping[float, str]) -> ClassRaster:
+def array_layer(array: Any, crs: pyproj.CRS | None, names: Mapping[float, str]) -> ClassRaster:
     """The CRS, the code for no data and the names of classes are read where the CF conventions put them."""
     array = array.squeeze()
     known = [("y", "x"), ("lat", "lon"), ("latitude", "longitude")]
@@ -150,9 +155,6 @@ def _array(array: Any, crs: pyproj.CRS | None, names: Mapping[float, str]) -> Cl
         step and np.allclose(np.diff(each), step, rtol=0.1) for each, step in ((ys, height), (xs, width))
     ):
         raise InputError("The habitat array's coordinates must be evenly spaced.")
-    mapping = array.coords.get(attributes.get("grid_mapping", "spatial_ref"))
-    own = attributes.get("crs") if mapping is None else mapping.attrs.get("crs_wkt")
-    own = own or (None if "x" in dims else WGS84)
     meanings = zip(
         attributes.get("flag_values", ()), attributes.get("flag_meanings", "").split(), strict=False
     )
@@ -163,21 +165,29 @@ def _array(array: Any, crs: pyproj.CRS | None, names: Mapping[float, str]) -> Cl
         return np.ma.masked_where(window == absent, window)
 
     geotransform = (xs[0] - width / 2, width, 0, ys[0] - height / 2, 0, height)
-    placement = _placement(pyproj.CRS(own) if own else None, crs)
-    return ClassRaster(array.shape, geotransform, read, *placement, {**dict(meanings), **names})
+    placed = placement(array_crs(array), crs)
+    return ClassRaster(array.shape, geotransform, read, *placed, {**dict(meanings), **names})
 
 
-def _polygons(frame: geopandas.GeoDataFrame, crs: pyproj.CRS | None, column: str | None) -> ClassPolygons:
+def array_crs(array: Any) -> pyproj.CRS | None:
+    attributes = {**array.encoding, **array.attrs}
+    mapping = array.coords.get(attributes.get("grid_mapping", "spatial_ref"))
+    own = attributes.get("crs") if mapping is None else mapping.attrs.get("crs_wkt")
+    own = own or (None if "x" in array.dims else WGS84)
+    return pyproj.CRS(own) if own else None
+
+
+def polygon_layer(frame: geopandas.GeoDataFrame, crs: pyproj.CRS | None, column: str | None) -> ClassPolygons:
     columns = [name for name in frame.columns if name != frame.geometry.name]
     chosen = [name for name in columns if name == column]
     chosen = chosen or [name for name in columns if column is None or str(name).lower() == column.lower()]
     if len(chosen) != 1:
         listed = ", ".join(map(str, columns)) or "it has none"
         raise InputError(f"Name the habitat layer's column of classes ({listed}).")
-    return ClassPolygons(frame.geometry.to_numpy(), frame[chosen[0]].to_numpy(), *_placement(frame.crs, crs))
+    return ClassPolygons(frame.geometry.to_numpy(), frame[chosen[0]].to_numpy(), *placement(frame.crs, crs))
 
 
-def _placement(own: pyproj.CRS | None, crs: pyproj.CRS | None) -> tuple[Transform | None, bool]:
+def placement(own: pyproj.CRS | None, crs: pyproj.CRS | None) -> tuple[Transform | None, bool]:
     """The way from the fixes' CRS to the layer's, and whether that is in degrees."""
     fixes, layer = described(crs), described(crs if own is None else own)
     if own is None or own == crs or (fixes.is_local and layer.is_local):

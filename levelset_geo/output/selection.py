@@ -43,7 +43,8 @@ def step_text(row: Row) -> str:
 
 def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
     """A line for each class, the most selected first. A dot is an animal."""
-    has_groups, order = len({row["group"] for row in rows}) > 1, {}
+    has_groups = len({row["group"] for row in rows}) > 1
+    order: dict[str, int] = {}
     for row in sorted(rows, key=lambda row: -np.nan_to_num(row["ratio"])):
         order.setdefault(row["class"], len(order))
     lines = [

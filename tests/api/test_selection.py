@@ -238,7 +238,7 @@ def test_the_command_writes_it_all_and_the_report_tells_no_place(fixes, ranges, 
     }
     assert files < {path.name for path in out.iterdir()}
     assert set(pd.read_csv(out / "rsf.csv")["id"]) == {*"ABCD", "f", "m"}
-    page = re.sub(r'src="data:[^"]*"', "", (out / "report.html").read_text("utf-8"))
+    page = re.sub(r'(?s)src="data:[^"]*"|<script.*?</script>', "", (out / "report.html").read_text("utf-8"))
     assert "The 2 animals in the class f never used lake." in page
     assert re.search(r"a place with 100 units more was used 1\.\d+ times as much \(95% interval", page)
     assert all(

@@ -63,7 +63,11 @@ def selection_ratio(used: Floats, expected: Floats) -> Interval:
     """
     if not expected.sum():
         return Interval()
-    ratio, animals, freedom = float(used.sum() / expected.sum()), len(used), np.count_nonzero(expected) - 1
+    ratio, animals, freedom = (
+        float(used.sum() / expected.sum()),
+        len(used),
+        int(np.count_nonzero(expected)) - 1,
+    )
     if not (freedom and ratio):
         return Interval(ratio)
     se = math.sqrt(animals / (animals - 1) * ((used - ratio * expected) ** 2).sum()) / float(expected.sum())

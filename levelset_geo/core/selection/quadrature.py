@@ -34,7 +34,7 @@ def quadrature_around(fixes: Points, weights: Floats, count: int) -> Quadrature:
     corners = np.stack(np.meshgrid(edges[:-1], edges[:-1], indexing="ij"), axis=-1).reshape(-1, 2)
     radii = np.hypot(*(corners + side / 2).T)
     gaussian = np.exp(-((radii / SPREAD) ** 2) / 2)
-    of_fixes = np.sqrt(np.histogram2d(*standard_fixes.T, [edges, edges], weights=weights)[0].ravel())
+    of_fixes = np.sqrt(np.histogramdd(standard_fixes, [edges, edges], weights=weights)[0].ravel())
     shares = (gaussian / gaussian.sum() + of_fixes / of_fixes.sum()) / 2
     counts = np.ceil(count * shares).astype(np.intp) * (radii < reach)
     cell = np.repeat(np.arange(len(counts)), counts)

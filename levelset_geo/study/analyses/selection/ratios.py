@@ -49,7 +49,8 @@ def selection_ratios(
         raise InputError("Selection ratios take one layer of classes, or one band. For more, use rsf.")
     groups, notes = classes_of(study, selection_by, NO_HOME_RANGE)
     ranges = [range_ for own in groups.values() for range_ in own]
-    areas, shares = available_areas(study, ranges, available), {}
+    areas = available_areas(study, ranges, available)
+    shares: dict[str, float] = {}
     tallies, off_layer = {}, {}
     for done, range_ in enumerate(ranges):
         area = areas[range_.group]
