@@ -11,7 +11,6 @@ from ....core.arrays import Floats, Integers, Mask
 from ....core.estimators.akde.bandwidth import optimal_weights
 from ....core.selection.quadrature import quadrature_around
 from ....core.selection.rsf import Locations, Selection, fit_selection
-from ....core.tracks.movement import fit_movement
 from ....core.tracks.sample import MIN_FIXES
 from ....errors import FitError
 from ...periods import Periods
@@ -96,9 +95,6 @@ def weighted_fixes(range_: Range) -> WeightedFixes:
     weights = np.maximum(optimal_weights(model, seconds), LIGHTEST / len(rows))
     if range_.weighting == "given":
         weights *= sample.counts[rows]
-    if model.elongated and model.taus:
-        xy = sample.xy if sample.measured is None else sample.measured
-        model = fit_movement(xy, sample.seconds, sample.errors, may_be_elongated=False)
     return WeightedFixes(rows, weights * model.dof_area / weights.sum())
 
 
