@@ -20,7 +20,7 @@ from ..study.analyses.habitat import ClassPolygons, ClassRaster
 from ..study.analyses.selection.covariates import Covariate, Features, band_names, inside_polygons
 from ..study.periods import as_text
 from .projections import read_layer
-from .reading.cleaning_options import read_small_table
+from .reading.small_tables import read_small_table
 from .user_maps import (
     array_crs,
     array_layer,
