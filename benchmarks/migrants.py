@@ -60,3 +60,17 @@ def resident(rng, kind):
     if kind == "seasons":
         places += 1000 * np.sin(2 * np.pi * (days - start) / 365)
     return recorded(rng, places)
+
+
+def itinerary(rng, *halts, travel=3):
+    """A track through halts, each (kilometres east + 1j * north, days), with `travel` days between them."""
+    ends = np.cumsum([days + travel for _, days in halts]) - travel
+    knots = np.column_stack([ends - [days for _, days in halts], ends]).ravel()
+    days = np.arange(24 * ends[-1]) / 24
+    route = np.interp(days, knots, np.repeat([1000 * place for place, _ in halts], 2))
+    return recorded(rng, route + ranging(rng, len(days), 0.5, 500))
+
+
+def wanderer(rng):
+    """A year of a random walk."""
+    return recorded(rng, 300 * (rng.normal(size=(365 * 24, 2)) @ [1, 1j]).cumsum())

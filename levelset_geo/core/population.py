@@ -157,9 +157,21 @@ class PopulationEstimate(PlanarEstimate):
                 count[np.ix_(rows, columns)] += paint_polygon(member.outline, window)
         return count
 
-    def used_by(self, animals: int) -> MultiPolygon:
-        """The area in the widest isopleths of at least so many animals, to within a cell."""
-        return clip_polygon(self._counts.above(animals - 0.5), self.support)
+    def counts_of(self, polygons: Sequence[MultiPolygon]) -> CellValues:
+        """How many of some polygons, one for each animal, hold the centre of each cell."""
+        own = [CellValues.within(polygon, self._cells.side) for polygon in polygons if not polygon.is_empty]
+        return CellValues.summed(own, [1] * len(own))
+
+    def used_by(self, animals: int, counts: CellValues | None = None) -> MultiPolygon:
+        """The area of at least so many animals, to within a cell: by `counts`, or their widest isopleths."""
+        return clip_polygon((counts or self._counts).above(animals - 0.5), self.support)
+
+    def representativeness(self, levels: Sequence[float]) -> Floats:
+        """For each level, the percent of it that the isopleth of all the others holds of an animal's use.
+
+        With more and more animals an isopleth holds just its level, so that is the curve's asymptote.
+        """
+        return np.minimum(100, 100 * self.representation(levels)[1][-1] / np.asarray(levels))
 
     def representation(self, levels: Sequence[float]) -> tuple[Integers, Floats]:
         """Numbers of animals; and for each, by level, the percent of another's use inside their isopleth.
@@ -198,8 +210,7 @@ class PopulationEstimate(PlanarEstimate):
 
     @cached_property
     def _counts(self) -> CellValues:
-        own = [CellValues.within(member.outline, self._cells.side) for member in self.members]
-        return CellValues.summed(own, [1] * len(own))
+        return self.counts_of([member.outline for member in self.members])
 
     def _refit(self, sample: Sample) -> Estimate:
         raise FitError("A population's range is made from its animals' ranges, not from fixes.")

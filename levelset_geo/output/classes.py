@@ -95,6 +95,24 @@ def draw_corridors(figure: Figure, rows: Sequence[Row]) -> None:
     draw_map(figure, ranges, "panels", MapOptions(fixes=False))
 
 
+def draw_sites(figure: Figure, rows: Sequence[Row]) -> None:
+    """A map for each class, with the area that each share of the colony uses."""
+    shares, ranges = sorted({row["colony_pct"] for row in rows}, reverse=True), []
+    for _, of_class in groupby(rows, lambda row: row["class"]):
+        own = {row["colony_pct"]: row for row in of_class}
+        range_ = own[min(own)]["range_"]
+        widest = range_.outlines[-1]
+        outlines = [
+            widest._replace(
+                polygon=own.get(share, {}).get("in_metres", MultiPolygon()),
+                extras=widest.extras | {"animal_pct": share},
+            )
+            for share in shares
+        ]
+        ranges.append(replace(range_, outlines=outlines))
+    draw_map(figure, ranges, "panels", MapOptions(fixes=False))
+
+
 def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:
     """For the widest level, a curve for each class. It reaches the dashed line once animals are enough."""
     level = max(row["level"] for row in rows)
@@ -104,7 +122,8 @@ def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:
     for name, own in groupby((row for row in rows if row["level"] == level), lambda row: row["class"]):
         points = np.transpose([(row["n_animals"], row["inside_pct"]) for row in own])
         curves += axes.plot(*points, "o-", markersize=3, linewidth=1, color=animal_colour(name))
-        names.append(name)
+        percent = next(row["represent"] for row in rows if (row["class"], row["level"]) == (name, level))
+        names.append(f"{name}: {percent:.0f}% representative")
     axes.axhline(level, color=INK, linewidth=0.8, linestyle="--")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_ylim(0, 100)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.tracks.phases import JOURNEY, STOPOVER
+from ..core.tracks.phases import JOURNEY, SHUTTLING, STOPOVER, WANDERING
 from ..errors import InputError, Named, Note
 from .fixes import Fixes
 from .geo.crs import Crs
@@ -17,7 +17,7 @@ from .ranges import Range, Study, listed_groups
 EVERYONE, PERIOD = "all", "period"
 # The kinds of phase that count only in classes of their own.
 WITHIN_A_JOURNEY = (STOPOVER,)  # its time is in its journey's range too
-NO_HOME_RANGE = (JOURNEY, STOPOVER)
+NO_HOME_RANGE = (JOURNEY, STOPOVER, SHUTTLING, WANDERING)
 
 
 class Classes(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Integers
-from ..core.tracks.phases import JOURNEY, STAY, STOPOVER, spans
+from ..core.tracks.phases import JOURNEY, SHUTTLING, STAY, STOPOVER, WANDERING, spans
 from ..core.tracks.residency import MOVING, Residency
 from ..core.tracks.sample import MIN_FIXES
 from ..core.work import checkpoint
@@ -19,7 +19,7 @@ from .geo.crs import Crs
 from .geo.planes import Plane
 from .seasons import Season, parse_seasons
 
-KINDS = (STAY, JOURNEY, STOPOVER)
+KINDS = (STAY, JOURNEY, STOPOVER, SHUTTLING, WANDERING)
 MINUTE = "datetime64[m]"  # dates are this exact, so that a spreadsheet keeps them
 DAY = np.timedelta64(1, "D")
 RESIDENT_STAY = "resident stay"
@@ -180,6 +180,9 @@ def _name_phases(phases: list[Phase], is_south: bool, seasons: Any) -> list[Phas
         season, year = _season(start + (end - start) // 2, calendar)
         if phase.kind == STAY and len(phases) == 1:
             name = period = phase.name or RESIDENT_STAY
+        elif phase.kind in (SHUTTLING, WANDERING):  # they belong to no season
+            name = phase.name or phase.kind
+            period = f"{phase.start.astype('datetime64[Y]')} {name}"
         else:
             name = phase.name or f"{season} {phase.kind}".strip()
             period = f"{year} {name}"
@@ -205,7 +208,7 @@ def _description(given: bool, found: bool, min_stay: float | None) -> str:
     least = f"{min_stay:g} days" if min_stay else "20 days, or a fifth of a shorter track"
     rule = (
         "found by a penalised likelihood of ranging against travelling, fitted to the daily positions; a "
-        f"stay lasted at least {least}"
+        f"stay lasted at least {least}, and a halt on the way between two ranges was a stopover"
     )
     if given:
         rule = "at dates that we supplied" + f" or, for animals without any, {rule}" * found

@@ -12,7 +12,7 @@ from ..core.arrays import Floats
 from ..core.population import CellValues, Member, PopulationEstimate
 from ..core.surfaces.grid import Grid
 from ..core.surfaces.polygons import as_multipolygon
-from ..core.tracks.phases import JOURNEY
+from ..core.tracks.phases import JOURNEY, SHUTTLING, WANDERING
 from ..core.tracks.residency import DOUBTFUL, POOLED, Residency
 from ..core.tracks.sample import Sample
 from ..core.tracks.weights import in_fixes
@@ -93,7 +93,10 @@ def _range_of(name: str, ranges: list[Range], settings: Settings) -> Range:
 def _member(plane: Plane, side: float, layouts: list[Layout]) -> Member:
     """One animal's ranges, on cells of the class's plane."""
     ranges, shares = [layout.range_ for layout in layouts], [_shares(each, plane, side) for each in layouts]
-    outline = shapely.union_all([plane.polygon_from(range_.plane, _used_area(range_)) for range_ in ranges])
+    used = [
+        each for each in ranges if not (each.phase and each.phase.kind in (SHUTTLING, WANDERING))
+    ] or ranges
+    outline = shapely.union_all([plane.polygon_from(range_.plane, _used_area(range_)) for range_ in used])
     return Member(CellValues.summed(shares, _time_shares(ranges)), as_multipolygon(outline))
 
 
@@ -122,13 +125,17 @@ def _pooled(animals: list[list[Range]]) -> Fixes:
         [share * part.counts / part.size for part, share in zip(parts, shares, strict=True)]
     )
     times = [part.times for part in parts if part.times is not None]
-    return Fixes(
+    pooled = Fixes(
         np.concatenate([part.xy for part in parts]),
         np.concatenate([part.ids for part in parts]),
         times=np.concatenate(times) if times else None,
-        weights=in_fixes(weights),
         pooled=True,
     )
+    if animals[0][0].phase:  # neighbouring phases share fixes, and each counts once
+        keys = np.column_stack([pooled.animals[1], pooled.seconds, pooled.xy])
+        _, first, same = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        pooled, weights = pooled[first], np.bincount(same.ravel(), weights)
+    return replace(pooled, weights=in_fixes(weights))
 
 
 def _cell_side(layouts: list[Layout]) -> float:

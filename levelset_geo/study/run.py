@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from shapely.errors import GEOSException
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Floats, Integers, Mask
 from ..core.tracks.sample import raw_weights
 from ..core.work import checkpoint, stage
 from ..errors import FitError, InputError, Named, Note, Parts
@@ -66,6 +66,8 @@ def run_study(
         central_places = None
         if settings.central_place is not None or settings.place_radius:
             central_places = find_central_places(fixes, crs, settings.central_place, settings.place_radius)
+            if settings.weights in WEIGHTS:
+                fixes = replace(fixes, weights=_without_burrow_time(fixes, central_places.beside_burrow))
         preparer = Preparer(fixes, crs, _with_valid_polygons(settings), sources, central_places)
         prepared: dict[Group, Prepared] = {}
         reasons: dict[Group, Note] = {}
@@ -161,6 +163,15 @@ def _raw_weights(fixes: Fixes, settings: Settings) -> Floats:
     weights = np.ones(len(fixes))
     for rows in fixes.tracks(np.ones(len(fixes), bool)).values():
         weights[rows] = raw_weights(fixes[rows], settings.weights)
+    return weights
+
+
+def _without_burrow_time(fixes: Fixes, beside_burrow: Mask) -> Floats:
+    """The weights, in which the fixes on either side of a silence in a burrow count as usual ones."""
+    weights = np.array(fixes.weights)
+    for rows in fixes.tracks(fixes.timed).values() if beside_burrow.any() else ():
+        own = rows[beside_burrow[rows]]
+        weights[own] = np.minimum(weights[own], np.median(weights[rows]))
     return weights
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.util import hash_array
 
 from ..core.arrays import Floats, Integers, Mask
 from ..core.tracks.outliers import is_suspect_far, is_suspect_spike, lengths
@@ -17,6 +19,8 @@ STILL_METRES = 50  # a collar is still while it stays this near to one spot,
 STILL_DAYS = 3  # for this long, up to as many days before its last fix,
 STILL_DAYS_EARLIER = 14  # or for this long earlier on, when rests at a kill are common
 ROAMS = 100  # metres that an animal often gets in a day, if its lying still is to be remarkable
+SAME_FIXES = 20  # that two ids must share, to be taken for one logger
+RANGE_DAYS = 14  # that an animal roams far from its other fixes, if that is a range of its own
 KINDS: dict[str, Parts] = {  # of notes, with their opening and their advice
     "far": (
         "Some fixes lie far from all the rest",
@@ -54,6 +58,7 @@ def findings(fixes: Fixes, used: Mask, unit: float | None) -> list[Finding]:
         some = points[:: len(rows) // 1001 + 1]  # a real fix is the middle, also where there are two halves
         distances = lengths(points - some[lengths(some - np.median(some, axis=0)).argmin()])
         far, spikes = is_suspect_far(distances), np.zeros(len(rows), bool)
+        far[timed] &= ~_travelled_to(points[timed], times[timed], distances[timed], far[timed])
         spikes[timed] = is_suspect_spike(points[timed])
         for kind, apart in (("far", far), ("spike", spikes & ~far)):
             if apart.any():
@@ -76,7 +81,39 @@ def suspects(fixes: Fixes, used: Mask, *, unit: float | None) -> list[Note]:
             animals, lines = zip(*cases[kind], strict=True)
             parts = f"{opening} ({'; '.join(lines)}). ", *advice
             notes.append(Note(kind, parts, tuple(dict.fromkeys(animals))))
-    return notes
+    return notes + _same_fixes_notes(fixes, used)
+
+
+def _same_fixes_notes(fixes: Fixes, used: Mask) -> list[Note]:
+    """On pairs of ids of which one has most of its fixes, time and place alike, in common with the other."""
+    names, codes = fixes.animals
+    rows = np.flatnonzero(used & fixes.clocked)
+    if len(names) < 2:
+        return []
+    keys = (
+        hash_array(fixes.seconds[rows])
+        + 3 * hash_array(fixes.xy[rows, 0])
+        + 5 * hash_array(fixes.xy[rows, 1])
+    )
+    if not (is_shared := pd.Series(keys).duplicated(keep=False).to_numpy()).any():
+        return []
+    table = pd.DataFrame({"key": keys[is_shared], "animal": codes[rows[is_shared]]}).drop_duplicates()
+    table["first"] = table.groupby("key")["animal"].transform("min")
+    shared = table[table["animal"] != table["first"]].groupby(["first", "animal"]).size()
+    totals = np.bincount(codes[rows], minlength=len(names))
+    pairs: dict[Any, Any] = shared.to_dict()
+    twins = {
+        (names[one], names[other]): count
+        for (one, other), count in pairs.items()
+        if count >= max(SAME_FIXES, min(totals[one], totals[other]) / 2)
+    }
+    listed = "; ".join(f"{one} and {other}: {count:,}" for (one, other), count in twins.items())
+    text = (
+        f"Some animals have the same fixes, at the same times and places ({listed}). If that is one logger "
+        "under two ids, leave one of them out, or it counts twice in every result for the population."
+    )
+    animals = tuple(dict.fromkeys(name for pair in twins for name in pair))
+    return [Note.of("same fixes", text, animals=animals)] * bool(twins)
 
 
 def dated(fixes: Fixes, rows: Integers) -> str:
@@ -114,6 +151,22 @@ def placeholders(fixes: Fixes, used: Mask, unit: float | None) -> Mask:
             )
             found[rows] = ((partners >= 3) & (leapt >= np.maximum(4, 0.8 * met)))[spots]
     return found
+
+
+def _travelled_to(points: Floats, times: Any, distances: Floats, far: Mask) -> Mask:
+    """Of far fixes in time order, the runs of a day or more that the animal reached or left step by step.
+
+    So are those of weeks in which it roamed there. A collar that awaits its animal lies still.
+    """
+    travelled = np.zeros(len(far), bool)
+    for first, end in np.flatnonzero(np.diff(far, prepend=False, append=False)).reshape(-1, 2):
+        days = (times[end - 1] - times[first]) / np.timedelta64(1, "D")
+        if days >= 1:
+            steps = lengths(np.diff(points[max(first - 1, 0) : end + 1], axis=0))
+            spread = np.median(lengths(points[first:end] - np.median(points[first:end], axis=0)))
+            is_range = days >= RANGE_DAYS and end - first >= RANGE_DAYS and spread > ROAMS
+            travelled[first:end] = is_range or steps.max() < distances[first:end].max() / 2
+    return travelled
 
 
 def _still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Floats, Integers, Points
+from ..arrays import Floats, Integers, Mask, Points
 from .gaps import continuous, longest_step
 from .outliers import is_spike
 from .sample import Sample
@@ -21,6 +21,9 @@ FORAGER_SHARES = (0.2, 0.85)  # of the time, at the place; beyond them, trips mu
 LONGEST_SPELL = 30 * 86_400.0  # of a forager, on one trip or at the place between two
 MOST_IN_LONG_SPELLS = 0.2  # of the time
 WEEK = 7 * 86_400.0
+SILENCE = (4, 3600.0)  # fix intervals and seconds; a longer wait for a fix may be a visit to a burrow
+BURROW_STEPS = 1.5  # of travel between two fixes; a bird so near its burrow can be in it by the next
+SHORT_TRIP = (3600.0, 30, 0.25)  # the least of these seconds, fix intervals and share of a usual trip
 BRIEF_TRACK = 2 * WEEK  # a longer one must show two trips
 
 
@@ -31,16 +34,44 @@ class Centre(NamedTuple):
     trips: int  # that it came back from
 
 
-def absences(distances: Floats, radius: float) -> Integers:
-    """For distances in time order, the first row of each trip and the row after its last."""
-    runs = np.flatnonzero(np.diff(distances > radius, prepend=False, append=False)).reshape(-1, 2)
+def absences(distances: Floats, radius: float, hidden: Mask | None = None) -> Integers:
+    """For distances in time order, the first row of each trip and the row after its last.
+
+    `hidden` marks the steps in which the animal was at the place without a fix.
+    """
+    away = distances > radius
+    goes_on = away[1:] & away[:-1] & (True if hidden is None else ~hidden)
+    runs = np.column_stack(
+        [np.flatnonzero(away & ~np.r_[False, goes_on]), np.flatnonzero(away & ~np.r_[goes_on, False]) + 1]
+    )
     far = np.append(0, np.cumsum(distances > TRIP_RADII * radius))
     return runs[far[runs[:, 1]] > far[runs[:, 0]]]
+
+
+def burrow_visits(seconds: Floats, steps: Floats, distances: Floats, radius: float) -> Mask:
+    """Which steps are silences that start and end within a fix's travel of the place, and not both at it."""
+    silent = _silences(seconds)
+    usual = np.median(distances[distances > radius]) if (distances > radius).any() else 0
+    reach = min(radius + BURROW_STEPS * _midway(steps[~silent]), usual / 2)
+    farther = np.maximum(distances[1:], distances[:-1])
+    return silent & (farther > radius) & (farther <= reach)
+
+
+def shortest_trip(durations: Floats, interval: float) -> float:
+    """The seconds under which an absence is a flight around the colony, from those of all absences.
+
+    It is an hour, as is usual for seabirds, unless dense fixes or brief trips show that less is a trip.
+    """
+    usual = _midway(durations)
+    most, intervals, share = SHORT_TRIP
+    return float(60 * (min(most, intervals * interval, share * usual) // 60))
 
 
 def find_centre(track: Sample) -> Centre | None:
     """Of the spots where fixes in time order gather sharply, the one that the most trips lead back to."""
     track = track[~is_spike(track.xy, track.seconds, np.zeros(len(track)))]  # a wild fix is no trip or return
+    if burrow := _find_burrow(track):
+        return burrow
     positions = _resampled(track)
     crowding, nearest = KDTree(positions).query(positions, round(LEAST_SHARE * RESAMPLED_POSITIONS))
     crowding, found = crowding[:, -1], []
@@ -58,6 +89,9 @@ def find_centre(track: Sample) -> Centre | None:
 
 def radius_around(track: Sample, xy: Floats) -> float | None:
     """The radius of a known place, if the fixes gather there."""
+    burrow = _find_burrow(track)
+    if burrow and _distances(burrow.xy[None], xy)[0] <= 4 * burrow.radius:
+        return burrow.radius
     return _radius(_distances(_resampled(track), xy))
 
 
@@ -69,13 +103,54 @@ def forager(track: Sample, *, seems_to_shift: bool = False) -> Centre | None:
     centre = find_centre(track)
     if not centre or (centre.share < FORAGER_SHARES[0] and not seems_to_shift):
         return None
-    spells = _spells(track, absences(_distances(track.xy, centre.xy), centre.radius))
+    spells = _spells(track, _trips_from(track, centre.xy, centre.radius))
     whole = spells.sum()
     if FORAGER_SHARES[0] <= centre.share <= FORAGER_SHARES[1]:
         commutes = centre.trips > (whole > BRIEF_TRACK)
     else:  # it may be a resident with excursions, or a traveller's resting place
         commutes = centre.trips >= max(3, whole / WEEK) and spells.max() < whole / 2
     return centre if commutes and spells[spells > LONGEST_SPELL].sum() < MOST_IN_LONG_SPELLS * whole else None
+
+
+def _find_burrow(track: Sample) -> Centre | None:
+    """The spot that the animal is travelling to or from whenever its logger falls silent, if there is one."""
+    xy, silent = track.xy, _silences(track.seconds)
+    steps = np.hypot(*np.diff(xy, axis=0).T)
+    at = np.flatnonzero(silent[1:-1] & ~silent[:-2] & ~silent[2:]) + 1
+    if len(at) < 2:
+        return None
+    ends, beside, travel = np.r_[xy[at], xy[at + 1]], np.r_[xy[at - 1], xy[at + 2]], _midway(steps[~silent])
+    if (
+        np.median(np.hypot(*(ends - beside).T)) <= travel / 4
+    ):  # it was at rest, so it gets fixes where it rests
+        return None
+    spot, radius = np.median(ends + (ends - beside) / 2, axis=0), max(SMALLEST_RADIUS, travel / 4)
+    seen = xy[_distances(xy, spot) <= 2 * radius]
+    spot, radius = np.median(seen, axis=0) if len(seen) > 2 else spot, float(f"{radius:.2g}")
+    distances = _distances(xy, spot)
+    hidden = burrow_visits(track.seconds, steps, distances, radius)
+    homing = (distances[at - 1] > distances[at]) & (distances[at + 2] > distances[at + 1])
+    if (hidden[at] & homing).sum() < max(2, len(at) / 2):
+        return None
+    within = hidden | (np.maximum(distances[1:], distances[:-1]) <= radius)
+    share = np.diff(track.seconds)[within].sum() / np.ptp(track.seconds)
+    return Centre(spot, radius, float(share), int(hidden.sum()))
+
+
+def _silences(seconds: Floats) -> Mask:
+    waits = np.diff(seconds)
+    return waits > max(SILENCE[0] * np.median(waits), SILENCE[1]) if len(waits) else waits > 0
+
+
+def _midway(values: Floats) -> float:
+    """Half of their sum lies in values above this: of steps it is one of travel, and not one of rest."""
+    ascending = np.sort(values)
+    return float(ascending[np.searchsorted(ascending.cumsum(), ascending.sum() / 2)]) if len(values) else 0.0
+
+
+def _trips_from(track: Sample, xy: Floats, radius: float) -> Integers:
+    distances, steps = _distances(track.xy, xy), np.hypot(*np.diff(track.xy, axis=0).T)
+    return absences(distances, radius, burrow_visits(track.seconds, steps, distances, radius))
 
 
 def _spells(track: Sample, trips: Integers) -> Floats:

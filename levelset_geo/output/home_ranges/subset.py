@@ -43,6 +43,7 @@ def _of_animals(study: Study, animals: set[str]) -> Study:
             places={animal: place for animal, place in central_places.places.items() if animal in animals},
             trips={animal: trips for animal, trips in central_places.trips.items() if animal in animals},
             at_place=central_places.at_place[kept],
+            beside_burrow=central_places.beside_burrow[kept],
         )
     return replace(
         study,

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from ...core.population import PopulationEstimate
+from ...core.tracks.phases import SHUTTLING, WANDERING
+from ..classes import classes_of
 from ..population import population_of
 from ..ranges import Range, Study
 from . import ANALYSES, Row, RowsWithNotes
@@ -27,7 +29,7 @@ def ranges(study: Study, population: object) -> list[Row]:
 def corridors(study: Study, population: object, animal_shares: Sequence[float] = (10, 20, 50)) -> list[Row]:
     """For each class, the area used by at least one animal, and by each share of them that is more."""
     rows = []
-    for range_, estimate in _classes(study, population):
+    for range_, estimate in _corridor_classes(study, population):
         count = len(estimate.members)
         least = {animals_in(share, count): share for share in sorted(animal_shares)[::-1]}
         least = dict(sorted(({1: 100 / count} | least).items(), reverse=True))
@@ -62,10 +64,22 @@ def representation(study: Study, population: object) -> list[Row]:
             sizes, inside = estimate.representation(levels)
             rows += [
                 {"class": range_.group.id, "level": level, "n_animals": size, "inside_pct": percent}
+                | {"represent": min(100, 100 * percents[-1] / level)}
                 for level, percents in zip(levels, inside.T.tolist(), strict=True)
                 for size, percent in zip(sizes.tolist(), percents, strict=True)
             ]
     return rows
+
+
+def _corridor_classes(study: Study, by: object) -> Iterator[tuple[Range, PopulationEstimate]]:
+    """Shuttling and wandering lead nowhere, so they make no corridors."""
+    animals = study.of_animals or study
+    members = classes_of(animals, population_of(study, by).classed_by).ranges
+    for range_, estimate in _classes(study, by):
+        if not all(
+            each.phase and each.phase.kind in (SHUTTLING, WANDERING) for each in members[range_.group.id]
+        ):
+            yield range_, estimate
 
 
 def _classes(study: Study, by: object) -> Iterator[tuple[Range, PopulationEstimate]]:
