@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import tzinfo
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
@@ -20,11 +21,13 @@ from .core.work import Progress
 from .errors import InputError, SkippedWarning, warn
 from .io.ownership import files_among
 from .io.projections import described, support_polygon
-from .io.reading.frames import read_fixes, screen_files, screen_frame, system_of
+from .io.reading.frames import options_of, read_fixes, screen_files, screen_frame, system_of
 from .io.reading.phases import read_phases
 from .io.reading.screening import Tracking
+from .io.settings_file import SECTIONS, settings_among, settings_path, taking_settings, with_absolute_paths
 from .methods import DEFAULT_METHOD, SUPPORT
 from .options import CLEANING, DEFAULT_LEVELS, DEFAULT_WEIGHTS, READING, public
+from .output.folder_settings import RunSettings
 from .output.home_ranges import HomeRanges
 from .output.volumes import Volumes
 from .processes import running
@@ -33,6 +36,11 @@ from .study.run import run_study
 from .study.settings import STUDY, SURFACES, Settings
 
 OPTION_NAMES = {*STUDY, *METHOD_PARAMETERS, *(option.name for option in (*READING, *CLEANING))}
+
+
+def _saved_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of any settings file, less what `read_fixes` has already done to the fixes."""
+    return settings_among(given.get("settings"), OPTION_NAMES - options_of(given["fixes"]).keys())
 
 
 # The two overloads tell an editor that heights give `Volumes`, and that anything else gives `HomeRanges`.
@@ -63,6 +71,7 @@ def home_range(
     validate: bool = False,
     intervals: bool = False,
     z: None = None,
+    settings: Location | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -96,6 +105,7 @@ def home_range(
     floor: float | Raster | None = None,
     ceiling: float | Raster | None = None,
     z_scale: float | None = None,
+    settings: Location | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -104,6 +114,7 @@ def home_range(
 
 
 @public([*STUDY.values(), *READING, *CLEANING], also=METHOD_PARAMETERS)
+@taking_settings(_saved_options)
 def home_range(
     fixes: FixSource,
     levels: float | Iterable[float] = DEFAULT_LEVELS,
@@ -135,6 +146,7 @@ def home_range(
     floor: float | Raster | None = None,
     ceiling: float | Raster | None = None,
     z_scale: float | None = None,
+    settings: Location | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -182,14 +194,25 @@ def home_range(
     """
     given = {name: value for name, value in locals().items() if name in OPTION_NAMES}
     request = Request.of({**given, **options})
+    for_saving = settings_among(settings, {*SECTIONS["analyses"], *SECTIONS["output"]})
+    settings_file = None if settings is None else settings_path(settings)
     with running(progress, workers, executor):
-        return estimate_ranges(fixes, request)
+        return estimate_ranges(fixes, request, settings_file=settings_file, for_saving=for_saving)
 
 
 def estimate_ranges(
-    fixes: Any, request: Request, analyses: Mapping[str, Any] | None = None
+    fixes: Any,
+    request: Request,
+    analyses: Mapping[str, Any] | None = None,
+    *,
+    settings_file: Path | None = None,
+    for_saving: Mapping[str, Any] | None = None,
 ) -> HomeRanges | Volumes:
-    """Read, screen and estimate. The options of any `analyses` that will follow are checked first."""
+    """Read, screen and estimate. The options of any `analyses` that will follow are checked first.
+
+    `for_saving` are the analyses and output of the `settings_file`, which become the defaults of `save`.
+    """
+    asked = RunSettings(_options_to_save(fixes, request), settings_file, for_saving or {})
     settings, inputs = request.settings, files_among([fixes, *request.given.values()])
     tracking = fixes if isinstance(fixes, Tracking) else _screened(fixes, request)
     usable, system = tracking.usable, system_of(tracking.crs)
@@ -210,9 +233,21 @@ def estimate_ranges(
         message = f"{len(study.skipped)} skipped, listed in `skipped`. The first is {group}. {reason}"
         warn(message, SkippedWarning)
     if settings.z is None:
-        return HomeRanges(study, system, inputs)
+        return HomeRanges(study, system, inputs, asked)
     closed = replace(study.settings, **{name: getattr(settings, name) for name in SURFACES})
-    return Volumes(replace(study, settings=closed), system, inputs)
+    return Volumes(replace(study, settings=closed), system, inputs, asked)
+
+
+def _options_to_save(fixes: Any, request: Request) -> dict[str, Any]:
+    """The options that would repeat the run from the files of fixes."""
+    options = with_absolute_paths(request.given)
+    earlier = options_of(fixes)
+    is_table = isinstance(fixes, str | os.PathLike | pandas.DataFrame | Tracking)
+    for name in ("id", "time"):
+        # With an array these are the fixes' own values, and `read_fixes` made the columns of these names.
+        if not is_table or (name in earlier and str(options.get(name)) == name):
+            options.pop(name, None)
+    return {**earlier, **options}
 
 
 def _screened(fixes: Any, request: Request) -> Tracking:

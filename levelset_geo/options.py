@@ -21,6 +21,7 @@ FORMATS = ("gpkg", "shp", "geojson", "kml", "parquet")
 WEIGHTS = ("time", "equal", "optimal")
 DEFAULT_WEIGHTS = "time"
 RASTERS = ("density", "volume")  # that every range has
+RASTER_KINDS = {**{kind: (kind,) for kind in RASTERS}, "both": RASTERS, "none": ()}
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 Kind = Literal[
@@ -130,6 +131,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Keywords that mean the same in every function.
 COMMON_KEYWORDS = {
     "overwrite": ("bool", "Replace existing files. An input is never replaced."),
+    "settings": (
+        "path, optional",
+        "The settings.toml of an earlier run. Keywords that you give win over it, and None undoes one.",
+    ),
     "workers": (
         "int, optional",
         "The most cores to use. By default it is all, or the number that made the ranges.",
@@ -375,6 +380,12 @@ CLEANING = (
         "Keep one fix per interval, such as 30min, 4h or 1d.",
         placeholder="INTERVAL",
     ),
+    Option(
+        "exclusions",
+        "file",
+        "Table of exclusions",
+        "Leave out the fixes in a table of id, start, end and reason. It applies to any later download.",
+    ),
 )
 
 
@@ -454,7 +465,7 @@ OUTPUT = (
         "Rasters",
         "The rasters of the utilization distribution to write: density (use per square metre), volume "
         "(isopleth percent), both or none.",
-        (*RASTERS, "both", "none"),
+        tuple(RASTER_KINDS),
         default="density",
         placeholder="KIND",
     ),

@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from ..errors import InputError, Named, OutputWarning
-from ..options import CLEANING, EXAMPLE, OUTPUT, RASTERS, READING, Option
+from ..errors import InputError, Named, OutputWarning, did_you_mean
+from ..io.settings_file import SAVED_OPTIONS, merge_settings, settings_among, settings_path
+from ..options import CLEANING, EXAMPLE, OUTPUT, RASTER_KINDS, READING, Option
 from ..request import Request
 from ..study.analyses import ANALYSES, asked_for, require_rsf, switches
 from ..study.settings import STUDY
@@ -29,6 +31,10 @@ SCHEDULER = Option(
     "Scheduler",
     "Send the fixes to the Dask cluster at this address, to be estimated there.",
     placeholder="ADDRESS",
+)
+SETTINGS = (
+    Option("settings", "file", "Settings", "The settings.toml of an earlier run. Other options win over it."),
+    Option("unset", "texts", "Unset", "Do without this option of the settings.", placeholder="OPTION"),
 )
 
 
@@ -67,7 +73,7 @@ def study_options(command: Callable[..., Any]) -> Callable[..., Any]:
         add_options([WORKERS, SCHEDULER], help.CORES),
         add_options(switches().values(), help.ANALYSES),
         add_options([*OUTPUT, QUIET], help.OUTPUT),
-        add_options(STUDY.values()),
+        add_options([*STUDY.values(), *SETTINGS]),
         folder_option,
     ):
         command = add(command)
@@ -90,6 +96,7 @@ def estimate(files: list[str], **options: Any) -> None:
       levelset-geo estimate utm.csv --crs EPSG:32617 -o ranges --format shp
       levelset-geo estimate collars.csv -o ranges -m locoh -k 20 --levels 50 90
     """
+    options = _with_settings(options)
     reading = _take(options, [*READING, *CLEANING])
 
     def read() -> Any:
@@ -97,7 +104,7 @@ def estimate(files: list[str], **options: Any) -> None:
 
         return screen_files(files, **reading)
 
-    _run(read, [*files, *reading.values()], **options)
+    _run(read, files, reading, **options)
 
 
 @click.command(cls=Command)
@@ -114,12 +121,13 @@ def demo(**options: Any) -> None:
 
         return screen_frame(example_fixes())
 
-    _run(simulate, [], **options)
+    _run(simulate, [], {}, **_with_settings(options))
 
 
 @click.command()
 @files_argument
 @reading_options
+@add_options(SETTINGS)
 def inspect(files: list[str], **options: Any) -> None:
     """Show how files of fixes are read, without estimating anything.
 
@@ -128,7 +136,7 @@ def inspect(files: list[str], **options: Any) -> None:
     """
     from ..io.reading.frames import read_files
 
-    click.echo(read_files(files, **_take(options, [*READING, *CLEANING])).description())
+    click.echo(read_files(files, **_take(_with_settings(options), [*READING, *CLEANING])).description())
 
 
 @click.command()
@@ -147,6 +155,16 @@ def example(folder: Path, overwrite: bool, study: str) -> None:
     click.echo(f"Wrote {', '.join(path.name for path in paths)}")
 
 
+def _with_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """A command's options, with those of any settings file in place of the ones that were not typed."""
+    source_of = click.get_current_context().get_parameter_source
+    unset = dict.fromkeys(name.lstrip("-").replace("-", "_") for name in options.pop("unset"))
+    for name in sorted(unset.keys() - SAVED_OPTIONS):
+        raise InputError(f"There is no setting {name!r} to unset.{did_you_mean(name, SAVED_OPTIONS)}")
+    typed = {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
+    return options | merge_settings(settings_among(options["settings"], options), unset | typed)
+
+
 def _take(given: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:
     """Remove some options from those given, and return the ones that have a value."""
     values = {option.name: given.pop(option.name) for option in options}
@@ -160,7 +178,8 @@ def _take_checked(given: dict[str, Any], options: Iterable[Option]) -> dict[str,
 
 def _run(
     get_fixes: Callable[[], Any],
-    sources: list[Any],
+    files: list[str],
+    reading: dict[str, Any],
     *,
     folder: Path,
     quiet: bool,
@@ -168,10 +187,11 @@ def _run(
     **study: Any,
 ) -> None:
     """Check all that can be checked at once; then read, estimate, write and report."""
+    settings_file = (name := study.pop("settings")) and settings_path(name)
     output, analyses = _take_checked(study, OUTPUT), _take_checked(study, switches().values())
-    output["rasters"] = {"both": RASTERS, "none": ()}.get(output["rasters"], [output["rasters"]])
+    output["rasters"] = RASTER_KINDS[output["rasters"]]
     workers = _take_checked(study, [WORKERS]).get("workers")
-    request = Request.of(study)
+    request = Request.of(reading | study)
     settings = request.settings
     if "thickness" in output and settings.z is None:
         raise InputError(Named("thickness"), " needs heights. Name their column with ", Named("z"), ".")
@@ -200,7 +220,7 @@ def _run(
             analyses=asked_for(analyses),
         )
         inputs = files_among(
-            [*sources, output.get("like"), *study.values(), *analyses.values(), output.get("context")]
+            [*files, *request.given.values(), output.get("like"), *analyses.values(), output.get("context")]
         )
         check_folder(folder.expanduser(), names, overwrite=output.get("overwrite", False), inputs=inputs)
 
@@ -227,7 +247,7 @@ def _run(
         if not (settings.by or settings.seasons or settings.phases):
             check([Group(name) for name in fixes.account.used_by_animal])  # now their rasters have names
         with running(step("Estimating"), workers, executor):
-            ranges = estimate_ranges(fixes, request, analyses)
+            ranges = estimate_ranges(fixes, request, analyses, settings_file=settings_file)
         written = ranges.save(folder, executor=executor, progress=step("Writing"), **output, **analyses)
     if not quiet:
         print_results(ranges, folder, written)

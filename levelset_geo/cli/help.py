@@ -13,7 +13,7 @@ ANALYSES, OUTPUT, CORES = "Analyses", "Output", "Cores and clusters"
 # Each topic's summary, and the sections of options that it lists.
 TOPICS = {
     "reading": ("Columns, dates, sheets and sensors.", [READING]),
-    "cleaning": ("Deployments, dates, DOP, speed and thinning.", [CLEANING]),
+    "cleaning": ("Deployments, dates, DOP, speed, thinning and exclusions.", [CLEANING]),
     "methods": ("Estimators, their parameters, weights and error.", [MAIN, METHOD, EXPERT]),
     "periods": ("Seasons, years, stays and journeys.", [GROUPS]),
     "colonies": ("Nests, dens and excluded areas.", [COLONIES]),
@@ -27,6 +27,7 @@ ALL = "all"
 # The options of the first page, each in a few words.
 FIRST_PAGE = {
     "folder": "The folder to write to.",
+    "settings": "Repeat a run from its settings.toml.",
     "levels": "The percents of use to outline (default: 50 95).",
     "method": f"{', '.join(METHODS)}.",
     "by": "Split by year, month, season, daynight or phase.",

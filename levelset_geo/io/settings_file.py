@@ -4,23 +4,26 @@ In memory, settings are one flat mapping from the options' names to their values
 file's sections and comments are only for its reader. This module imports nothing heavy.
 """
 
+import functools
+import inspect
 import json
 import os
 import re
 import textwrap
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta, tzinfo
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from .. import __version__
 from ..errors import InputError, Named, did_you_mean, printable
+from ..habitat_layers import as_layers
 from ..methods import DEFAULT_METHOD, SUPPORT
-from ..options import CLEANING, DEFAULT_LEVELS, OUTPUT, READING, Option
+from ..options import CLEANING, DEFAULT_LEVELS, OUTPUT, READING, Function, Option
 from ..request import METHOD_PARAMETERS
 from ..study.analyses import switches
 from ..study.settings import STUDY, is_number
@@ -39,7 +42,8 @@ SECTIONS: dict[str, Mapping[str, Option]] = {
     "output": {option.name: option for option in OUTPUT if option.name != "overwrite"},
 }
 SAVED_OPTIONS = {name: option for section in SECTIONS.values() for name, option in section.items()}
-FILE_KINDS = ("file", "polygon", "classes", "surface")
+FILE_KINDS = ("file", "polygon", "classes", "surface", "area")
+LAYER_KINDS = ("layer", "layers")
 NUMBER_KINDS = ("integer", "number", "numbers", "levels")
 
 # Writes an option's table or layer that is only in memory, and returns its path, or None if it cannot.
@@ -99,6 +103,46 @@ def merge_settings(saved: Mapping[str, Any], given: Mapping[str, Any]) -> dict[s
     return {name: value for name, value in merged.items() if value is not None}
 
 
+def taking_settings(
+    saved_for: Callable[[dict[str, Any]], Mapping[str, Any]],
+) -> Callable[[Function], Function]:
+    """Have a function take saved options for the keywords that a call leaves out.
+
+    `saved_for` finds those options from the call's arguments, by name.
+    """
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        rest = [name for name, each in signature.parameters.items() if each.kind == each.VAR_KEYWORD]
+
+        @functools.wraps(function)
+        def merging(*arguments: Any, **keywords: Any) -> Any:
+            given = dict(signature.bind(*arguments, **keywords).arguments)
+            given |= given.pop(rest[0], {}) if rest else {}
+            saved = saved_for(given)
+            return function(**merge_settings(saved, given)) if saved else function(*arguments, **keywords)
+
+        return cast(Function, merging)
+
+    return decorate
+
+
+def settings_among(path: str | os.PathLike[str] | None, names: Container[str]) -> dict[str, Any]:
+    """The options of these names in a settings file, if one is given."""
+    saved = {} if path is None else read_settings(path)
+    return {name: value for name, value in saved.items() if name in names}
+
+
+def with_absolute_paths(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that have a value, as they will still be understood from another working folder."""
+
+    def lasting(name: str, value: Any) -> Any:
+        is_file = isinstance(value, str | os.PathLike) and _takes_file(SAVED_OPTIONS[name], value)
+        return Path(os.path.expanduser(value)).absolute() if is_file else value  # noqa: PTH111
+
+    return {name: lasting(name, value) for name, value in options.items() if value is not None}
+
+
 def settings_text(
     options: Mapping[str, Any], folder: Path, *, found: Iterable[str] = (), store: Store | None = None
 ) -> str:
@@ -106,10 +150,12 @@ def settings_text(
 
     Options at their defaults are left out, but for the method and levels, which a release may change.
     """
-    stated = {"method": DEFAULT_METHOD} | (
-        {} if options.get("thresholds") is not None else {"levels": DEFAULT_LEVELS}
-    )
-    options = stated | {name: value for name, value in options.items() if value is not None}
+    options = {name: value for name, value in options.items() if value is not None}
+    stated = {"method": DEFAULT_METHOD, "levels": DEFAULT_LEVELS}
+    if "thresholds" in options:  # they take the place of the levels
+        del stated["levels"]
+        options.pop("levels", None)
+    options = stated | options
     lines, unsaved = [], []
     for title, section in SECTIONS.items():
         lines += [
@@ -124,12 +170,7 @@ def settings_text(
             except TypeError:
                 unsaved.append(name)
                 continue
-            is_default = value == option.default or (value is False and not option.negatable)
-            if (
-                value is None
-                or (is_default and name not in stated)
-                or (name == "levels" and name not in stated)
-            ):
+            if value in (None, []) or (name not in stated and _is_default(option, value)):
                 unset.append(name)
             else:
                 lines += [*_comment(option.label), f"{name} = {_toml(value)}"]
@@ -166,16 +207,28 @@ def _options_in(document: dict[str, Any], folder: Path) -> dict[str, Any]:
     return {name: Unsaved() for name in names if name in SAVED_OPTIONS} | options
 
 
+def _is_default(option: Option, value: Any) -> bool:
+    """Methods share the names of parameters, but not always their defaults, so those are all written."""
+    default = False if option.kind == "flag" and not (option.negatable or option.default) else option.default
+    return value == default and option.name not in METHOD_PARAMETERS
+
+
+def _takes_file(option: Option, value: Any) -> bool:
+    return option.kind in FILE_KINDS and not (option.kind == "surface" and is_number(value))
+
+
 def _checked(option: Option, value: Any, folder: Path) -> Any:
     def located(name: Any) -> str:
         if not isinstance(name, str) or not name:
             raise InputError(f"{option.name} must be the name of a file, in quotes; got {name!r}.")
         return os.path.normpath(folder / os.path.expanduser(name.replace("\\", "/")))  # noqa: PTH111
 
-    if option.kind in FILE_KINDS and not (option.kind == "surface" and is_number(value)):
+    if _takes_file(option, value):
         return located(value)
-    if option.name in METHOD_PARAMETERS or (option.name == "rasters" and isinstance(value, list)):
-        return value  # the method checks its own, and `save` the kinds of raster
+    if option.kind in LAYER_KINDS:
+        return _layers_as_text(option, value, located)
+    if option.name in METHOD_PARAMETERS:
+        return value  # the method checks its own
     if option.kind == "text" and not isinstance(value, list | dict | date):
         return str(value)
     return option.checked(value)
@@ -194,8 +247,10 @@ def _plain(option: Option, value: Any, folder: Path, store: Store | None) -> Any
             path = Path(os.path.relpath(path, folder.resolve()))
         return path.as_posix()
 
-    if option.kind in FILE_KINDS and not (option.kind == "surface" and is_number(value)):
+    if _takes_file(option, value):
         return relative(value)
+    if option.kind in LAYER_KINDS:
+        return _layers_as_text(option, value, relative)
     if option.kind == "crs":
         return str(getattr(value, "definition", value))
     if option.kind == "column" and not isinstance(value, str | Real):
@@ -204,6 +259,19 @@ def _plain(option: Option, value: Any, folder: Path, store: Store | None) -> Any
         with suppress(InputError):  # the command gives text. Methods differ in the words that they take
             value = option.checked(value)
     return _simple(value)
+
+
+def _layers_as_text(option: Option, given: Any, path_of: Callable[[Any], str]) -> str | list[str]:
+    """The text of each habitat layer, with other paths for its map and its table of names."""
+    texts = [
+        str(
+            replace(
+                each, source=path_of(each.source), names=None if each.names is None else path_of(each.names)
+            )
+        )
+        for each in as_layers(given)
+    ]
+    return texts[0] if option.kind == "layer" and len(texts) == 1 else texts
 
 
 def _simple(value: Any) -> Any:

@@ -14,13 +14,14 @@ from ..core.work import Progress
 from ..errors import InputError, Named
 from ..io.ownership import files_among
 from ..io.projections import described, output_crs, support_polygon
+from ..io.settings_file import taking_settings
 from ..io.staging import staged_file
 from ..io.writers import write_layer
 from ..options import CELL_SIZE, THICKNESS, public
 from ..study.analyses import Analysis, Row, switches
 from ..study.rasters.volumes import surfaces
 from .export import surface_layer
-from .home_ranges.saving import Contents, Saving
+from .home_ranges.saving import Contents, Saving, saved_keywords
 from .home_ranges.tables import Tables
 from .qml import attach
 
@@ -157,6 +158,7 @@ class Volumes(Tables, Saving):
         return figure
 
     @public([CELL_SIZE, THICKNESS, *switches().values()])
+    @taking_settings(saved_keywords)
     def save(
         self,
         folder: Location,
@@ -200,6 +202,7 @@ class Volumes(Tables, Saving):
         list of Path
             The files and subfolders that were written.
         """
+        keywords = dict(locals())
         kinds = [rasters] if isinstance(rasters, str) else list(rasters)
         analyses |= {"overlap": overlap, "slices": slices, "band": band}
         if set(kinds) - {"density"}:
@@ -212,7 +215,13 @@ class Volumes(Tables, Saving):
         cells = {"cell_size": cell_size, "thickness": thickness}
         wanted = Contents(format, kinds, cells, crs, selection, report, fixes, analyses, own_files)
         return self._save(
-            folder, wanted, overwrite=overwrite, workers=workers, executor=executor, progress=progress
+            folder,
+            wanted,
+            keywords,
+            overwrite=overwrite,
+            workers=workers,
+            executor=executor,
+            progress=progress,
         )
 
     def _rows(self, analysis: Analysis, given: Mapping[str, Any]) -> list[Row]:

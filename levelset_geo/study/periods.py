@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..core.arrays import Floats, Integers, Mask, Points
 from ..errors import InputError
+from .animals import one_spelling
 from .fixes import Fixes
 from .geo.crs import Crs
 from .seasons import MONTHS, NORTHERN, SOUTHERN, parse_seasons
@@ -161,7 +162,8 @@ def _by_season(
 def by_value(column: ArrayLike) -> Periods:
     """One name for each distinct value of a column. Blanks get none."""
     codes, values = pd.factorize(np.asarray(column, dtype=object), use_na_sentinel=False)
-    texts = list(map(as_text, values))  # 2 and "2" are one name
+    texts = list(map(as_text, values))  # 2 and "2" are one name, and so are F and f
+    texts = list(map(one_spelling(set(texts)).__getitem__, texts))
     names = sorted(set(texts) - {""}, key=natural_order)
     return Periods(tuple(names), pd.Index(names, dtype=object).get_indexer(texts)[codes])
 

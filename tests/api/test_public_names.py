@@ -50,7 +50,7 @@ def test_home_range_spells_out_every_setting_with_its_default():
     own = parameters(lg.home_range)
     assert {name: own[name].default for name in STUDY} == {name: each.default for name, each in STUDY.items()}
     options = {*STUDY, *METHOD_PARAMETERS, *(each.name for each in (*READING, *CLEANING))}
-    assert own.keys() - options == {"fixes", "workers", "executor", "progress"}
+    assert own.keys() - options == {"fixes", "settings", "workers", "executor", "progress"}
 
 
 def test_the_overloads_agree_with_home_range():

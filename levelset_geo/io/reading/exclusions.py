@@ -68,7 +68,8 @@ def _exclusions(frame: pd.DataFrame, clock: TimeSettings, is_workbook: bool) -> 
         (start or moment or ["start"])[0]: np.where(moments == "", starts, moments),
         (end or ["end"])[0]: np.where(moments == "", ends, moments),
     }
-    times = limits(pd.DataFrame(sides), *sides, clock, midnight_is_bare=is_workbook and not moment)
+    starting, ending = sides
+    times = limits(pd.DataFrame(sides), starting, ending, clock, midnight_is_bare=is_workbook and not moment)
     exclusions = []
     for id, first, last, reason in zip(ids, *times, reasons, strict=True):
         exclusion = Exclusion(unescape_formula(id), first, last, unescape_formula(reason))

@@ -1,7 +1,7 @@
 """Fixes as GeoDataFrames: `read_fixes`, the account that travels with its result, and the way back."""
 
 import gc
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta, tzinfo
 from pathlib import Path
@@ -21,6 +21,7 @@ from ...study.account import Account, Reason, has_position
 from ...study.fixes import Columns, Fixes
 from ...study.geo.crs import Crs
 from ...study.suspect_fixes import KINDS
+from ..settings_file import settings_among, taking_settings, with_absolute_paths
 from .columns.coordinate_systems import METRES
 from .columns.dates import NOT_A_TIME
 from .files import read_tracking
@@ -38,13 +39,13 @@ class ReadingWarning(UserWarning):
 
 
 class _Unsaved(list[Any]):
-    """The left-out rows and the files' paths, which no saved frame may give away: to JSON it is empty.
+    """The left-out rows, the paths and the options, which no saved frame may give away: to JSON it is empty.
 
     It equals only itself, so that pandas drops the account when the frames of two readings are joined.
     """
 
-    def __init__(self, rows: gpd.GeoDataFrame, files: tuple[Path, ...]) -> None:
-        self.rows, self.files = rows, files
+    def __init__(self, rows: gpd.GeoDataFrame, files: tuple[Path, ...], options: Mapping[str, Any]) -> None:
+        self.rows, self.files, self.options = rows, files, options
 
     def __eq__(self, other: object) -> bool:
         return self is other
@@ -54,6 +55,7 @@ class _Unsaved(list[Any]):
 
 
 @public([*READING, *CLEANING])
+@taking_settings(lambda given: settings_among(given.get("settings"), OPTIONS))
 def read_fixes(
     paths: Location | Iterable[Location],
     *,
@@ -77,6 +79,8 @@ def read_fixes(
     drop_stopped: bool | None = None,
     max_speed: float | str | None = None,
     thin: str | timedelta | None = None,
+    exclusions: Location | pd.DataFrame | None = None,
+    settings: Location | None = None,
 ) -> gpd.GeoDataFrame:
     """Read tracking files as they come, and return the usable fixes.
 
@@ -99,7 +103,7 @@ def read_fixes(
         A file cannot be read, is ambiguous, or holds no usable fix. The message says what to give.
     """
     options = {name: value for name, value in locals().items() if name in OPTIONS}
-    return frame_of(_with_warnings(read_files(paths, **options)))
+    return frame_of(_with_warnings(read_files(paths, **options)), with_absolute_paths(options))
 
 
 def screen_files(paths: Any, **options: Any) -> Tracking:
@@ -129,8 +133,8 @@ def read_files(paths: Any, *, crs: Any = None, **options: Any) -> Tracking:
     return read_tracking(paths, crs=crs_named(crs), read_layers=read_layers, crs_named=crs_named, **options)
 
 
-def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
-    """The used rows, carrying the account and the rows left out."""
+def frame_of(tracking: Tracking, options: Mapping[str, Any] | None = None) -> gpd.GeoDataFrame:
+    """The used rows, carrying the account, the rows left out and the `options` of the reading."""
     account, used = tracking.account, tracking.reasons == Reason.USED
     labels = np.array([reason.label for reason in Reason], object)
     frame, problem = _frame(tracking, used), tracking.fixes.time_problem
@@ -140,7 +144,9 @@ def frame_of(tracking: Tracking) -> gpd.GeoDataFrame:
         "local": tracking.crs.is_local,
         "time_problem": problem and problem.as_data(),
         "unsaved": _Unsaved(
-            _frame(tracking, np.flatnonzero(~used), reason=labels[tracking.reasons[~used]]), account.files
+            _frame(tracking, np.flatnonzero(~used), reason=labels[tracking.reasons[~used]]),
+            account.files,
+            options or {},
         ),
     }
     return frame
@@ -174,6 +180,11 @@ def system_of(crs: Crs) -> pyproj.CRS | None:
 def _carried(frame: Any) -> dict[str, Any]:
     carried = getattr(frame, "attrs", {}).get(ATTRIBUTE)
     return carried if isinstance(carried, dict) and carried.get("version") == VERSION else {}
+
+
+def options_of(fixes: Any) -> Mapping[str, Any]:
+    """The options that `read_fixes` has already applied to these fixes."""
+    return getattr(_carried(fixes).get("unsaved"), "options", {})
 
 
 def account_of(fixes: Any) -> Account:

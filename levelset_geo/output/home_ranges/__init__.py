@@ -9,11 +9,12 @@ from typing import Any
 from ...annotations import Classes, CrsLike, HabitatLayers, Location, OneHabitatLayer, Polygons, Raster
 from ...core.work import Progress
 from ...io.ownership import files_among
+from ...io.settings_file import taking_settings
 from ...options import KIND, public
 from ...study.analyses import switches
 from .layers import AreaLayers
 from .maps import AreaMaps
-from .saving import Contents, Saving
+from .saving import Contents, Saving, saved_keywords
 from .selection import HabitatSelection
 from .tables import AreaTables
 
@@ -43,6 +44,7 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
     """
 
     @public(switches().values())
+    @taking_settings(saved_keywords)
     def save(
         self,
         folder: Location,
@@ -107,6 +109,7 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
         list of Path
             The files and subfolders that were written.
         """
+        keywords = dict(locals())
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
         analyses |= {"overlap": overlap, "habitat": habitat, "compare": compare, "population": population}
         analyses |= {"selection_ratios": selection_ratios, "rsf": rsf}
@@ -119,5 +122,11 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
             format, kinds, cells, crs, selection, report, fixes, analyses, {"map.png": draw, **files}
         )
         return self._save(
-            folder, wanted, overwrite=overwrite, workers=workers, executor=executor, progress=progress
+            folder,
+            wanted,
+            keywords,
+            overwrite=overwrite,
+            workers=workers,
+            executor=executor,
+            progress=progress,
         )

@@ -17,6 +17,7 @@ from ...processes import running
 from ...study.analyses import ANALYSES, Analysis, Row, asked_for, notes_on
 from ...study.groups import Group
 from ...study.ranges import Study
+from ..folder_settings import RunSettings
 from ..labels import format_significant
 from ..markup import tag, to_html
 from .subset import subset
@@ -28,8 +29,10 @@ MOST_SHOWN = 40  # rows or notes
 class Results:
     """The base of `HomeRanges` and `Volumes`."""
 
-    def __init__(self, study: Study, crs: Any, inputs: Iterable[Path] = ()) -> None:
-        self.study = study
+    def __init__(
+        self, study: Study, crs: Any, inputs: Iterable[Path] = (), asked: RunSettings | None = None
+    ) -> None:
+        self.study, self._asked = study, asked or RunSettings()
         self.inputs = {*inputs, *study.account.files}
         self.account = study.account
         self.saved_tables: dict[str, list[Row]] = {}  # of the analyses in the last `save`, by name
@@ -59,7 +62,7 @@ class Results:
         if key not in self:
             raise KeyError(self._why_missing(key))
         study = subset(self.study, lambda group: _matches(group, key))
-        part = type(self)(study, self._crs, self.inputs)
+        part = type(self)(study, self._crs, self.inputs, self._asked)
         part._workers = self._workers
         return part
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...annotations import Location
 from ...core.work import Progress
 from ...io.ownership import files_among
+from ...io.settings_file import SECTIONS
 from ...io.writers import checked_format, write_raster
+from ...options import RASTER_KINDS, RASTERS
 from ...study.analyses import ANALYSES, asked_for
 from ...study.population import population_of
 from ..export import export_rasters, off_grid_percents
 from ..folder import planned_files, results_folder, write_results
+from ..folder_settings import tables_of_edited_settings, write_settings
 from ..report import report_html
 from .layers import Layers
 from .maps import Maps
@@ -32,11 +36,31 @@ class Contents(NamedTuple):
     own_files: Mapping[str, Callable[[Path], object]]  # those that areas and volumes write differently
 
 
+def saved_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords of `save` in the settings that the ranges were made with."""
+    saved = dict(given["self"]._asked.for_saving)
+    if "output_crs" in saved:
+        saved["crs"] = saved.pop("output_crs")
+    if "rasters" in saved:
+        saved["rasters"] = RASTER_KINDS[saved["rasters"]]
+    return saved
+
+
+def _as_options(keywords: Mapping[str, Any], wanted: Contents) -> dict[str, Any]:
+    """What `save` was asked for, as a settings file has it."""
+    kinds = set(wanted.kinds) & set(RASTERS)
+    rasters = next(word for word, each in RASTER_KINDS.items() if set(each) == kinds)
+    output = {name: keywords.get(name) for name in SECTIONS["output"]}
+    options = {**output, **wanted.analyses, "rasters": rasters, "output_crs": wanted.crs}
+    return {name: value for name, value in options.items() if value is not None}
+
+
 class Saving(Maps, Layers):
     def _save(
         self,
         folder: Location,
         wanted: Contents,
+        keywords: Mapping[str, Any],
         *,
         overwrite: bool,
         workers: int | None,
@@ -53,10 +77,10 @@ class Saving(Maps, Layers):
             analyses=asked_for(wanted.analyses, self.study),
         )
         self.inputs |= files_among(wanted.analyses.values())
+        kept = [*self.inputs, *tables_of_edited_settings(folder)]
+        asked = replace(self._asked, options={**self._asked.options, **_as_options(keywords, wanted)})
         with (
-            results_folder(
-                folder, [*names, *wanted.own_files], overwrite=overwrite, inputs=self.inputs
-            ) as scratch,
+            results_folder(folder, [*names, *wanted.own_files], overwrite=overwrite, inputs=kept) as scratch,
             self._running(progress, workers, executor),
         ):
             tables = self.saved_tables = self._tables(wanted.analyses)
@@ -82,6 +106,7 @@ class Saving(Maps, Layers):
             write_results(
                 self.study, self.isopleths, tables, scratch, format=format, crs=wanted.crs, off_grid=off_grid
             )
+            write_settings(asked, scratch, folder, found=self.account.sources, crs=self._crs, inputs=kept)
             paths = [folder / path.name for path in sorted(scratch.iterdir())]
         self._warn_off_grid(off_grid)
         return paths

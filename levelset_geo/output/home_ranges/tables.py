@@ -11,6 +11,7 @@ from ...options import public
 from ...study.analyses import ANALYSES
 from ...study.classes import EVERYONE
 from ...study.population import population_of
+from ..folder_settings import RunSettings
 from .results import Results
 
 if TYPE_CHECKING:
@@ -205,8 +206,9 @@ class AreaTables(Tables):
         HomeRanges
             With the class as its ``id``. Its rasters can also be of the kind ``"count"``.
         """
+        asked = RunSettings({**self._asked.options, "population": by or EVERYONE}, self._asked.file)
         with self._running():
-            return type(self)(population_of(self.study, by), self._crs, self.inputs)
+            return type(self)(population_of(self.study, by), self._crs, self.inputs, asked)
 
     @public()
     def corridors(
