@@ -18,4 +18,4 @@ def test_inspect_shows_columns_span_interval_and_account(tmp_path):
 
 def test_the_table_of_options_is_that_of_read_fixes():
     keywords = list(signatures.signature(lg.read_fixes).parameters)[1:]
-    assert keywords == [option.name for option in READING + CLEANING]
+    assert keywords == [*(option.name for option in READING + CLEANING), "settings"]
