@@ -24,11 +24,12 @@ NO_CLASS = 1500.0  # beside fixes that have one
 LARGEST = 1e6  # metres
 GLANCE = 2000  # fixes that are enough to tell what a column holds
 
-# Whole names, in lower case without punctuation.
-_METRES = (
+# Whole names, in lower case without punctuation. Tags state an accuracy as a root-mean-square distance.
+_DISTANCES = (
     "(eobs|gps|gnss)?(h|hor|horiz|horizontal|location|position|loc|pos)(acc|accuracy|error)(estimate|numerical)?m?"
-    "|(gps)?accuracym?|(argos)?errorradiusm?|errorm"
+    "|(gps)?accuracym?|(argos)?errorradiusm?"
 )
+_METRES = f"{_DISTANCES}|errorm"
 _CLASSES = "argos(lc|locationclass|class|quality)|loc(ation)?class"
 _PERHAPS_CLASSES = "lc(94)?|(loc|location)?quality|class|fix"
 _DOPS = ("(gps)?(hdop|horizontaldilution.*)", "(gps)?dop", "(gps)?(pdop|positionaldilution.*)")
@@ -122,7 +123,8 @@ def _metres(columns: Any, source: Source) -> Floats:
     cells, which = _cells(columns, source.column)
     if source.kind == "Argos classes":
         return np.array([ARGOS.get(cell, math.nan) for cell in cells])[which]
-    metres = numbers_in(cells) * (METRES_PER_DOP if source.kind == "DOP" else 1)
+    per_axis = 0.5**0.5 if re.fullmatch(_DISTANCES, key(source.column)) else 1
+    metres = numbers_in(cells) * (METRES_PER_DOP if source.kind == "DOP" else per_axis)
     return np.where((metres > 0) & (metres <= LARGEST), metres, np.nan)[which]
 
 

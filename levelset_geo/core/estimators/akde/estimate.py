@@ -29,7 +29,9 @@ def fit(sample: Sample, support: Geometry | None = None, ctmm_interval: bool | N
     rows, seconds = sample.modelled
     h2, bias = bandwidth(model, seconds, weights[rows] / weights[rows].sum())
     kept = ~_is_alone(sample)
-    surface = DebiasedSurface(sample.xy[kept], weights[kept], h2 * model.covariance, model.mean, bias)
+    surface = DebiasedSurface(
+        sample.xy[kept], weights[kept], h2 * model.resolved_covariance, model.mean, bias
+    )
     given = {"support": support, "ctmm_interval": ctmm_interval}
     return Akde(sample, {name: value for name, value in given.items() if value is not None}, surface)
 
@@ -47,7 +49,9 @@ def _is_alone(sample: Sample) -> Mask:
     model, alone = sample.movement, np.zeros(len(sample), dtype=bool)
     if model.strays.any():
         distances, _ = spatial.KDTree(sample.xy).query(sample.xy[model.strays], k=[2])
-        alone[model.strays] = distances[:, 0] > ALONE * np.sqrt(np.linalg.eigvalsh(model.covariance)[1])
+        alone[model.strays] = distances[:, 0] > ALONE * np.sqrt(
+            np.linalg.eigvalsh(model.resolved_covariance)[1]
+        )
     return alone
 
 

@@ -59,6 +59,19 @@ class Movement:
         """The median location error per axis, given or estimated; NaN if the model has none."""
         return (self.noise or math.nan) if self.errors is None else float(np.median(self.errors))
 
+    @property
+    def resolution(self) -> float:
+        """The location error per axis of the better fixes (their lower quartile); 0 if none was given."""
+        return 0.0 if self.errors is None else float(np.quantile(self.errors, 0.25))
+
+    @property
+    def resolved_covariance(self) -> Floats:
+        """The covariance, but no narrower in any direction than the `resolution`."""
+        variances, axes = np.linalg.eigh(self.covariance)
+        return (
+            axes * np.maximum(variances, self.resolution**2) @ axes.T if self.resolution else self.covariance
+        )
+
     def correlation(self, lags: ArrayLike) -> Floats:
         """The correlation of positions that are `lags` seconds apart."""
         return correlation(np.asarray(lags, dtype=float), self.taus)
@@ -75,11 +88,16 @@ class Movement:
         return value / factor, value * factor
 
     def area_interval(self, area: float) -> tuple[float, float]:
-        """The 95 percent interval of an estimated area, whose ratio to the truth is about chi-squared.
+        """The 95 percent interval of an area that was estimated from this track."""
+        return area_interval(area, self.dof_area)
 
-        A track that saw too little of the range also overstates its own effective size, since its crossings
-        look shorter than they are. So the upper end is that of a smaller sample.
-        """
-        sizes = self.dof_area * np.array([1, np.interp(self.dof_area, SIZES, UPPER_SHARES)])
-        low, high = area * sizes / special.gammaincinv(sizes, [0.975, 0.025])
-        return float(low), float(high)
+
+def area_interval(area: float, size: float) -> tuple[float, float]:
+    """The 95 percent interval of an area whose ratio to the truth is chi-squared, with 2 x `size` degrees.
+
+    A track that saw too little of the range also overstates its own effective size, since its crossings
+    look shorter than they are. So the upper end is that of a smaller sample.
+    """
+    sizes = size * np.array([1, np.interp(size, SIZES, UPPER_SHARES)])
+    low, high = area * sizes / special.gammaincinv(sizes, [0.975, 0.025])
+    return float(low), float(high)
