@@ -1,7 +1,8 @@
 """The rules that tell outliers from the rest of a track. None of them removes a fix from a study.
 
 is_near           not beyond a wide gap in distance      sets bandwidths, cells and axes
-is_far            far beyond the usual distance          is left out of movement models and residency
+is_far            far beyond the usual distance          is left out of the verdict on residency
+is_far_leap       like `is_far`, and reached by a leap   is left out of movement models
 is_spike          a long step from both neighbours       is left out of models, bridges and phases
 is_suspect_far    like `is_near`, and by many metres     is pointed out to the user
 is_suspect_spike  like `is_spike`, and by many metres    is pointed out to the user
@@ -48,6 +49,19 @@ def is_far(xy: Points, errors: Floats | float = 0.0) -> Mask:
     """The few fixes that lie so far out that they would rule a variance."""
     distances = _distances_from_median(xy)
     return distances > FAR_RATIO * np.hypot(_usual(distances), 2 * errors)
+
+
+def is_far_leap(xy: Points, errors: Floats) -> Mask:
+    """In time order, the runs of `is_far` fixes that the track enters or leaves by most of the way at once.
+
+    The first fixes of a departure are far too, but the animal walked there. Were they left out, they would
+    all join the model when they became too many to be outliers, and its area would jump.
+    """
+    far, distances = is_far(xy, errors), _distances_from_median(xy)
+    steps = np.where(np.diff(far), np.hypot(*np.diff(xy, axis=0).T), 0)
+    leaps = far & (np.maximum(np.append(0, steps), np.append(steps, 0)) > distances / 2)
+    run = np.cumsum(np.diff(far, prepend=False))
+    return np.isin(run, run[leaps])
 
 
 def is_spike(xy: Points, seconds: Floats, errors: Floats) -> Mask:

@@ -40,6 +40,7 @@ def time_weights(seconds: Floats) -> Floats:
     if interval == 1 and not len(changed) and np.mean(steps < 0.5) < NEGLIGIBLE:
         return weights  # one schedule, with some fixes missed, early or late
     shares = 1 / _triangular_kernel_sum(times / (interval * usual))
+    shares = shares.clip(max=np.sort(shares)[-RECURRING])  # a few lone fixes are no schedule of their own
     weights[:] = np.median(shares)
     weights[order] = shares
     return weights

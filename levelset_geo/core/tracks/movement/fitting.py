@@ -8,7 +8,7 @@ import numpy as np
 
 from ....errors import FitError
 from ...arrays import Floats, Mask, Points
-from ..outliers import is_far, is_spike
+from ..outliers import is_far, is_far_leap, is_spike
 from .likelihood import Likelihood
 from .model import Movement
 from .newton import derivatives, inverse, minimise
@@ -38,7 +38,10 @@ def fit_movement(xy: Points, seconds: Floats | None, errors: Floats | None = Non
     rows = np.argsort(clock, kind="stable")[: np.isfinite(clock).sum()]
     strays = np.zeros(len(xy), dtype=bool)
     slack = np.zeros(len(rows)) if errors is None else errors[rows]
-    strays[rows] = is_far(xy[rows], slack) | (timed and is_spike(xy[rows], clock[rows], slack))
+    if timed:
+        strays[rows] = is_far_leap(xy[rows], slack) | is_spike(xy[rows], clock[rows], slack)
+    else:
+        strays[rows] = is_far(xy[rows], slack)
     rows = rows[~strays[rows]]
     xy, clock = xy[rows], clock[rows]
     if errors is None:
