@@ -33,7 +33,13 @@ def texts() -> Iterator[str]:
     for option in every:
         yield from (option.label, option.help, *map(str.capitalize, option.choices))
     yield from map(str.capitalize, PERIODS)
-    yield from (residency.RESIDENT, residency.UNKNOWN, residency.POOLED, *residency.DOUBTFUL)
+    yield from (
+        residency.RESIDENT,
+        residency.UNKNOWN,
+        residency.POOLED,
+        residency.CENTRAL,
+        *residency.DOUBTFUL,
+    )
 
 
 def write(path: Path) -> None:

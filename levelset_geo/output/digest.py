@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..core.tracks.residency import BRIEF, CENTRAL, MOVING
+from ..core.tracks.residency import BRIEF, CENTRAL, MOVING, SHIFTING, WITHIN_ERROR
 from ..errors import Note
 from ..study.groups import Group
 from ..study.ranges import Range, Skipped, Study
@@ -31,7 +31,7 @@ IMPORTANCE = (
     ),
     *("far", "stopped", "much excluded", "unit", "depths"),
     # An outline may not be a home range.
-    *(MOVING, CENTRAL, BRIEF, "verdict", "shortfall", "doubtful means", "off grid"),
+    *(MOVING, WITHIN_ERROR, SHIFTING, BRIEF, CENTRAL, "verdict", "shortfall", "doubtful means", "off grid"),
     OTHER,
     # Nothing is wrong, but more could be asked for.
     *("errors unused", "zone unused", "crs unused", "blank"),
@@ -41,7 +41,9 @@ IMPORTANCE = (
 VERDICTS = {
     MOVING: "seem to be of migrating or dispersing animals, for which one outline is not a home range",
     CENTRAL: "seem to be of central-place foragers, whose ranges are dominated by a nest, a colony or a den",
-    BRIEF: "are too brief or have not settled, so their home ranges are uncertain and probably larger",
+    BRIEF: "are too brief, so their home ranges are uncertain and probably larger",
+    SHIFTING: "are of animals that shifted their range, for which shorter periods may each have a home range",
+    WITHIN_ERROR: "show no movement beyond the location error, so their outlines only show that error",
 }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import FitError, Named, Parts, spelled
 from ..arrays import Floats, Integers, Points
-from .central_place import forager
+from .central_place import Centre, forager
 from .movement import Movement
 from .outliers import is_far
 from .sample import Sample
@@ -16,15 +16,19 @@ from .sample import Sample
 RESIDENT = "resident"
 MOVING = "migrating or dispersing"
 BRIEF = "tracked too briefly"
+SHIFTING = "shifting its range"
+WITHIN_ERROR = "movement within error"
 UNKNOWN = "unknown"
 POOLED = "several animals"
 CENTRAL = "central-place forager"
 TRIPS = "foraging trips"  # with the central place left out
 JOURNEY = "journey"
-DOUBTFUL = (MOVING, BRIEF, CENTRAL)  # the verdicts under which an outline may be no home range
+DOUBTFUL = (MOVING, SHIFTING, BRIEF, WITHIN_ERROR)  # under these, an outline may be no home range
 
 DAY = 86_400.0
 MIN_CROSSINGS = 10
+LONG_TRACK = 180  # days; too few crossings in as long are the animal's doing, not the study's
+TRIP_RATIO = 100  # trips are this many times as long as a central place is wide
 MAX_STARTS = 2000  # fixes that begin a pair at each lag
 LAGS = 40
 WINDOWS = 12
@@ -101,12 +105,20 @@ def residency(sample: Sample) -> Residency:
     xy, times, days = track.xy[near], clock[near], float(clock[-1]) / DAY
     span = f"{days:,.1f} days" + f" of tracking ({spells[-1] + 1} spells)" * bool(spells[-1])
     curve, crossings = _variogram(xy, times, model), model.crossings
-    unsettled = _keeps_rising(curve, model, days)
     moved = shift(sample)
-    if centre := forager(track, seems_to_shift=bool(moved)):
+    centre = forager(track, seems_to_shift=bool(moved))
+    if centre:  # its trips are no shift of range, and each of them crosses the range
+        moved, crossings = None, max(crossings, centre.trips)
+    if np.linalg.eigvalsh(model.covariance)[1] < model.resolution**2:
+        verdict = WITHIN_ERROR
+        message = (
+            f"The animal moved less than the location error of {model.resolution:,.0f} m, so the fixes "
+            "cannot show its range. The outline has the size of that error, and the range may be smaller."
+        )
+    elif centre and _is_point(track, centre):
         verdict = CENTRAL
         message = (
-            f"The animal seems to forage from a central place, such as a nest or a den: it spent "
+            f"The animal forages from a central place, such as a nest or a den: it spent "
             f"{100 * centre.share:.0f} percent of the time within {centre.radius:,.0f} m of one spot, and "
             "kept returning there. So its core area lies there. "
         )
@@ -116,27 +128,34 @@ def residency(sample: Sample) -> Residency:
         first, second = stays.astype("datetime64[s]").astype("datetime64[D]")
         message = (
             f"The animal seems to be migrating or dispersing: around {first} and {second} it stayed in "
-            f"places {metres / 1000:,.1f} km apart, far more than it ranged in each. One outline of both is "
-            "not a home range. "
+            f"places {metres / 1000:,.1f} km apart, far more than it ranged in each. The outline joins "
+            "several ranges, and is not one home range. "
         )
-    elif crossings < MIN_CROSSINGS:
+    elif crossings < MIN_CROSSINGS and days < LONG_TRACK:
         verdict = BRIEF
         message = (
-            f"The animal was tracked too briefly, or has not settled: in {span} the fixes show it "
-            f"crossing its range {_times(crossings)}, where {MIN_CROSSINGS} are needed. So the size of "
-            "its home range is uncertain, and it is probably larger than the ground that the fixes cover."
+            f"The animal was tracked too briefly: in {span} the fixes show it crossing its range "
+            f"{_times(crossings)}, where {MIN_CROSSINGS} are needed. So the size of its home range is "
+            "uncertain, and it is probably larger than the area that the fixes cover."
         )
-    elif unsettled:
-        verdict = BRIEF
+    elif crossings < MIN_CROSSINGS or (not centre and _keeps_rising(curve, model, days)):
+        verdict = SHIFTING
         message = (
-            f"The animal has not settled: its range drifted over the {span}, which the movement model "
-            "does not describe. Shorter periods may each have a home range."
+            f"The animal did not keep to one range: over {span} it used different parts of the area at "
+            "different times. Shorter periods may each have a home range."
         )
     else:
         verdict = RESIDENT
         message = f"The animal seems resident: it crossed its range {_times(crossings)} in {span}."
     advice = {CENTRAL: FORAGER_ADVICE, MOVING: MIGRANT_ADVICE}.get(verdict, ())
     return Residency(verdict, message, days, model, curve, advice)
+
+
+def _is_point(track: Sample, centre: Centre) -> bool:
+    """Whether a place is a nest or a den, and not a lake or a wood in which the animal moves about."""
+    distances = np.hypot(*(track.xy - centre.xy).T)
+    away = distances > centre.radius
+    return bool(np.median(distances[away]) > TRIP_RATIO * np.median(distances[~away]))
 
 
 def tracking_time(times: Floats) -> tuple[Floats, Integers]:
