@@ -1,30 +1,31 @@
 """Measure the long-run range beside AKDE and the use observed.
 
 python -m benchmarks.long_run residents|landscapes|independent|times [--tracks 100]
-python -m benchmarks.long_run real|collars FILE...
+python -m benchmarks.long_run real FOLDER [--method akde]
 """
 
 import argparse
 import itertools
 import time
 import warnings
+from functools import cache
 
 import numpy as np
 import shapely
-from scipy.stats import gmean, multivariate_t
+from scipy.stats import gmean
 
 import levelset_geo as lg
+from levelset_geo.core.fitting import fit_sample
 from levelset_geo.core.surfaces.polygons import holds
-from levelset_geo.core.tracks.sample import as_sample
 from levelset_geo.core.work import working
-from levelset_geo.study.geo.crs import LONLAT
-from levelset_geo.study.geo.planes import Plane
 
+from . import long_run_cases as sources
 from .coverage import CASES, LEVELS, head, row
 from .landscapes import KINDS, error, fixes_on, landscape, track_on, true_isopleths
 from .walks import Resident, schedule
 
 FORMS = {"long-run": {}, "observed": {"predictive": False}, "akde": {"method": "akde"}}
+FORECASTS = ("Held", "AKDE held", "Extra at its area", "Area over its")
 EDGED = ("island", "lakes", "fence", "shore", "valleys", "woodlots", "dens", "step")
 
 
@@ -50,12 +51,9 @@ def residents(options):
                 animal.use(rng, 2000),
             )
             polygons = list(map(estimate.isopleth, LEVELS))
-            if not estimate.is_predictive:  # taken for a migrant
-                low = high = np.full(2, np.nan)
-            else:
-                low, high = np.transpose(list(map(estimate.interval, LEVELS)))
-                usual = estimate.sample.movement.area_interval(1)  # akde's
-                widths.append([high[1] / low[1], high[1] / low[1] * usual[0] / usual[1]])
+            low, high = np.transpose(list(map(estimate.interval, LEVELS)))
+            usual = estimate.sample.movement.area_interval(1)  # akde's
+            widths.append([high[1] / low[1], high[1] / low[1] * usual[0] / usual[1]])
             held = [100 * holds(polygon, future).mean() for polygon in polygons]
             measured.append(
                 [*held, *shapely.area(polygons) / truth, *100 * ((low <= truth) & (truth <= high))]
@@ -117,64 +115,88 @@ def times(options):
         row(f"{count:,}", ours, observed, ours / observed)
 
 
-def tracks(path):
-    """The metres and seconds of each animal in a file, in order of time."""
-    for _, fixes in lg.read_fixes(path).to_crs(4326).sort_values("time").groupby("id"):
-        xy = Plane.around(fixes.get_coordinates().to_numpy(), LONLAT).xy
-        yield xy, fixes["time"].to_numpy("datetime64[s]").astype(float)
-
-
-def collars(options):
-    """The mean factor by which areas change when fixes at most two hours apart are thinned to 13 hours."""
-    head("Form", "Animals", "Factor 50", "Factor 95")
-    pairs = []
-    for xy, seconds in itertools.chain(*map(tracks, options.files)):
-        sparse = np.unique(seconds // (13 * 3600), return_index=True)[1]
-        if np.median(np.diff(seconds)) <= 2.1 * 3600 and len(sparse) >= 120:
-            pairs.append([(xy, seconds), (xy[sparse], seconds[sparse])])
-    for name, form in FORMS.items():
-        fitted = (lg.fit(xy, times=seconds, **form) for pair in pairs for xy, seconds in pair)
-        logs = np.log([[each.isopleth(level).area for level in LEVELS] for each in fitted])
-        row(name, len(pairs), *np.exp(np.abs(logs[::2] - logs[1::2]).mean(axis=0)))
-
-
-def forecast(xy, seconds):
-    """For each form, fitted to the first half of the time: its score, and its use and areas on the second."""
-    early = seconds <= (seconds.min() + seconds.max()) / 2
-    later, scores = as_sample(xy[~early], seconds[~early], "time"), []
-    wide = multivariate_t(xy[early].mean(axis=0), np.cov(xy[early].T), df=1).pdf(later.xy)
-    for form in FORMS.values():
-        estimate = lg.fit(xy[early], times=seconds[early], **form)
-        polygons = list(map(estimate.isopleth, LEVELS))
-        each_fix = [
-            np.log(0.99 * estimate.density(later.xy) + 0.01 * wide),
-            *(100 * holds(p, later.xy) for p in polygons),
-        ]
-        scores.append([*np.average(each_fix, axis=1, weights=later.counts), *shapely.area(polygons)])
-    return scores
-
-
 def real(options):
-    """The second half of each track, as predicted from the first. Gains and areas are against akde's."""
-    head("File", "Animals", "Form", "Gain", "Won", "Held 50", "Held 95", "Area 50", "Area 95")
-    for path in options.files:
-        measured = [
-            forecast(xy, seconds)
-            for xy, seconds in tracks(path)
-            if 100 <= (seconds <= (seconds[0] + seconds[-1]) / 2).sum() <= len(xy) - 100
+    """The figures of the committed numbers, on the tracks that they were fitted to."""
+    real_figures(sources.animals(options.folder), lambda sample, _: fit_sample(sample, options.method, {}))
+
+
+def real_figures(animals, fit):
+    """Print the measures on real tracks. `fit` takes a sample and its species, and gives an estimate."""
+
+    def areas(track, species):
+        return _areas(fit(sources.sample_of(track), species))
+
+    head("Animals", "Count", *(f"{name} {level:g}" for name in FORECASTS for level in LEVELS))
+    for label in "settled", "moving":
+        scores = np.array([_forecast(each, fit) for each in animals if each.label == label])
+        held, akde_held, extra, log_areas = scores.mean(axis=0)
+        row(label, len(scores), *held, *akde_held, *extra, *np.exp(log_areas))
+
+    factors, apart = [], []
+    for animal in animals:
+        if (sparse := sources.thinned(animal.track)) is not None:
+            pair = [fit(sources.sample_of(each), animal.species) for each in (animal.track, sparse)]
+            lows, highs = np.transpose([list(map(each.interval, LEVELS)) for each in pair], (2, 0, 1))
+            factors.append(np.abs(np.log(_areas(pair[0]) / _areas(pair[1]))))
+            apart.append(lows.max(axis=0) > highs.min(axis=0))
+    stays = [
+        areas(whole, species) / sum(areas(each, species) for each in own)
+        for species, whole, own in sources.three_stays(animals)
+    ]
+    long = [each for each in animals if len(each.track) >= 400][::4]
+    jumps = np.array([_largest_jump(each, areas) for each in long])
+    head("Measure", "Count", *(f"Level {level:g}" for level in LEVELS))
+    row("Thinned, mean factor", len(factors), *np.exp(np.mean(factors, axis=0)))
+    row("Thinned, 95th percentile", len(factors), *np.exp(np.percentile(factors, 95, axis=0)))
+    row("Thinned, percent of intervals apart", len(apart), *100 * np.mean(apart, axis=0))
+    for percentile in 10, 50, 90:
+        row(f"Three stays, {percentile}th percentile", len(stays), *np.percentile(stays, percentile, axis=0))
+    row("One more fix, largest factor", len(jumps), *jumps.max(axis=0))
+
+
+def _areas(estimate):
+    return shapely.area(list(map(estimate.isopleth, LEVELS)))
+
+
+def _forecast(animal, fit):
+    """`FORECASTS` at both levels, of the second half of a track from its first."""
+    early, later = map(sources.sample_of, sources.halves(animal.track))
+    ours, akde = fit(early, animal.species), fit_sample(early, "akde", {})
+
+    def held(estimate, levels):
+        return [
+            100 * np.average(holds(estimate.isopleth(each), later.xy), weights=later.counts)
+            for each in levels
         ]
-        scores = np.transpose(measured, (1, 0, 2))
-        for form, own in zip(FORMS, scores, strict=True):
-            gain, name = own[:, 0] - scores[-1, :, 0], path.rpartition("/")[2]
-            held = map(round, [100 * (gain > 0).mean(), *own[:, 1:3].mean(axis=0)])
-            row(name, len(own), form, gain.mean(), *held, *gmean(own[:, 3:] / scores[-1, :, 3:]))
+
+    ladder = [10, 30, 50, 60, 70, 80, 90, 95, 98, 99.5]
+    ladder_areas = shapely.area(list(map(ours.isopleth, ladder)))
+    alike = np.interp(np.log(_areas(akde)), np.log(ladder_areas + 1e-9), held(ours, ladder))
+    return (
+        held(ours, LEVELS),
+        held(akde, LEVELS),
+        alike - held(akde, LEVELS),
+        np.log(_areas(ours) / _areas(akde)),
+    )
+
+
+def _largest_jump(animal, areas):
+    """The factors by which one more fix changes the areas, sought by bisection from 200 to 1,000 fixes."""
+    logs = cache(lambda count: np.log(areas(animal.track[:count], animal.species)))
+    steps = itertools.pairwise(np.geomspace(200, min(len(animal.track), 1000), 8).astype(int))
+    while True:
+        low, high = max(steps, key=lambda step: np.abs(logs(step[0]) - logs(step[1])).max())
+        if high - low <= 1:
+            return np.exp(np.abs(logs(low) - logs(high)))
+        steps = itertools.pairwise([low, (low + high) // 2, high])
 
 
 if __name__ == "__main__":
-    studies = {each.__name__: each for each in (residents, landscapes, independent, times, real, collars)}
+    studies = {each.__name__: each for each in (residents, landscapes, independent, times, real)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
-    parser.add_argument("files", nargs="*")
+    parser.add_argument("folder", nargs="?", help="of real tracks; see long_run_cases.animals")
+    parser.add_argument("--method", default="longrun")
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
     parser.add_argument("--lengths", nargs="+", type=int, default=[10, 20, 50, 200], help="crossings")
     parser.add_argument("--tracks", type=int, default=100)

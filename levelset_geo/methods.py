@@ -1,6 +1,7 @@
 """The table of methods and their parameters, read by the library, the command line and QGIS.
 
-A method named ``m`` is computed by ``fit`` in ``core.estimators.m``. This module imports nothing heavy.
+A method named ``m`` is computed by ``fit`` in ``core.estimators.m`` (``long_run`` for ``longrun``).
+This module imports nothing heavy.
 """
 
 from collections.abc import Mapping
@@ -23,7 +24,7 @@ from .references import (
     Reference,
 )
 
-DEFAULT_METHOD = "lch"
+DEFAULT_METHOD = "longrun"
 PLANE_WEIGHTS = "Optimal weights work only in the plane. With heights, weigh by time."
 
 
@@ -63,14 +64,24 @@ SUPPORT = Option(
     "Where the animal can be, such as an island or a fenced reserve. No range leaves it.",
 )
 
+LONG_RUN = Method(
+    "longrun",
+    "Long-run range",
+    "Estimates where the animal will spend its time if it goes on living as it did. It mixes wide kernels "
+    "where the animal was seen once with narrow ones where it returned, and takes its edges from local "
+    "convex hulls. Fixes without times get the method lch.",
+    "The first choice: it allows for places not yet visited, follows edges and dens, and needs no tuning.",
+    (AARON,),
+    (SUPPORT,),
+)
+
 LCH = Method(
     "lch",
     "Local likelihood with hull edges (or LCH)",
-    "Gives the long-run range: where the animal will spend its time if it goes on living as it did. Without "
-    "times, or on request, it gives the use observed, fitted over the ground that the fixes occupy, so that "
-    "it stays right up to a shore or a fence. Given a radius or k, it is instead Aaron's bias-corrected "
-    "local convex hull (LCH), as published.",
-    "The first choice: it allows for ground not yet visited, follows edges and dens, and needs no tuning.",
+    "Gives the use observed, fitted over the area that the fixes occupy, so that it stays right up to a "
+    "shore or a fence. Given a radius or k, it is instead Aaron's bias-corrected local convex hull (LCH), "
+    "as published.",
+    "To map where the animal was while it was tracked, and for fixes without times. It needs no tuning.",
     (LOADER, AARON),
     (
         Option(
@@ -378,7 +389,8 @@ MCP = Method(
     (MOHR,),
 )
 
-METHODS = {method.name: method for method in (LCH, LOCOH, HISTOGRAM, KDE, AKDE, BRIDGE, MCP)}
+METHODS = {method.name: method for method in (LONG_RUN, LCH, LOCOH, HISTOGRAM, KDE, AKDE, BRIDGE, MCP)}
+METHOD_PARAMETERS = {each.name: each for method in METHODS.values() for each in method.parameters}
 IN_SPACE = (LCH, HISTOGRAM, KDE)  # those that take heights
 
 
@@ -387,6 +399,21 @@ def method_named(name: str) -> Method:
     if str(name).lower() not in METHODS:
         raise InputError(f"There is no method {name!r}; choose from {', '.join(METHODS)}.")
     return METHODS[name.lower()]
+
+
+def method_for(
+    name: str, params: Mapping[str, Any], predictive: bool | None, heights: bool = False
+) -> Method:
+    """The method that a request means. `longrun` and `lch` answer the two questions that `predictive` asks.
+
+    So the default gives way to `lch` for the use observed, for heights, and for a parameter of `lch`.
+    """
+    method = method_named(name)
+    if method not in (LONG_RUN, LCH):
+        return method
+    if heights or any(params.get(each.name) is not None for each in LCH.parameters if each is not SUPPORT):
+        return LCH
+    return method if predictive is None else LONG_RUN if predictive else LCH
 
 
 def in_three_dimensions(name: str, **options: Any) -> Method:

@@ -7,11 +7,9 @@ from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from typing import Any
 
-from .methods import METHODS
+from .methods import METHOD_PARAMETERS
 from .options import CLEANING, READING, UnreadPolygon
 from .study.settings import STUDY, Settings
-
-METHOD_PARAMETERS = {each.name: each for method in METHODS.values() for each in method.parameters}
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,19 @@ import shapely
 from numpy.typing import ArrayLike
 
 from ..errors import FitError, InputError
-from ..methods import DEFAULT_METHOD, LCH, SUPPORT, method_named
-from ..options import DEFAULT_WEIGHTS, documented
+from ..methods import DEFAULT_METHOD, LONG_RUN, METHOD_PARAMETERS, SUPPORT, method_for, method_named
+from ..options import DEFAULT_WEIGHTS, public
 from .arrays import Mask
 from .estimate import Estimate
+from .estimators import lch, long_run
 from .estimators.akde import optimally_weighted
-from .estimators.long_run import PredictiveEstimate, is_vast
 from .surfaces.polygons import as_multipolygon, holds
-from .tracks.central_place import forager
 from .tracks.relocation import relocated
-from .tracks.residency import shift
 from .tracks.sample import MIN_FIXES, Sample, as_sample
 from .work import Progress, working
 
 
-@documented()
+@public(also=METHOD_PARAMETERS)
 def fit(
     xy: ArrayLike,
     method: str = DEFAULT_METHOD,
@@ -55,14 +53,13 @@ def fit(
     error : float or array, optional
         The standard deviation of each coordinate in metres, for all fixes or for each.
     predictive : bool, optional
-        False gives the use observed, and True the long-run range. Left out, it is True where `lch`
-        chooses its own smoothing.
+        False gives the use observed, and True the long-run range. Left out, each method gives its own.
     floor : float, optional
         With heights, the lowest that the animal can reach.
     ceiling : float, optional
         Likewise the highest.
     z_scale : float, optional
-        With heights, the metres of ground that count like one metre of height. Left out, it is chosen.
+        With heights, the metres across the map that count like one metre of height. Left out, it is chosen.
 
     Returns
     -------
@@ -77,10 +74,11 @@ def fit(
     if predictive not in (None, True, False):
         raise InputError(f"predictive must be true or false; got {predictive!r}.")
     bound = params.pop("support", None) if predictive else None  # it bounds any method's long-run range
-    params = method_named(method).checked(params, weights) | (
-        {} if bound is None else {"support": SUPPORT.checked(bound)}
-    )
     sample = as_sample(xy, times, DEFAULT_WEIGHTS if weights is None else weights, error)
+    chosen = method_for(method, params, predictive, heights=sample.heights is not None)
+    method, params = chosen.name, chosen.checked(params, weights)
+    if bound is not None:
+        params["support"] = SUPPORT.checked(bound)
     vertical = {"floor": floor, "ceiling": ceiling, "z_scale": z_scale}
     with working(progress, workers):
         if sample.heights is not None:
@@ -102,33 +100,22 @@ def fit_sample(
     """Fit a `ready` sample with checked parameters. Fixes outside a support polygon are not used.
 
     Fixes with errors are first moved to where the animal most likely was. Fixes that are not one animal's
-    track, or are a migrant's, have no long-run range, and get the observed one.
+    track have no long-run range, and get the use observed.
     """
     if (support := params.get("support")) is not None:
         support = support if support.is_valid else as_multipolygon(shapely.make_valid(support))
         params, sample = {**params, "support": support}, sample[in_support(sample, support)].ready()
-    sample = relocated(sample, support)
-    long_run = asks_long_run(method, params, predictive) and _has_long_run(sample)
-    if long_run and asks_long_run(method, params, None):
-        return PredictiveEstimate(sample, support)
-    chosen, params = method_named(method), dict(params)
-    if SUPPORT not in chosen.parameters and params.pop("support", None) and not long_run:
+    sample, chosen, params = relocated(sample, support), method_named(method), dict(params)
+    has_long_run = sample.is_track and not sample.pooled
+    if chosen is LONG_RUN:
+        return long_run.fit(sample, support) if has_long_run else lch.fit(sample, **params)
+    wants_long_run = predictive and has_long_run
+    if SUPPORT not in chosen.parameters and params.pop("support", None) and not wants_long_run:
         raise FitError(f"These fixes have no long-run range, and {method} takes a support only for that.")
     estimate: Estimate = import_module(f".estimators.{chosen.name}", __package__).fit(sample, **params)
-    return (
-        PredictiveEstimate(sample, support, estimate) if long_run and not estimate.is_predictive else estimate
-    )
-
-
-def _has_long_run(sample: Sample) -> bool:
-    if not sample.is_track or sample.pooled or is_vast(sample):
-        return False
-    return bool(not shift(sample) or forager(sample.track, seems_to_shift=True))
-
-
-def asks_long_run(method: str, params: Mapping[str, Any], predictive: bool | None) -> bool:
-    """Left out, `predictive` holds for `lch` where it chooses its own smoothing."""
-    return method_named(method) is LCH and params.keys() <= {"support"} if predictive is None else predictive
+    if wants_long_run and not estimate.is_predictive:
+        return long_run.fit(sample, support, detail=estimate)
+    return estimate
 
 
 def in_support(sample: Sample, support: shapely.Geometry) -> Mask:

@@ -10,7 +10,7 @@ from shapely.errors import GEOSException
 
 from ..core.estimate import Estimate
 from ..core.estimators.akde import optimally_weighted
-from ..core.estimators.long_run import PredictiveEstimate
+from ..core.estimators.long_run import LongRunEstimate
 from ..core.fitting import fit_sample
 from ..core.tracks.residency import MOVING, Residency, residency
 from ..core.tracks.sample import Sample
@@ -82,7 +82,7 @@ def _fitted(sample: Sample, settings: Settings, verdict: Residency | None) -> Fi
         sample = optimally_weighted(sample)
     estimate = fit_sample(sample, settings.method, settings.params, settings.predictive)
     outlines, notes = outlines_of(estimate, settings), list(estimate.notes)
-    asked = settings.predictive and isinstance(estimate, PredictiveEstimate) and not settings.thresholds
+    asked = settings.predictive and isinstance(estimate, LongRunEstimate) and not settings.thresholds
     if settings.validate or asked:
         notes += _measure(heldout_coverage, ("heldout",), estimate, outlines)
     if not settings.thresholds and estimate.interval(settings.levels[0]):

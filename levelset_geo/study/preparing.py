@@ -109,7 +109,7 @@ class Preparer:
                 f"The fixes within {radius:,.0f} m of the central place are "
                 f"left out. The outline is of the time away from it (trips in all: {len(trips):,})."
             )
-            return replace(settings, predictive=bool(settings.predictive)), Residency(TRIPS, message)
+            return settings, Residency(TRIPS, message)
         return settings, None
 
     def _spells(self, group: Group, rows: Integers) -> Integers | None:

@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 import shapely
 
 from ..core.estimate import Estimate
-from ..core.estimators.long_run import is_vast
-from ..core.fitting import asks_long_run
-from ..core.tracks.residency import DOUBTFUL, JOURNEY, MOVING, TRIPS, Residency
+from ..core.tracks.residency import CENTRAL, DOUBTFUL, JOURNEY, Residency
 from ..errors import Named, Note, Parts
-from ..methods import BRIDGE
+from ..methods import BRIDGE, LONG_RUN
 from .account import Account
 from .fixes import Fixes
 from .geo.planes import Plane
@@ -103,7 +101,8 @@ class Range:
         if widest.level and of_fixes and widest.coverage < LEAST_COVERAGE * widest.level:
             held = f"holds only {widest.coverage:.0f} percent of the fixes. Use larger neighbourhoods."
             notes.append(Note.of("shortfall", f"The {widest.level:g} percent isopleth {held}"))
-        if self.residency.verdict in DOUBTFUL or (self.fixes.pooled and self.estimate.form != "population"):
+        is_pooled = self.fixes.pooled and self.estimate.form != "population"
+        if self.residency.verdict in (*DOUBTFUL, CENTRAL) or is_pooled:
             notes.append(Note.of("verdict", self.residency.finding, *self.residency.advice))
         if not self.fixes.timed.all() and self.fixes.timed.any():
             use = "have no part in what rests on times" if self.fixes.is_track else "so no times were used"
@@ -210,17 +209,12 @@ class Study:
 
     def _not_long_run(self) -> Iterator[Note]:
         """Why some ranges are of the use observed, in a run that asked for the long-run ones."""
-        if not asks_long_run(self.settings.method, self.settings.params, self.settings.predictive):
+        if not (self.settings.method == LONG_RUN.name or self.settings.predictive):
             return
         why: dict[tuple[str, Parts], list[Group]] = defaultdict(list)
         for range_ in self.ranges:
             fixes = range_.fixes
-            verdict = range_.residency.verdict
-            if (
-                range_.is_predictive
-                or verdict == JOURNEY
-                or (verdict == TRIPS and not self.settings.predictive)
-            ):
+            if range_.is_predictive or range_.residency.verdict == JOURNEY:
                 continue
             if not fixes.is_track and fixes.timed.all():
                 why["no times", ("the fixes all have the same time.",)].append(range_.group)
@@ -228,13 +222,9 @@ class Study:
                 why["no times", ("the fixes have no times. ", *fixes.time_remedy)].append(range_.group)
             elif fixes.pooled:
                 why["times unused", ("the times of several animals make no one track.",)].append(range_.group)
-            elif verdict == MOVING:
-                why["no long run", ("a migrant or a disperser has none.",)].append(range_.group)
-            elif is_vast(range_.estimate.sample):
-                why["no long run", ("one would cover too much of the Earth.",)].append(range_.group)
         for (kind, reason), groups in why.items():
             names = "" if len(groups) == len(self.ranges) else f" for {listed_groups(groups)}"
-            text = f"The use observed is given{names}, not the long-run range: "
+            text = f"The use observed is given{names}, not the long-run range, because "
             yield Note.of(kind, text, *reason, animals=tuple(dict.fromkeys(group.id for group in groups)))
 
 

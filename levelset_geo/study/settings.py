@@ -17,6 +17,7 @@ from ..methods import (
     PLANE_WEIGHTS,
     SUPPORT,
     in_three_dimensions,
+    method_for,
     method_named,
 )
 from ..options import DEFAULT_LEVELS, DEFAULT_WEIGHTS, WEIGHTS, Z_SCALE, Kind, Option, checked_height
@@ -232,7 +233,7 @@ class Settings:
         "flag",
         "Long-run range",
         "On, a level is a share of the animal's time in the long run; off, of the use observed. Left out, it "
-        "is on where lch chooses its own smoothing. Fixes without times, and migrants, get the use observed.",
+        "is on for the methods longrun and akde. Fixes without times get the use observed.",
         negatable=True,
     )
     intervals: bool = _setting(
@@ -252,8 +253,9 @@ class Settings:
     def of(cls, **given: Any) -> "Settings":
         """From options and the method's parameters together, as values or text. None leaves one out."""
         given = {name: value for name, value in given.items() if value is not None}
-        method = method_named(given.get("method", DEFAULT_METHOD))
+        method_named(given.get("method", DEFAULT_METHOD))  # its error lists the methods
         settings = cls(**{name: STUDY[name].checked(given.pop(name)) for name in STUDY if name in given})
+        method = method_for(settings.method, given, settings.predictive, heights=settings.z is not None)
         # A predictive range can be bounded by a support polygon, whatever the method.
         bound = given.pop("support", None) if settings.predictive else None
         own = [each.name for each in BRIDGE.parameters if each is not SUPPORT and each.name in given]
@@ -272,7 +274,7 @@ class Settings:
         )
         if settings.on_blocks and settings.thresholds:
             raise InputError(f"{settings.on_blocks[0]} works with levels, not with thresholds.")
-        return replace(settings, params=params, bridging=bridging)._with_heights()
+        return replace(settings, method=method.name, params=params, bridging=bridging)._with_heights()
 
     def _with_heights(self) -> "Settings":
         """Refuse what needs heights or cannot take them, and read the surfaces that are numbers."""

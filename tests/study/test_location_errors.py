@@ -27,13 +27,14 @@ def with_columns(columns):
         ({"gps:hdop": [1.0, 2.0]}, [7, 14]),
         ({"DOP,N,4,1": ["1,5", "0"]}, [10.5, NAN]),
         ({"PDOP": [9, 9], "HDOP": [1, None], "VDOP": [5, 5]}, [7, 63]),
-        ({"HDOP": [1, 2], "HorAccuracy": [12, -99999.9]}, [12, 14]),
-        ({"eobs:horizontal-accuracy-estimate": [3.5, 80]}, [3.5, 80]),
-        ({"GPS Horizontal Error": ["6.5", ""], "Error": [1, 2]}, [6.5, NAN]),
+        ({"HDOP": [1, 2], "HorAccuracy": [12, -99999.9]}, [12 / 2**0.5, 14]),
+        ({"eobs:horizontal-accuracy-estimate": [3.5, 80]}, [3.5 / 2**0.5, 80 / 2**0.5]),
+        ({"GPS Horizontal Error": ["6.5", ""], "Error": [1, 2]}, [6.5 / 2**0.5, NAN]),
+        ({"error_m": [6.5, 8]}, [6.5, 8]),
         ({"argos:lc": ["3", "B", "z", ""]}, [250, 5000, 10_000, NAN]),
         ({"Fix": ["2", "A"]}, [500, 2000]),
         ({"Ptt": [9, 9], "Quality": [2.0, 1.0]}, [500, 1000]),
-        ({"argos:error-radius": [700, None], "argos:lc": ["1", "B"]}, [700, 5000]),
+        ({"argos:error-radius": [700, None], "argos:lc": ["1", "B"]}, [700 / 2**0.5, 5000]),
     ],
 )
 def test_columns_are_recognised(columns, metres):
@@ -125,3 +126,26 @@ def test_methods_tells_of_errors_and_optimal_weights(argos, error, words):
     text, references = methods_text(ranges.study, {"models": []})
     assert words in text and "optimal weights" in text and "bootstrap" not in text
     assert len([each for each in references if each.startswith("Fleming")]) == 5
+
+
+def error_circle(error, level):
+    return -2 * np.pi * np.log(1 - level / 100) * error**2 / 1e6
+
+
+@pytest.mark.parametrize("method", ["longrun", "lch", "akde", "kde", "locoh", "mcp"])
+@pytest.mark.parametrize("error", [20, 26, 100])
+def test_an_error_that_hides_the_movement_gives_the_error_circle_and_says_so(method, error):
+    xy, times = np.random.default_rng(1).normal(0, 25, (200, 2)), pd.date_range("2024", periods=200, freq="h")
+    rows = lg.home_range(xy, time=times, crs="local", method=method, error=error).isopleths
+    ratios = rows["area_km2"] / error_circle(error, rows["level"])
+    assert ratios.between(0.5 if method == "locoh" else 0.75, 1.7).all()
+    assert set(rows["verdict"]) == {"movement within error"}
+
+
+@pytest.mark.parametrize("method", ["longrun", "lch", "akde", "kde"])
+def test_a_core_at_a_receiver_is_no_smaller_than_the_error_of_one_fix(method):
+    rng = np.random.default_rng(0)
+    receivers = rng.choice(5, 100, p=[0.6, 0.1, 0.1, 0.1, 0.1]).repeat(3)
+    xy, times = rng.normal(0, 1000, (5, 2))[receivers], pd.date_range("2024", periods=300, freq="h")
+    rows = lg.home_range(xy, 50, time=times, crs="local", method=method, error=200).isopleths
+    assert rows["area_km2"].item() > error_circle(200, 50)

@@ -7,6 +7,7 @@ from shapely import Geometry, MultiPolygon
 from ..arrays import Floats, Mask, Points
 from ..work import checkpoint
 from .polygons import as_multipolygon, holds, indexed
+from .scatter import edges_of
 
 
 def clip_polygon(polygon: MultiPolygon, support: Geometry | None, inset: float = 0) -> MultiPolygon:
@@ -66,3 +67,29 @@ def _tile_shares(polygon: Geometry, first: Floats, spacing: float, size: int) ->
     squares = shapely.box(*(centres[crossed] - spacing / 2).T, *(centres[crossed] + spacing / 2).T)
     shares[crossed] = shapely.area(shapely.intersection(squares, polygon)) / spacing**2
     return shares.reshape(size, size)
+
+
+def areas_in(polygon: Geometry, x: Floats, y: Floats) -> Floats:
+    """The exact area of a polygon in each rectangle between the lines `x` and `y`, by Green's theorem."""
+    within = as_multipolygon(polygon & shapely.box(x[0], y[0], x[-1], y[-1]))
+    start, end = edges_of(shapely.normalize(within)).swapaxes(0, 1)  # the inside is on the right
+    # Cut the edges where they cross a line, so that each piece lies in one rectangle.
+    edges, cuts = [np.arange(len(start))] * 2, [np.zeros(len(start)), np.ones(len(start))]
+    for lines, one, other in zip((x, y), start.T, end.T, strict=True):
+        first = np.searchsorted(lines, np.minimum(one, other))
+        counts = np.searchsorted(lines, np.maximum(one, other)) - first
+        edge = np.repeat(np.arange(len(counts)), counts)
+        crossed = lines[np.arange(len(edge)) + (first - np.cumsum(counts) + counts)[edge]]
+        edges.append(edge)
+        cuts.append((crossed - one[edge]) / (other - one)[edge])
+    edge, cut = np.concatenate(edges), np.concatenate(cuts)
+    order = np.lexsort((cut, edge))
+    points = (start[edge] + cut[:, None] * (end - start)[edge])[order]
+    middle, fall = (points[1:] + points[:-1]) / 2, -np.diff(points[:, 1]) * (np.diff(edge[order]) == 0)
+    middle = middle.clip([x[0], y[0]], [x[-1], y[-1]])
+    left = x[(np.searchsorted(x, middle[:, 0], side="right") - 1).clip(max=len(x) - 2)]
+    own, falls = (
+        np.histogramdd(middle, (x, y), weights=each)[0] for each in (fall * (middle[:, 0] - left), fall)
+    )
+    areas = own + (np.cumsum(falls[::-1], axis=0)[::-1] - falls) * np.diff(x)[:, None]
+    return np.where(areas > 1e-9 * np.outer(np.diff(x), np.diff(y)), areas, 0)

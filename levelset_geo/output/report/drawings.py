@@ -11,7 +11,7 @@ import shapely
 from matplotlib.ticker import MaxNLocator
 
 from ...core.arrays import Floats, Points
-from ...core.estimators.long_run import PredictiveEstimate
+from ...core.estimators.long_run import LongRunEstimate
 from ...core.tracks.residency import Variogram
 from ...study.analyses import Row
 from ...study.ranges import Range
@@ -78,7 +78,7 @@ def area_chart(range_: Range, rows: Sequence[Row], convex: bool) -> Element:
         days, areas = np.array(steps).T
         known = np.isfinite(areas)
         lines.append((days[known], areas[known], "curve", outline_name(outline)))
-    is_own = not isinstance(range_.estimate, PredictiveEstimate)
+    is_own = not isinstance(range_.estimate, LongRunEstimate)
     what = "Convex polygon" if convex else "Area" if is_own else "Observed area"
     return _chart(f"{what} so far (km²)", "Days of tracking", lines)
 

@@ -13,13 +13,16 @@ from ... import __version__
 from ...core.tracks.residency import (
     BRIEF,
     CENTRAL,
+    DOUBTFUL,
     JOURNEY,
     MIN_CROSSINGS,
     MOVING,
     POOLED,
     RESIDENT,
+    SHIFTING,
     TRIPS,
     UNKNOWN,
+    WITHIN_ERROR,
 )
 from ...core.tracks.sample import MIN_FIXES
 from ...methods import BRIDGE, method_named
@@ -340,8 +343,7 @@ def _blocks_of_time(study: Study) -> list[str]:
             where = f" in {format_count(untimed, 'range')}" * (untimed < len(study.ranges))
             sentences.append(f"For want of times, fixes were treated as independent{where}.")
     if observed:
-        have_moved = all(range_.residency.verdict == MOVING for range_ in observed)
-        which = "The rest" + ", of migrants or dispersers," * have_moved if predictive else "The ranges"
+        which = "The rest" if predictive else "The ranges"
         bridged = any(range_.estimate.method == BRIDGE.name for range_ in observed)
         assuming = "" if bridged else ", and treat fixes as independent"
         sentences.append(f"{which} describe the use observed during tracking{assuming}.")
@@ -364,10 +366,12 @@ def _residency(study: Study) -> list[str]:
         CENTRAL: "showed central-place foraging",
         RESIDENT: "met these criteria",
         BRIEF: "had too few crossings",
+        SHIFTING: "showed a shifting range",
+        WITHIN_ERROR: "moved less than the location error",
         MOVING: "showed migration or dispersal",
         UNKNOWN: "could not be judged",
     }
-    if not verdicts.keys() & {RESIDENT, BRIEF, MOVING, CENTRAL}:
+    if not verdicts.keys() & {RESIDENT, CENTRAL, *DOUBTFUL}:
         return ["Range residency could not be checked."] * (UNKNOWN in verdicts)
     found = [f"{count:,} {findings.get(kind, f'showed a {kind}')}" for kind, count in verdicts.most_common()]
     outcome = f"Of {format_count(len(ranges), unit)}, {join_with_and(found)}."

@@ -60,16 +60,13 @@ def _doubts(ranges: list[Range]) -> list[Note]:
 def area_and_size(range_: Range, at: int) -> tuple[float, float]:
     """The km2 of a range's outline, and the effective sample size behind them.
 
-    The size is that of the range's own interval, or else of its movement model. A long-run range is drawn
-    wider the less its place is known, and its interval says by how much. That is taken off again.
+    The size is that of the range's own interval, or else of its movement model.
     """
-    outline, model = range_.outlines[at], range_.estimate.sample.movement
-    area = outline.polygon.area
+    outline = range_.outlines[at]
+    area = outline.polygon.area / 1e6
     if not (outline.level and (interval := range_.estimate.interval(outline.level))):
-        return area / 1e6, model.dof_area
-    if range_.is_predictive:
-        area = math.sqrt(np.divide(interval, model.area_interval(1)).prod())
-    return area / 1e6, size_of_interval(*interval)
+        return area, range_.estimate.sample.movement.dof_area
+    return area, size_of_interval(*interval)
 
 
 def _by_animal(ranges: list[Range], at: int) -> dict[str, tuple[float, float]]:

@@ -8,7 +8,7 @@ from shapely import MultiPolygon
 
 from ...core.arrays import Floats
 from ...core.estimate import PlanarEstimate
-from ...core.estimators.long_run import PredictiveEstimate
+from ...core.estimators.long_run import LongRunEstimate
 from ...core.hulls.painting import paint_polygon
 from ...core.surfaces.grid import Grid
 from ...errors import InputError
@@ -87,7 +87,7 @@ def _window_and_cell(range_: Range) -> tuple[Bounds, float]:
         low, high = np.clip(whole[0], low - reach, low), np.clip(whole[1], high, high + reach)
         return float(low[0]), float(low[1]), float(high[0]), float(high[1])
 
-    if isinstance(estimate, PredictiveEstimate):  # its faint tail holds too much of the time to leave off
+    if isinstance(estimate, LongRunEstimate):  # its faint tail holds too much of the time to leave off
         return around(drawn, whole), max(cell, smallest_cell(around(drawn, whole), MOST_CHOSEN_CELLS // 2))
     # Faint tails and far fixes are taken in only while that keeps the grid small.
     for window, most in (

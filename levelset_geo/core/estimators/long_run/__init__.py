@@ -1,10 +1,10 @@
-"""The long-run range: where a resident animal will spend its time, as one density.
+"""The long-run range: where an animal will spend its time, as one utilization distribution.
 
-The time spent (`occupation`) is put on a `mesh` and blurred into candidate `surfaces`. Held-out blocks of
-time give the `evidence` for each, `mixture` makes one density of them, and `estimate` draws its isopleths.
+It is this project's own estimator, and docs/methods/long-run.md gives its formula. The `track` is put in
+units of its own displacements, the four `kernels` are summed on a `mesh`, and the fitted `parameters` mix
+them into an `estimate`, which has an `interval`.
 """
 
-from .estimate import PredictiveEstimate, observed
-from .occupation import is_vast
+from .estimate import LongRunEstimate, fit, observed
 
-__all__ = ["PredictiveEstimate", "is_vast", "observed"]
+__all__ = ["LongRunEstimate", "fit", "observed"]

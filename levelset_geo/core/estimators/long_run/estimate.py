@@ -1,201 +1,222 @@
-"""The long-run density as an estimate: its values anywhere, its isopleths and their intervals."""
+"""The long-run utilization distribution as an estimate: its density, its isopleths and their intervals."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import shapely
+from scipy.ndimage import convolve1d
 from shapely import Geometry, MultiPolygon
 
 from ....errors import FitError
+from ....methods import LONG_RUN
 from ....references import Statement
 from ...arrays import Floats, Points
 from ...estimate import Estimate, PlanarEstimate, Selection
 from ...hulls.painting import paint_polygon
+from ...surfaces.clipping import clip_bounds, clip_density, clip_polygon
 from ...surfaces.contours import contour, polygons_of
 from ...surfaces.grid import Grid
-from ...surfaces.polygons import as_multipolygon, holds
 from ...surfaces.thresholds import InterpolatedThresholds
+from ...tracks.movement.model import area_interval
 from ...tracks.sample import Sample
 from ...work import chunks, in_parallel
 from .. import lch
-from . import surfaces
-from .evidence import binned, weigh
-from .mesh import FAINT, REACH, Mesh, corners
-from .mixture import Shares, sharpened, widening
-from .occupation import Occupation
+from .interval import size_from_blocks, size_from_crossings
+from .kernels import NAMES, kernel_sums
+from .mesh import REACH, Mesh, mesh_over
+from .parameters import FITTED, Parameters
+from .track import ScaledTrack, scaled_track
 
-SHARES = np.linspace(0, 0.999, 1000)  # of the time, at which thresholds are kept; the last stands for all
-BOUNDED = 0.0003  # the share of the time beyond each side of `bounds`, but for stray fixes
-FAINTEST_DETAIL = 1e-4  # per square unit, so that no time is lost where a method sees none
+LEVELS = np.linspace(0, 99.9, 1000)  # at which thresholds are kept; the last stands for 100
+BEYOND_BOUNDS = 0.0003  # the share of the time beyond each side of `bounds`, but for outliers
 POINTS_AT_A_TIME = 100_000
 
 
-class PredictiveEstimate(PlanarEstimate):
-    """Where the animal will be, if it goes on living as it did.
+@dataclass(frozen=True)
+class Mixture:
+    """The weighted sum of the four kernels, in the track's units."""
 
-    `detail` is another method's estimate of the use observed. Its density shapes the fine blurs.
+    track: ScaledTrack
+    mesh: Mesh
+    density: Floats  # at the nodes
+    shares: Floats  # of the time, in each kernel
+
+
+def fit(
+    sample: Sample,
+    support: Geometry | None = None,
+    detail: Estimate | None = None,
+    parameters: Parameters = FITTED,
+) -> "LongRunEstimate":
+    """f(x) is proportional to the sum over fixes i and kernels c of w_i weight_c use_ic K_c(x | x_i).
+
+    `detail` is another method's estimate of the use observed, whose density then stands for the hulls.
     """
+    track = scaled_track(sample, support, parameters.scales)
+    scaled_support = None if support is None else shapely.transform(support, track.frame.from_metres)
+    mesh = mesh_over(track, scaled_support, parameters.scales)
+    outline = None if detail is None else _outline_of(detail, track, mesh)
+    sums = kernel_sums(track, mesh, parameters.scales, outline)
+    sums *= parameters.mixture_weights(track.statistics)[:, None, None]
+    masses = (sums * mesh.areas).sum(axis=(1, 2), dtype=float)
+    density = sums.sum(axis=0) / float(masses.sum())
+    density[[0, -1]] = density[:, [0, -1]] = 0  # which closes every contour
+    mixture = Mixture(track, mesh, density, masses / masses.sum())
+    return LongRunEstimate(sample, mixture, support, detail, parameters)
+
+
+def _outline_of(detail: Estimate, track: ScaledTrack, mesh: Mesh) -> Floats:
+    """Another method's density at the nodes, where 1 is that of its 95 percent isopleth."""
+    density = detail.density(track.frame.to_metres(mesh.nodes())).reshape(len(mesh.x), -1)
+    return (density / (detail.threshold(95) or density.max() or 1)).astype(np.float32)
+
+
+def _highest_density_table(density: Floats, areas: Floats) -> tuple[Floats, Floats, Floats]:
+    """From the densest node down: the density, and the percent of the use and the area above it."""
+    for axis in 0, 1:  # outlines are drawn between the nodes, where peaks are lower by as much
+        density = convolve1d(density, [1 / 12, 10 / 12, 1 / 12], axis)
+    order = np.argsort(-density, axis=None)
+    order = order[areas.take(order) > 0]
+    values, areas = density.take(order).astype(float), areas.take(order).astype(float)
+    masses = values * areas
+    return values, 100 * (np.cumsum(masses) - masses / 2) / masses.sum(), np.cumsum(areas) - areas / 2
+
+
+class LongRunEstimate(PlanarEstimate):
+    """Where the animal will be, if it goes on living as it did."""
 
     is_predictive = True
 
-    def __init__(self, sample: Sample, support: Geometry | None, detail: Estimate | None = None) -> None:
-        params = {"predictive": True} | ({} if support is None else {"support": support})
-        super().__init__(sample, (detail.params if detail else {}) | params, detail.chosen if detail else {})
-        self.method, self.form = (detail.method, detail.form) if detail else ("lch", "adaptive")
-        self._support, self._detail = support, detail
-
-        occupation = Occupation.of(sample, support)
-        self._axes = axes = occupation.axes
-        ground = None if support is None else shapely.transform(support, axes.from_metres)
-        mesh = Mesh.over(occupation.points, occupation.shares, ground)
-        masses, blocks = binned(mesh, occupation)
-        evidence = weigh(mesh, blocks, occupation)
-        shape = self._observed_on(mesh) + FAINTEST_DETAIL if detail else None
-        candidates = surfaces.candidates(mesh, masses, evidence.returned, shape)[:, 0]
-        density = np.einsum("c,cxy->xy", evidence.weights, candidates)
-        shares = Shares.of(evidence, occupation)
-        density += shares.ends * (surfaces.ends(mesh, blocks, occupation) - density)
-        density += shares.tail * (surfaces.tail(mesh, masses[0]) - density)
-        self._margin = 1.0  # how many times its true area the range is drawn, its place being uncertain
-        if shares.bell:
-            wider, margin = widening(_crossings(sample, occupation))
-            density += shares.bell * (surfaces.bells(mesh, masses, occupation, wider)[0] - density)
-            self._margin = margin**shares.bell
-        if shares.observed and not detail:
-            density += shares.observed * (sharpened(mesh, self._observed_on(mesh), masses[0]) - density)
-            del self.observed  # it takes far more memory than the rest
-
-        self._x, self._y, self._unit = mesh.x, mesh.y, float(axes.metres.prod())
-        self._values = mesh.normalised(density)
-        self._values[[0, -1]] = self._values[:, [0, -1]] = 0  # which closes every contour
-        self._beyond, self._weights = shares.tail, evidence.weights * (1 - shares.bell)
-        self._summarise(mesh)
+    def __init__(
+        self,
+        sample: Sample,
+        mixture: Mixture,
+        support: Geometry | None,
+        detail: Estimate | None,
+        parameters: Parameters,
+    ) -> None:
+        params = {**detail.params, "predictive": True} if detail else {}
+        super().__init__(sample, params | ({} if support is None else {"support": support}))
+        self.method, self.form = (detail.method, detail.form) if detail else (LONG_RUN.name, "adaptive")
+        self.chosen = detail.chosen if detail else {}
+        self._mixture, self._detail, self._parameters = mixture, detail, parameters
+        self._frame = mixture.track.frame
 
     @cached_property
     def observed(self) -> Estimate:
-        """The same method's estimate of the use observed."""
-        return self._detail or lch.fit(self.sample, support=self._support)
+        """The estimate of the use observed: that of the method which gave the detail, or of `lch`."""
+        return self._detail or lch.fit(self.sample, support=self.support)
 
     @property
     def title(self) -> str:
-        return f"{self._detail.title}, long-run" if self._detail else "Long-run range"
+        return f"{self._detail.title}, long-run" if self._detail else LONG_RUN.title
+
+    @property
+    def measures(self) -> dict[str, float]:
+        return {"The unit of displacement, to which all bandwidths were scaled,": self._frame.unit}
 
     @property
     def support_estimate(self) -> MultiPolygon:
-        """For `lch`, the outline of the ground that the fixes occupy."""
+        """The outline of the area that the fixes occupy, as `lch` draws it."""
         return self.observed.support_estimate  # type: ignore[attr-defined]
 
     def statement(self) -> Statement:
+        edges = "the density of the use observed" if self._detail else "local convex hulls of the fixes"
         text = (
-            "its long-run estimator. This is a mixture of kernel smooths of the track, from a broad one for "
-            "the whole range to narrow ones at revisited places and ones that stop at its edges, weighted by "
-            "cross-validation on eight blocks of time. Its 95% intervals for area come from the effective "
-            "sample size of the movement model"
+            "its long-run estimator. This is a mixture of four Gaussian kernel estimates, whose bandwidths "
+            "are fixed multiples of the track's typical displacement: a wide kernel on fixes that the animal "
+            "did not revisit, which allows for places not yet seen; a smooth kernel on all fixes; a kernel "
+            f"on revisited fixes that is confined by {edges}; and a narrow kernel on often revisited sites. "
+            "The mixture weights follow from three statistics of the track, by coefficients that were fitted "
+            "beforehand to forecast other animals' tracks and simulated ones. Its 95% intervals for area are "
+            "chi-squared, with the smaller of two effective sample sizes: one from the movement model's "
+            "range crossings, and one from the agreement of eight blocks of time"
         )
         if not self._detail:
             return Statement(text)
-        own = self.observed.statement()
-        return replace(own, text=f"{text}. Its detail came from {own.text}")
+        own = self._detail.statement()
+        return replace(own, text=f"{text}. The use observed came from {own.text}")
 
     def selections(self) -> tuple[Selection, ...]:
         if self._detail:
             return self._detail.selections()
-        widths = np.array(surfaces.WIDTHS) * self._unit**0.5
-        order, typical = np.argsort(widths), np.exp(np.average(np.log(widths), weights=self._weights + 1e-12))
-        return (Selection("blur_m", widths[order], float(typical), {"weight": self._weights[order]}),)
+        bandwidths = np.array([getattr(self._parameters.scales, name) for name in NAMES]) * self._frame.unit
+        order, shares = np.argsort(bandwidths), self._mixture.shares
+        typical = float(np.exp(np.average(np.log(bandwidths), weights=shares)))
+        return (Selection("bandwidth_m", bandwidths[order], typical, {"weight": shares[order]}),)
 
-    def interval(self, level: float) -> tuple[float, float] | None:
+    def effective_size(self, level: float) -> float:
+        """How many independent fixes the area of an isopleth is worth."""
+        track, threshold = self._mixture.track, self.threshold(level)
+        at_fixes = self._mixture.mesh.interpolated(self._mixture.density, track.points) / self._frame.unit**2
+        # A fix near the outline has about half of its kernels inside.
+        inside = at_fixes / (at_fixes + threshold)
+        size = size_from_blocks(inside, track.shares, track.clock, threshold * self.isopleth(level).area)
+        with suppress(FitError):  # no model fits where nearly all fixes are on one spot
+            area, most = np.interp(95, LEVELS, self._table[1]), min(1 / track.lag, self.sample.size)
+            size = min(size, size_from_crossings(self.sample.movement, area, most))
+        return size
+
+    def interval(self, level: float) -> tuple[float, float]:
         """For the area that the animal would be seen to use, were it tracked for ever."""
-        area, near = self.isopleth(level).area, self.isopleth(level * (1 - self._beyond)).area
-        try:
-            low, high = self.sample.movement.area_interval(1 / self._margin)
-        except FitError:  # nearly all fixes are on one spot
-            return None
-        low, high = low * near, high * area  # the animal may never go beyond the ground near its fixes
-        return low, min(max(high, area), np.inf if self._support is None else self._support.area)
+        low, high = area_interval(self.isopleth(level).area, self.effective_size(level))
+        return low, high if self.support is None else min(high, self.support.area)
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[float, float, float, float]:
-        return self._bounds
+        mesh, density = self._mixture.mesh, self._mixture.density
+        nodes, masses = mesh.nodes(), (density * mesh.areas).ravel()
+        inner = nodes[density.ravel() >= self.threshold(95) * self._frame.unit**2]
+        reach = REACH * self._parameters.scales.exploring
+        near = ((nodes > inner.min(axis=0) - reach) & (nodes < inner.max(axis=0) + reach)).all(axis=1)
+        xy, masses = self._frame.to_metres(nodes[near]), masses[near] / masses[near].sum(dtype=float)
+        ends = [
+            np.interp([BEYOND_BOUNDS, 1 - BEYOND_BOUNDS], np.cumsum(masses[order], dtype=float), each[order])
+            for each, order in zip(xy.T, np.argsort(xy.T), strict=True)
+        ]
+        low, high = np.transpose(ends)
+        return clip_bounds(low, high, self.support)
 
     def density_on(self, grid: Grid) -> Floats:
-        density = self._unconfined(grid.centres()).reshape(grid.shape)
-        return density if self._support is None else density * paint_polygon(self._support, grid)
+        density = self._unclipped_density(grid.centres()).reshape(grid.shape)
+        return density if self.support is None else density * paint_polygon(self.support, grid)
 
     def percent_on(self, grid: Grid) -> Floats:
-        return np.interp(-self.density_on(grid), -self._table, 100 * SHARES, right=100)
+        return self._thresholds.levels_of(self.density_on(grid))
 
-    def _at_places(self, places: Points) -> Points:
-        """Metres, from coordinates that count the mesh's nodes."""
-        x, y = (
-            np.interp(each, np.arange(len(nodes)), nodes)
-            for each, nodes in zip(places.T, (self._x, self._y), strict=True)
-        )
-        return self._axes.to_metres(np.column_stack([x, y]))
-
-    def _observed_on(self, mesh: Mesh) -> Floats:
-        values = self.observed.density(self._axes.to_metres(mesh.nodes().reshape(-1, 2)))
-        scaled = values.reshape(mesh.ground.shape) / (values.max() or 1)
-        return mesh.normalised(scaled.astype(np.float32) + FAINT)
-
-    def _summarise(self, mesh: Mesh) -> None:
-        """Find the thresholds and the bounds, which need the usable ground."""
-        values = mesh.at_quarters(self._values)
-        order = np.argsort(-values, axis=None)
-        masses, values = (values * mesh.quarters).take(order), values.take(order)
-        above = np.cumsum(masses) - masses / 2
-        self._table = np.interp(SHARES, above[masses > 0], values[masses > 0]) / self._unit
-        far = np.maximum.outer(np.abs(mesh.x), np.abs(mesh.y)) > REACH
-        shares = self._values * mesh.ground * ~(far & (self._values < self.threshold(95) * self._unit))
-        shares /= shares.sum(dtype=float)
-        xy = self._axes.to_metres(mesh.nodes().reshape(-1, 2))
-        (west, east), (south, north) = (
-            np.interp([BOUNDED, 1 - BOUNDED], np.cumsum(shares.take(order), dtype=float), each[order])
-            for each, order in zip(xy.T, np.argsort(xy.T), strict=True)
-        )
-        self._bounds = float(west), float(south), float(east), float(north)
-
-    def _refit(self, sample: Sample) -> Estimate:
-        return PredictiveEstimate(sample, self._support, self._detail and self._detail.refit(sample))
+    @cached_property
+    def _table(self) -> tuple[Floats, Floats]:
+        """The threshold and the area of each of `LEVELS`, in metres."""
+        values, percents, areas = _highest_density_table(self._mixture.density, self._mixture.mesh.areas)
+        square = self._frame.unit**2
+        return np.interp(LEVELS, percents, values) / square, np.interp(LEVELS, percents, areas) * square
 
     @property
     def _thresholds(self) -> InterpolatedThresholds:
-        return InterpolatedThresholds(100 * SHARES, self._table)
+        return InterpolatedThresholds(LEVELS, self._table[0])
+
+    def _refit(self, sample: Sample) -> Estimate:
+        return fit(sample, self.support, self._detail and self._detail.refit(sample), self._parameters)
 
     def _level_set(self, threshold: float) -> MultiPolygon:
-        places, ring = contour(
-            [(self._values[None], np.zeros((1, 2), np.intp))], max(threshold * self._unit, 1e-30)
-        )
-        polygon = polygons_of(self._at_places(places), ring)
-        if self._support is None:
-            return polygon
-        # Higher sets stop a hair further short of an edge that they share, so that sets nest exactly.
-        inset = 1e-5 * self._axes.metres.min() * (1.01 - np.interp(-threshold, -self._table, SHARES))
-        near = as_multipolygon(self._support & polygon.envelope.buffer(3 * inset))
-        return as_multipolygon(polygon & near.buffer(-inset, join_style="mitre"))
+        tile = self._mixture.density[None], np.zeros((1, 2), np.intp)
+        places, ring = contour([tile], max(threshold * self._frame.unit**2, 1e-30))
+        polygon = polygons_of(self._frame.to_metres(self._mixture.mesh.at_places(places)), ring)
+        inset = 1e-7 * self._frame.unit * (101 - float(self._thresholds.levels_of(np.array(threshold))))
+        return clip_polygon(polygon, self.support, inset)
 
     def _density(self, xy: Points) -> Floats:
-        return (
-            self._unconfined(xy) if self._support is None else self._unconfined(xy) * holds(self._support, xy)
-        )
+        return clip_density(self._unclipped_density(xy), xy, self.support)
 
-    def _unconfined(self, xy: Points) -> Floats:
+    def _unclipped_density(self, xy: Points) -> Floats:
         def part(rows: slice) -> Floats:
-            nodes, weights = corners(self._x, self._y, self._axes.from_metres(xy[rows]))
-            return (self._values.take(nodes) * weights).sum(axis=0) / self._unit
+            return self._mixture.mesh.interpolated(self._mixture.density, self._frame.from_metres(xy[rows]))
 
-        return np.concatenate(in_parallel(part, chunks(len(xy), POINTS_AT_A_TIME)))
-
-
-def _crossings(sample: Sample, occupation: Occupation) -> float:
-    """The movement model's count, which is the more exact for a walker that keeps its heading."""
-    try:
-        return sample.movement.crossings
-    except FitError:
-        return occupation.pace.crossings
+        return np.concatenate(in_parallel(part, chunks(len(xy), POINTS_AT_A_TIME))) / self._frame.unit**2
 
 
 def observed(estimate: Estimate) -> Estimate:
-    """The estimate of the use observed: itself, unless it is predictive."""
-    return estimate.observed if isinstance(estimate, PredictiveEstimate) else estimate
+    """The estimate of the use observed: itself, unless it is a long-run range."""
+    return estimate.observed if isinstance(estimate, LongRunEstimate) else estimate

@@ -1,166 +1,132 @@
-"""A mesh of rows and columns that lie close where time is spent, and far apart elsewhere.
+"""A mesh of rows and columns that lie close where the animal returned, and far apart elsewhere.
 
-So its size is fixed, and a den, a second centre or a stray fix costs the rest little. Values on it are
-bilinear between the nodes. Arrays end in the two axes of the mesh; masses are shares of the time.
+So a den, a second stay or an outlier costs the rest little. Values are bilinear between the nodes.
 """
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
-import shapely
-from scipy.special import ndtr
 from shapely import Geometry
 
 from ...arrays import Floats, Integers, Points, product
-from ...surfaces.polygons import as_multipolygon
-from ...surfaces.scatter import edges_of
+from ...surfaces.clipping import areas_in
+from ...surfaces.smoothing import kernel_shares
 from ...work import checkpoint
+from .parameters import Scales
+from .track import ScaledTrack
 
-NODES = 177  # along each axis; odd, so that every other node makes a coarser mesh
-ANCHORS = 48  # quantiles of the time, round which the nodes gather
-STEPS = np.array([-5, -2.5, -1, -0.4, 0, 0.4, 1, 2.5, 5])  # from each, at which their pull is worked out
-REACH = 18.0  # units from the centre, at least
-FAINT = np.float32(1e-12)  # no blurred value is less, which keeps ratios finite
+MOST_FINE, MOST_COARSE = 300, 120  # nodes along an axis, for the revisited fixes and for all
+GROWTH = 0.2  # of the spacing, for each unit of distance from the fix that needs it
+REACH = 4.5  # bandwidths of the widest kernel, from the outermost fixes to the end of the mesh
+ADDED_VARIANCE = 5 / 12  # in squared spacings, from binning, averaging over cells and interpolating
 
 
 @dataclass(frozen=True)
 class Mesh:
     x: Floats
     y: Floats
-    quarters: Floats  # the usable area of each quarter of each square between four nodes
-    confined: bool  # whether a support cuts the ground
-    _kernels: dict[float, tuple[Floats, Floats, Floats]] = field(default_factory=dict)
+    usable: Floats | None = None  # the area of each node's cell that lies in the support, if there is one
 
-    @classmethod
-    def over(cls, points: Points, shares: Floats, support: Geometry | None) -> "Mesh":
-        x, y = (_nodes(values, shares) for values in points.T)
-        sides = [np.interp(np.arange(2 * NODES - 1) / 2, np.arange(NODES), nodes) for nodes in (x, y)]
-        quarters = np.outer(*map(np.diff, sides)) if support is None else _areas_in(support, *sides)
-        return cls(x, y, quarters, support is not None)
-
-    def coarser(self) -> "Mesh":
-        quarters = self.quarters.reshape(2 * [len(self.x) - 1, 2]).sum(axis=(1, 3))
-        return Mesh(self.x[::2], self.y[::2], quarters, self.confined)
-
-    def coarsened(self, masses: Floats) -> Floats:
-        """Masses on the `coarser` mesh."""
-        return _transformed(masses, *(_hats(nodes, nodes[::2]) for nodes in (self.x, self.y)))
-
-    def refined(self, values: Floats) -> Floats:
-        """Values from the `coarser` mesh."""
-        return _transformed(values, *(_hats(nodes, nodes[::2]).T for nodes in (self.x, self.y)))
-
-    @cached_property
-    def ground(self) -> Floats:
-        """The usable area that each node stands for."""
-        return _transformed(self.quarters.astype(np.float32), self._quartering, self._quartering)
-
-    def at_quarters(self, values: Floats) -> Floats:
-        return _transformed(values, self._quartering.T, self._quartering.T)
-
-    @cached_property
-    def _quartering(self) -> Floats:
-        return _hats(np.arange(2 * len(self.x) - 2) / 2 + 0.25, np.arange(len(self.x)))
+    @property
+    def areas(self) -> Floats:
+        """The area that each node stands for."""
+        if self.usable is not None:
+            return self.usable
+        return np.outer(*(np.diff(_edges(nodes)).astype(np.float32) for nodes in (self.x, self.y)))
 
     def nodes(self) -> Points:
-        return np.stack(np.meshgrid(self.x, self.y, indexing="ij"), axis=-1)
+        """All of them, row by row."""
+        return np.stack(np.meshgrid(self.x, self.y, indexing="ij"), axis=-1).reshape(-1, 2)
 
-    def total(self, densities: Floats) -> Floats:
-        return (densities * self.ground).sum(axis=(-2, -1), keepdims=True)
+    def binned(self, points: Points, masses: Floats) -> Floats:
+        """For each row of masses at the points, the mass at each node."""
+        nodes, weights = self._corners(points)
+        shape = len(self.x), len(self.y)
+        sums = [np.bincount(nodes.ravel(), (weights * row).ravel(), shape[0] * shape[1]) for row in masses]
+        return np.array(sums, np.float32).reshape(-1, *shape)
 
-    def normalised(self, densities: Floats) -> Floats:
-        return densities / self.total(densities)
+    def interpolated(self, values: Floats, points: Points) -> Floats:
+        nodes, weights = self._corners(points)
+        return (values.take(nodes) * weights).sum(axis=0)
 
-    def blurred(self, masses: Floats, width: float) -> Floats:
-        """The mass under a Gaussian kernel at each node, over the usable ground under it."""
+    def at_places(self, places: Points) -> Points:
+        """Coordinates, from ones that count the nodes."""
+        axes = zip(places.T, (self.x, self.y), strict=True)
+        return np.column_stack([np.interp(each, np.arange(len(nodes)), nodes) for each, nodes in axes])
+
+    def _corners(self, points: Points) -> tuple[Integers, Floats]:
+        """The four nodes around each point, as flat indices, and their bilinear weights."""
+        (a, i), (b, j) = (
+            np.modf(np.interp(values, nodes, np.arange(len(nodes))).clip(max=len(nodes) - 1 - 1e-9))
+            for values, nodes in zip(points.T, (self.x, self.y), strict=True)
+        )
+        row = len(self.y)
+        nodes = (i * row + j).astype(np.intp) + np.array([0, 1, row, row + 1])[:, None]
+        return nodes, np.array([(1 - a) * (1 - b), (1 - a) * b, a * (1 - b), a * b])
+
+
+class Kernel:
+    """A round Gaussian kernel on a mesh, narrowed by the variance that the mesh itself adds."""
+
+    def __init__(self, mesh: Mesh, bandwidth: float) -> None:
+        self._across, self._up = (_kernel_matrix(nodes, bandwidth) for nodes in (mesh.x, mesh.y))
+
+    def density(self, masses: Floats) -> Floats:
+        """The sum of a kernel at each node, as heavy as its mass."""
         checkpoint()
-        if width not in self._kernels:
-            across, up = _kernel(self.x, width), _kernel(self.y, width)
-            self._kernels[width] = across, up, 1 / (self._ground_under(across, up) + 1e-9)
-        across, up, per_ground = self._kernels[width]
-        values = _transformed(masses, across, up) * per_ground
-        values += FAINT
-        return values
-
-    def _ground_under(self, across: Floats, up: Floats) -> Floats:
-        if self.confined:
-            return _transformed(self.ground, across, up)
-        return np.outer(product(self.ground[:, 0], across), product(self.ground[0], up) / self.ground[0, 0])
-
-    def spread_over(self, shape: Floats, masses: Floats, width: float) -> Floats:
-        """Share out each mass over the ground near it, in proportion to `shape`."""
-        return shape * self.blurred(masses / self.blurred(shape * self.ground, width), width)
+        return product(product(masses, self._up).T, self._across).T
 
 
-def corners(x: Floats, y: Floats, points: Points) -> tuple[Integers, Floats]:
-    """The four nodes around each point, as flat indices, and their bilinear weights."""
-    (a, i), (b, j) = (
-        np.modf(np.interp(values, nodes, np.arange(len(nodes))).clip(max=len(nodes) - 1 - 1e-9))
-        for values, nodes in zip(points.T, (x, y), strict=True)
-    )
-    nodes = (i * len(y) + j).astype(np.intp) + np.array([0, 1, len(y), len(y) + 1])[:, None]
-    return nodes, np.array([(1 - a) * (1 - b), (1 - a) * b, a * (1 - b), a * b])
+def mesh_over(track: ScaledTrack, support: Geometry | None, scales: Scales) -> Mesh:
+    """A mesh that resolves each fix's narrowest kernel. The support is in the track's units."""
+    fine = 1 / np.maximum(np.sqrt(track.at_site) / scales.site, 2 * track.revisited / scales.hull).clip(1e-3)
+    coarse = np.full(len(fine), scales.smooth)
+    x, y = (_nodes(values, fine, coarse, REACH * scales.exploring) for values in track.points.T)
+    return Mesh(x, y, None if support is None else areas_in(support, _edges(x), _edges(y)).astype(np.float32))
 
 
-def _nodes(values: Floats, shares: Floats) -> Floats:
-    """A quarter of the nodes follow the time closely, over half cover the range, and the rest thin out."""
+def _nodes(values: Floats, fine: Floats, coarse: Floats, reach: float) -> Floats:
+    """Nodes that meet two demands for spacing. Each has its own limit, so outliers cannot starve a den."""
     order = np.argsort(values)
-    passed = np.cumsum(shares[order]) - shares[order] / 2
-    anchors = np.interp((np.arange(ANCHORS) + 0.5) / ANCHORS, passed, values[order])
-    gaps = 1 / (1 / (2 * np.gradient(anchors) + 1e-4) + 1)
-    low, high = min(values.min() - REACH / 3, -REACH), max(values.max() + REACH / 3, REACH)
-    beside = (anchors + np.multiply.outer(STEPS, [gaps, np.ones(ANCHORS)])).ravel()
-    probes = np.unique(
-        np.r_[np.sinh(np.linspace(np.arcsinh(low), np.arcsinh(high), 300)), beside].clip(low, high)
+    demands = [_graded(values[order], each[order], reach) for each in (fine, coarse)]
+    probes = np.unique(np.concatenate([nodes for nodes, _ in demands]))
+    rank = np.zeros(len(probes))
+    for (nodes, count), most in zip(demands, (MOST_FINE, MOST_COARSE), strict=True):
+        rank += np.interp(probes, nodes, np.linspace(0, min(count, most), len(nodes)))
+    return np.interp(np.linspace(0, rank[-1], round(rank[-1]) + 1), rank, probes)
+
+
+def _graded(values: Floats, spacings: Floats, reach: float) -> tuple[Floats, float]:
+    """For a spacing at each of ascending values, which grows with the distance from them: 1,000 points in
+    that proportion, and the number of steps that it takes."""
+    values = np.r_[values[0] - reach, values, values[-1] + reach]
+    spacings, slope = np.r_[np.inf, spacings, np.inf], GROWTH * values
+    spacings = np.minimum(
+        np.minimum.accumulate(spacings - slope) + slope,
+        np.minimum.accumulate((spacings + slope)[::-1])[::-1] - slope,
     )
-    offsets, far = probes[:, None] - anchors, np.arcsinh(probes / 2)
-    close, around = np.arctan(offsets / gaps).mean(axis=1) / np.pi, np.tanh(offsets / 2.2).mean(axis=1) / 2
-    rank = 0.25 * close + 0.6 * around + 0.15 * far / 6
-    return np.interp(np.linspace(rank[0], rank[-1], NODES), rank, probes)
-
-
-def _hats(values: Floats, nodes: Floats) -> Floats:
-    """The weight of each node (columns) in linear interpolation at each value (rows)."""
-    place = np.interp(values, nodes, np.arange(len(nodes)))
-    return np.maximum(1 - np.abs(place[:, None] - np.arange(len(nodes))), 0).astype(np.float32)
-
-
-def _kernel(nodes: Floats, width: float) -> Floats:
-    """The mean density around each node (columns) of a unit mass at each node (rows), blurred."""
-    sides = np.r_[nodes[0], (nodes[1:] + nodes[:-1]) / 2, nodes[-1]]
-    deviations = (sides - nodes[:, None]) / width
-    below, near = (deviations > 0).astype(float), np.abs(deviations) < 5.6
-    below[near] = ndtr(deviations[near])
-    return (np.diff(below, axis=1) / np.diff(sides)).astype(np.float32)
-
-
-def _transformed(values: Floats, across: Floats, up: Floats) -> Floats:
-    """Apply a matrix along each axis of the mesh."""
-    return product(product(values, up).swapaxes(-1, -2), across).swapaxes(-1, -2)
-
-
-def _areas_in(polygon: Geometry, x: Floats, y: Floats) -> Floats:
-    """The exact area of a polygon in each rectangle between the lines `x` and `y`, by Green's theorem."""
-    within = as_multipolygon(polygon & shapely.box(x[0], y[0], x[-1], y[-1]))
-    start, end = edges_of(shapely.normalize(within)).swapaxes(0, 1)  # the inside is on the right
-    # Cut the edges where they cross a line, so that each piece lies in one rectangle.
-    edges, cuts = [np.arange(len(start))] * 2, [np.zeros(len(start)), np.ones(len(start))]
-    for lines, one, other in zip((x, y), start.T, end.T, strict=True):
-        first = np.searchsorted(lines, np.minimum(one, other))
-        counts = np.searchsorted(lines, np.maximum(one, other)) - first
-        edge = np.repeat(np.arange(len(counts)), counts)
-        crossed = lines[np.arange(len(edge)) + (first - np.cumsum(counts) + counts)[edge]]
-        edges.append(edge)
-        cuts.append((crossed - one[edge]) / (other - one)[edge])
-    edge, cut = np.concatenate(edges), np.concatenate(cuts)
-    order = np.lexsort((cut, edge))
-    points = (start[edge] + cut[:, None] * (end - start)[edge])[order]
-    middle, fall = (points[1:] + points[:-1]) / 2, -np.diff(points[:, 1]) * (np.diff(edge[order]) == 0)
-    middle = middle.clip([x[0], y[0]], [x[-1], y[-1]])
-    left = x[(np.searchsorted(x, middle[:, 0], side="right") - 1).clip(max=len(x) - 2)]
-    own, falls = (
-        np.histogramdd(middle, (x, y), weights=each)[0] for each in (fall * (middle[:, 0] - left), fall)
+    # Between two values the spacing rises to a peak and falls again, by a constant factor for each step.
+    peaks = (spacings[1:] + spacings[:-1] + np.diff(slope)) / 2
+    rising, falling = (np.log(peaks / each).clip(0) / GROWTH for each in (spacings[:-1], spacings[1:]))
+    before = np.append(0, np.cumsum(rising + falling))
+    steps = np.linspace(0, before[-1], 1000)
+    gap = np.searchsorted(before[:-1], steps, side="right") - 1
+    done, left = steps - before[gap], before[gap + 1] - steps
+    nodes = np.where(
+        done < rising[gap],
+        values[gap] + spacings[gap] * np.expm1(GROWTH * done) / GROWTH,
+        values[gap + 1] - spacings[gap + 1] * np.expm1(GROWTH * left) / GROWTH,
     )
-    areas = own + (np.cumsum(falls[::-1], axis=0)[::-1] - falls) * np.diff(x)[:, None]
-    return np.where(areas > 1e-9 * np.outer(np.diff(x), np.diff(y)), areas, 0)
+    return nodes, float(before[-1])
+
+
+def _edges(nodes: Floats) -> Floats:
+    return np.concatenate([nodes[:1], (nodes[1:] + nodes[:-1]) / 2, nodes[-1:]])
+
+
+def _kernel_matrix(nodes: Floats, bandwidth: float) -> Floats:
+    """Along one axis, the density around each node (columns) of a unit mass at each node (rows)."""
+    edges = _edges(nodes)
+    spacings = np.diff(edges)
+    narrowed = np.sqrt(np.maximum(bandwidth**2 - ADDED_VARIANCE * spacings**2, bandwidth**2 / 4))
+    return (kernel_shares(nodes, edges, narrowed) / spacings).astype(np.float32)

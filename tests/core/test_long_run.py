@@ -1,5 +1,7 @@
 import json
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,18 +9,14 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import multivariate_normal
 
 import levelset_geo as lg
 from benchmarks.landscapes import error, fixes_on, landscape, track_on, true_isopleths
 from benchmarks.walks import DISPERSAL, Resident, glider, schedule, traveller
-from levelset_geo.core.estimators.long_run.evidence import binned
-from levelset_geo.core.estimators.long_run.mesh import Mesh
-from levelset_geo.core.estimators.long_run.occupation import Occupation
-from levelset_geo.core.estimators.long_run.pace import Pace
+from levelset_geo.core.estimators.long_run.parameters import FITTED
+from levelset_geo.core.surfaces.clipping import areas_in
 from levelset_geo.core.surfaces.grid import Grid
 from levelset_geo.core.surfaces.polygons import holds
-from levelset_geo.core.tracks.sample import as_sample
 
 LEVELS = (50, 95)
 
@@ -29,11 +27,11 @@ def track(seed=0, animal=None, count=400, length=30):
     return (animal or Resident()).track(rng, times), times
 
 
-def haunter(seed=0, count=2400, length=60):
-    """A resident that is drawn most of the way to the nearest of its haunts, as real animals are."""
+def site_user(seed=0, count=2400, length=60):
+    """A resident that is drawn most of the way to the nearest of its favourite sites, as real animals are."""
     xy, times = track(seed, count=count, length=length)
-    haunts = np.random.default_rng(seed).normal(0, 1000, (15, 2))
-    nearest = haunts[np.square(xy[:, None] - haunts).sum(axis=2).argmin(axis=1)]
+    sites = np.random.default_rng(seed).normal(0, 1000, (15, 2))
+    nearest = sites[np.square(xy[:, None] - sites).sum(axis=2).argmin(axis=1)]
     return nearest + 0.3 * (xy - nearest), times
 
 
@@ -46,35 +44,24 @@ def study(xy, times, **options):
     return lg.home_range(xy, time=pd.to_datetime(times, unit="s"), crs="local", **options)
 
 
-def test_a_blur_is_the_sum_of_gaussians_at_the_fixes():
-    occupation = Occupation.of(as_sample(*track(count=60)))
-    mesh = Mesh.over(occupation.points, occupation.shares, None)
-    truth = np.mean([multivariate_normal(each, 0.5**2).pdf(mesh.nodes()) for each in occupation.points], 0)
-    assert mesh.blurred(binned(mesh, occupation)[0], 0.5)[0] == pytest.approx(truth, abs=0.01 * truth.max())
+def test_the_manual_lists_the_fitted_numbers():
+    page = (Path(__file__).parents[2] / "docs/methods/long-run.md").read_text(encoding="utf-8")
+    table = page.split("## The fitted numbers")[1].split("\n## ")[0]
+    listed = [float(cell) for cell in re.findall(r"(?<=\|) (-?[\d.]+) (?=\|)", table)]
+    assert sorted(listed) == sorted([*FITTED.scales, *np.ravel(FITTED.log_odds)])
 
 
 @settings(max_examples=10, deadline=None)
 @given(st.integers(0, 1000))
-def test_the_ground_of_the_mesh_is_the_area_of_the_support(seed):
+def test_the_cells_of_a_mesh_hold_the_area_of_the_support(seed):
     rng = np.random.default_rng(seed)
-    points = rng.normal(size=(30, 2))
-    support = shapely.LineString(3 * points).buffer(rng.uniform(0.001, 0.5)) | shapely.box(5, -99, 99, 0)
-    mesh = Mesh.over(points, np.full(30, 1 / 30), support)
-    for i, j in rng.integers(40, len(mesh.x), (5, 2)):
-        within = support & shapely.box(mesh.x[0], mesh.y[0], mesh.x[i], mesh.y[j])
-        assert mesh.quarters[: 2 * i, : 2 * j].sum() == pytest.approx(within.area, abs=1e-6)
-
-
-@pytest.mark.parametrize("length", [20, 200])
-@pytest.mark.parametrize("count", [300, 3000])
-def test_the_pace_of_a_walker_is_its_own_at_any_fix_rate(length, count):
-    spread, shares = np.array([2000, 500]), np.full(count, 1 / count)
-    tracks = [track(seed, Resident(tuple(spread)), count, length)[0] for seed in range(15)]
-    paces = [Pace.of(xy, spread, shares, np.linspace(0, 1, count)) for xy in tracks]
-    assert np.median([each.crossings for each in paces]) == pytest.approx(length, rel=0.1)
-    assert np.median([each.evenness for each in paces]) == pytest.approx(np.pi / 4, abs=0.01)
-    strides = np.median([each.strides for each in paces], axis=0) / np.outer(spread, spread)
-    assert strides == pytest.approx(2 * np.eye(2), abs=0.15)
+    line = shapely.LineString(rng.normal(0, 3, (30, 2)))
+    support = line.buffer(rng.uniform(0.001, 0.5)) | shapely.box(5, -99, 99, 0)
+    x, y = np.sort(rng.uniform(-9, 9, (2, 40)))
+    areas = areas_in(support, x, y)
+    for i, j in rng.integers(10, 40, (5, 2)):
+        within = support & shapely.box(x[0], y[0], x[i], y[j])
+        assert areas[:i, :j].sum() == pytest.approx(within.area, abs=1e-6)
 
 
 def test_a_walker_that_keeps_its_heading_is_not_taken_for_one_that_crossed_less_often():
@@ -83,7 +70,7 @@ def test_a_walker_that_keeps_its_heading_is_not_taken_for_one_that_crossed_less_
     assert 1 < np.mean([areas(xy, times)[1] for xy in tracks]) / truth < 1.4
 
 
-def test_only_an_animal_that_rests_and_travels_by_turns_gets_ground_beyond_its_fixes():
+def test_only_an_animal_that_rests_and_travels_by_turns_gets_room_beyond_its_fixes():
     xy, times = track(count=2000)
     rests = np.random.default_rng(0).exponential(1, 100).repeat(20) ** 3
     uneven = np.searchsorted(rests.cumsum(), np.linspace(0, rests.sum(), 2000, endpoint=False))
@@ -107,7 +94,7 @@ def test_levels_hold_their_share_of_true_use_and_intervals_the_true_area(animal)
 
 @pytest.mark.parametrize("support", [None, shapely.box(-510, -9000, 9000, 810)], ids=["open", "fenced"])
 def test_polygons_thresholds_and_rasters_are_of_one_density(support):
-    xy, times = haunter()
+    xy, times = site_user()
     estimate = pickle.loads(pickle.dumps(lg.fit(xy, times=times, support=support)))
     grid = Grid.over(estimate.bounds, 30)
     density, percent = estimate.density_on(grid).ravel(), estimate.percent_on(grid).ravel()
@@ -119,15 +106,15 @@ def test_polygons_thresholds_and_rasters_are_of_one_density(support):
         assert (inside != (percent <= level)).sum() < 0.02 * inside.sum()
 
 
-def test_it_predicts_an_animal_with_haunts_better_than_akde():
-    xy, times = haunter()
-    ours, akde = (lg.fit(xy[:1200], method, times=times[:1200]) for method in ("lch", "akde"))
+def test_it_predicts_an_animal_with_sites_better_than_akde():
+    xy, times = site_user()
+    ours, akde = (lg.fit(xy[:1200], method, times=times[:1200]) for method in ("longrun", "akde"))
     gain = np.log((ours.density(xy[1200:]) + 1e-10) / (akde.density(xy[1200:]) + 1e-10))
     assert gain.mean() > 0.4
 
 
 def test_areas_do_not_depend_on_the_collar_the_turn_of_the_map_or_one_fix():
-    xy, times = haunter()
+    xy, times = site_user()
     usual, sparse = areas(xy, times), np.arange(0, 2400, 8)
     burst = np.union1d(sparse, np.arange(480))
     assert areas(xy[sparse], times[sparse]) == pytest.approx(usual, rel=0.15)
@@ -137,14 +124,14 @@ def test_areas_do_not_depend_on_the_collar_the_turn_of_the_map_or_one_fix():
 
 
 def test_row_order_and_threads_do_not_matter():
-    xy, times = haunter(count=300)
+    xy, times = site_user(count=300)
     order = np.random.default_rng(0).permutation(300)
     one, other = lg.fit(xy, times=times, workers=1), lg.fit(xy[order], times=times[order], workers=3)
     assert one.isopleth(50).wkb == other.isopleth(50).wkb
 
 
 @settings(max_examples=10, deadline=None)
-@given(st.integers(0, 1000), st.sampled_from(["lch", "locoh", "histogram", "kde", "mcp"]))
+@given(st.integers(0, 1000), st.sampled_from(["longrun", "locoh", "histogram", "kde", "mcp"]))
 def test_ranges_nest_within_the_support(seed, method):
     xy, times = track(seed, count=200)
     support = shapely.Point(0, 0).buffer(2300) - shapely.Point(300, 0).buffer(400)
@@ -168,7 +155,7 @@ def test_independent_fixes_lose_nothing_by_having_times():
     assert error(lg.fit(xy, times=np.arange(1000) * 3600), truth) < 1.1 * error(lg.fit(xy), truth)
 
 
-@pytest.mark.parametrize("method", ["lch", "locoh", "kde"])
+@pytest.mark.parametrize("method", ["longrun", "locoh", "kde"])
 def test_a_den_stays_small_and_far_fixes_do_no_harm(method):
     xy, times = track(count=400, length=60)
     xy[np.arange(400) % 10 < 7] = 250.0
@@ -178,43 +165,71 @@ def test_a_den_stays_small_and_far_fixes_do_no_harm(method):
     assert areas(xy, times, method=method, predictive=True)[1] == pytest.approx(usual[1], rel=0.2)
 
 
-def test_the_default_is_long_run_only_where_lch_chooses_and_params_repeat_a_result():
-    xy, times = track()
-    for options, expected in [
-        ({}, "predictive"),
-        ({"predictive": False}, "observed"),
-        ({"smoothing": 4.2}, "observed"),
-        ({"method": "kde"}, "observed"),
-        ({"method": "kde", "predictive": True}, "predictive"),
-    ]:
-        rows = study(xy, times, **options).isopleths
-        assert set(rows["range"]) == {expected} and ("low_km2" in rows) == (expected == "predictive")
-        again = study(xy, times, method=rows["method"][0], **json.loads(rows["params"][0])).isopleths
-        assert again[["range", "area_km2"]].equals(rows[["range", "area_km2"]])
+@pytest.mark.parametrize(
+    ("options", "method", "kind"),
+    [
+        ({}, "longrun", "predictive"),
+        ({"method": "lch"}, "lch", "observed"),
+        ({"predictive": False}, "lch", "observed"),
+        ({"smoothing": 4.2}, "lch", "observed"),
+        ({"k": 30}, "lch", "observed"),
+        ({"method": "lch", "predictive": True}, "longrun", "predictive"),  # as 0.2.0 stored its default
+        ({"method": "kde"}, "kde", "observed"),
+        ({"method": "kde", "predictive": True}, "kde", "predictive"),
+    ],
+)
+def test_rows_name_the_method_that_ran_and_its_params_repeat_them(options, method, kind):
+    xy, times = track(count=150)
+    rows = study(xy, times, **options).isopleths
+    assert {*rows["method"], *rows["range"]} == {method, kind} and ("low_km2" in rows) == (
+        kind == "predictive"
+    )
+    again = study(xy, times, method=rows["method"][0], **json.loads(rows["params"][0])).isopleths
+    assert again[["range", "area_km2"]].equals(rows[["range", "area_km2"]])
 
 
-def test_a_migrant_and_fixes_without_times_get_the_observed_range_and_a_note():
+def test_a_migrant_gets_the_same_estimator_and_fixes_without_times_get_lch():
     xy, times = track(length=100)
     away = traveller(np.random.default_rng(0), times, DISPERSAL)
     ids = np.repeat(["away", "home", "untimed"], 400)
     result = study(np.vstack([away, xy, xy]), np.r_[times, times, times * np.nan], id=ids, levels=95)
     rows = result.isopleths
-    assert rows["range"].tolist() == ["observed", "predictive", "observed"]
-    assert rows["low_km2"].notna().tolist() == [False, True, False]
-    notes = {note.kind: note.animals for note in result.study.notes}
-    assert notes["no long run"] == ("away",) and notes["no times"] == ("untimed",)
+    assert rows["method"].tolist() == ["longrun", "longrun", "lch"]
+    assert rows["verdict"].tolist() == ["migrating or dispersing", "resident", "unknown"]
+    assert (rows["high_km2"] / rows["low_km2"] < 5).tolist() == [True, True, False]
+    assert {note.kind: note.animals for note in result.study.notes}["no times"] == ("untimed",)
     with pytest.raises(lg.FitError, match="no long-run range"):
-        lg.fit(away, "mcp", times=times, predictive=True, support=shapely.box(-9e4, -9e4, 9e4, 9e4))
+        lg.fit(away, "mcp", predictive=True, support=shapely.box(-9e4, -9e4, 9e4, 9e4))
 
 
-def test_a_range_as_wide_as_an_ocean_is_only_observed():
-    xy, times = track()
-    result = study(2000 * xy, times)
-    assert set(result.isopleths["range"]) == {"observed"}
-    assert [note.kind for note in result.study.notes] == ["no long run"]
+def test_several_stays_get_about_the_sum_of_their_own_ranges():
+    stays = [site_user(seed, 600, 100) for seed in range(3)]
+    xy = np.vstack([np.add(each, [9000 * i, 3000 * (i % 2)]) for i, (each, _) in enumerate(stays)])
+    times = np.concatenate([each + place * 101 * 86_400 for place, (_, each) in enumerate(stays)])
+    ratios = areas(xy, times) / sum(areas(*stay) for stay in stays)
+    assert (ratios > 0.8).all() and (ratios < 1.6).all()
 
 
-def test_rounded_coordinates_are_not_taken_for_haunts():
+@settings(max_examples=5, deadline=None, derandomize=True)
+@given(st.integers(0, 1000))
+def test_no_fix_of_a_departure_makes_the_area_jump(seed):
+    times = schedule(None, 600, 100)
+    xy = traveller(np.random.default_rng(seed), times, DISPERSAL)
+    logs = np.log([areas(xy[:count], times[:count]) for count in range(270, 310)])
+    assert np.abs(np.diff(logs, axis=0)).max() < np.log(1.25)
+
+
+def test_a_bird_on_its_nest_gets_a_small_core_and_one_range_for_its_trips():
+    xy, times = track(count=2000, length=60)
+    on_nest = times / 86_400 % 1 < 0.8
+    xy = np.where(on_nest[:, None], np.random.default_rng(0).normal(0, 6, xy.shape), 10 * xy)
+    core, outer = map(lg.fit(xy, times=times).isopleth, LEVELS)
+    truth = 100 * Resident().area(75)  # a quarter of the time away lies outside the range
+    assert core.area < truth / 50 and 0.5 < outer.area / truth < 2
+    assert shapely.area(shapely.get_parts(outer)).max() > 0.8 * outer.area
+
+
+def test_rounded_coordinates_are_not_taken_for_sites():
     xy, times = track(count=1000)
     assert areas(np.round(xy / 400) * 400, times) == pytest.approx(areas(xy, times), rel=0.15)
 
