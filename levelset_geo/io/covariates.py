@@ -43,7 +43,7 @@ def open_covariates(given: Any, crs: pyproj.CRS | None, opened: ExitStack) -> li
         covariate
         for number, layer in enumerate(as_layers(given), 1)
         for covariate in _open(
-            replace(layer, name=name_of(layer, f"layer {number}")), bool(layer.name), crs, opened
+            replace(layer, name=name_of(layer, f"habitat {number}")), bool(layer.name), crs, opened
         )
     ]
 

@@ -1,6 +1,7 @@
 """The parameters that stand for the layers of habitat selection, and the covariates that they give."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import shapely
@@ -10,6 +11,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterMultipleLayers,
+    QgsProviderRegistry,
     QgsVectorLayerFeatureSource,
 )
 
@@ -80,6 +82,8 @@ def prepare(run: Run, name: str) -> None:
     taken = run.prepared[name] = []
     for kind in LISTS:
         for layer in run.get(run.tool.parameterAsLayerList, f"{name}_{kind.upper()}"):
+            parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+            run.inputs.append(Path(parts.get("path") or ""))  # so that no output replaces it
             if kind == "distance":
                 taken.append((layer.name(), QgsVectorLayerFeatureSource(layer), kind, layer.crs()))
                 continue

@@ -245,6 +245,21 @@ def test_the_command_writes_it_all_and_the_report_tells_no_place(fixes, ranges, 
     assert not re.search(r"secret-valley|<b>wood|32633|49\d,?\d{3}\b|5,?00\d,?\d{3}\b", page)
 
 
+def test_periods_are_classes_and_one_that_is_off_the_map_stops_nothing(fixes, layers, tmp_path):
+    own = fixes[fixes["id"].isin(["A", "B"])].assign(
+        stage=lambda table: np.where(table.index % 500 < 300, "early", "late")
+    )
+    own = own.assign(x=own.x + 50_000 * (own.stage == "late"))
+    ranges = lg.home_range(own, crs=CRS, method="mcp", by="stage", workers=1)
+    _, notes = notes_of(
+        ranges.save, tmp_path, rsf=layers["height"], selection_by="period", suitability=True, rasters=[]
+    )
+    assert "no resource-selection function for A late, B late, since fewer than 10 fixes" in notes
+    assert "no map of suitability for late" in notes
+    means = pd.read_csv(tmp_path / "rsf.csv").query("row == 'mean'")
+    assert dict(zip(means["id"], means.n_animals, strict=True)) == {"early": 2, "late": 0}
+
+
 def test_bad_layers_are_refused_in_plain_words(ranges, layers, tmp_path):
     one, cover = ranges["A"], layers["cover"]
     for call, words in [

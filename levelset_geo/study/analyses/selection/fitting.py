@@ -11,7 +11,6 @@ from ....core.arrays import Floats, Integers, Mask
 from ....core.estimators.akde.bandwidth import optimal_weights
 from ....core.selection.quadrature import quadrature_around
 from ....core.selection.rsf import Locations, Selection, fit_selection
-from ....core.tracks.sample import MIN_FIXES
 from ....errors import FitError
 from ...periods import Periods
 from ...ranges import Range
@@ -19,7 +18,7 @@ from .covariates import Covariate, Values, is_known
 
 POINTS_PER_FIX, FEWEST_POINTS, MOST_POINTS = 50, 40_000, 150_000  # of the quadrature
 FITTED_WITHIN = 3  # standard deviations of the fixes; what lies farther off has no say in the fit
-MOST_TERMS = 60
+FEWEST_FIXES, MOST_TERMS = 10, 60
 LIGHTEST = 1e-3  # of the mean weight, so that a class with a fix in it counts as used
 
 NEVER_USED, NOT_AVAILABLE = "it was never used", "it was not available"
@@ -140,8 +139,8 @@ def _fit(fit: RangeFit, range_: Range, covariates: Sequence[Covariate]) -> None:
 
 
 def _require_enough(xy: Floats) -> None:
-    if len(xy) < 2 * MIN_FIXES or np.linalg.matrix_rank(xy - xy[0], 1e-3) < 2:
-        raise FitError("too few fixes lie on the layers")
+    if len(xy) < FEWEST_FIXES or np.linalg.matrix_rank(xy - xy[0], 1e-3) < 2:
+        raise FitError(f"fewer than {FEWEST_FIXES} fixes lie on the layers, or all on one line")
 
 
 def _at(values: Values, rows: Integers | Mask) -> Values:

@@ -128,6 +128,8 @@ def _rows(animals: dict[str, list[Tally]], names: list[str]) -> list[Row]:
     used, expected, fixes = np.transpose(list(sums.values()), (1, 2, 0))
     rows = []
     for at, name in enumerate(names):
+        if not (used[at].any() or expected[at].any()):
+            continue
         ratio, se, low, high = selection_ratio(used[at], expected[at])
         each = zip(sums, used[at], expected[at], strict=True)
         rows.append(

@@ -50,14 +50,15 @@ def rsf(
         for term, about in terms.items():
             own = fit.coefficient(term, about["reference"])
             rows.append({**group.columns, **about, **_of_range(fit, own, sandwich)})
-            if isinstance(own, str) and own != NOT_AVAILABLE:
+            if isinstance(own, str) and own not in (NOT_AVAILABLE, fit.failure):
                 blanks[own].append((term, group))
     for name, members in classes.items():
         if own_fits := {each.group: fits[each.group] for each in members if each.group in fits}:
             rows += [
-                {"id": name, **about, **_of_class(own_fits, term, about)} for term, about in terms.items()
+                {"id": name, "period": None, **about, **_of_class(own_fits, term, about)}
+                for term, about in terms.items()
             ]
-    notes += doubts + _blank_notes(blanks) + _track_notes(study, ranges)
+    notes += doubts + _failure_notes(fits) + _blank_notes(blanks) + _track_notes(study, ranges)
     return RowsWithNotes(rows, notes)
 
 
@@ -177,6 +178,15 @@ def _pooled(own: Sequence[Coefficient]) -> Coefficient:
     )
 
 
+def _failure_notes(fits: Mapping[Group, RangeFit]) -> list[Note]:
+    notes = []
+    for why in dict.fromkeys(fit.failure for fit in fits.values() if fit.failure):
+        groups = [group for group, fit in fits.items() if fit.failure == why]
+        text = f"There is no resource-selection function for {listed_groups(groups)}, since {why}."
+        notes.append(Note.of("no estimate", text, animals=tuple(dict.fromkeys(group.id for group in groups))))
+    return notes
+
+
 def _blank_notes(blanks: Mapping[str, list[tuple[Term, Group]]]) -> list[Note]:
     """One for each reason."""
     notes = []
@@ -206,9 +216,10 @@ def _track_notes(study: Study, fitted: list[Range]) -> list[Note]:
             each.group for each in study.ranges if each.phase and each.phase.kind in NO_HOME_RANGE
         ],
         (
-            "The resource-selection function assumes a home range. Split a migrant's track into phases with ",
+            "The resource-selection function assumes a home range. (A migrant's track can be split into its "
+            "stays with ",
             Named("by"),
-            ". These may have none",
+            ".) These tracks may not describe one",
         ): [each.group for each in fitted if each.residency.verdict in DOUBTFUL],
         ("Fixes without times count as independent. If they are a track, these intervals are too narrow",): [
             each.group for each in fitted if not each.fixes.is_track

@@ -54,12 +54,7 @@ def suitability(study: Study, layers: Sequence[Covariate], rsf_rows: Sequence[Ro
     data, a class has no estimate, or a measurement lies beyond the values that were fitted.
     """
     covariates, means = settled(layers, study)[0], [row for row in rsf_rows if row["row"] == MEAN]
-    classes = {name: [row for row in means if row["id"] == name] for name in (row["id"] for row in means)}
-    for row in means:
-        if row["habitat"] is None and math.isnan(row["estimate"]):
-            raise InputError(
-                f"There is no map, since {row['term']} has no estimate: {row['why_blank']}. Leave it out."
-            )
+    classes, notes = _mappable(means)
     grid, plane = _grid(study, covariates), _middle_plane(study)
     strength = np.empty((len(classes), *grid.shape), np.float32)
     strips, with_data = chunks(grid.shape[0], STRIP_CELLS // grid.shape[1]), 0
@@ -94,7 +89,23 @@ def suitability(study: Study, layers: Sequence[Covariate], rsf_rows: Sequence[Ro
         f"In the map of suitability, {masked:.0f} percent of the cells with data are masked, since a layer "
         "there goes beyond what was fitted."
     )
-    return Suitability(raster, [Note.of("masked", text)] * bool(masked >= 1))
+    return Suitability(raster, notes + [Note.of("masked", text)] * bool(masked >= 1))
+
+
+def _mappable(means: Sequence[Row]) -> tuple[dict[str, list[Row]], list[Note]]:
+    """The rows of each class of animals that has an estimate of every measurement, and notes on the others."""
+    classes, notes = {}, []
+    for name in dict.fromkeys(row["id"] for row in means):
+        own = [row for row in means if row["id"] == name]
+        blank = [row for row in own if math.isnan(row["estimate"])]
+        if blank := [row for row in blank if row["habitat"] is None or len(blank) == len(own)]:
+            why = f"{blank[0]['term']} has no estimate: {blank[0]['why_blank']}"
+            notes.append(Note.of("no map", f"There is no map of suitability for {name}, since {why}."))
+        else:
+            classes[name] = own
+    if not classes:
+        raise InputError(*notes[0].parts, " Leave that layer out.")
+    return classes, notes
 
 
 def _baseline(row: Row) -> str:
