@@ -107,9 +107,20 @@ def _draw(figure: Figure, panels: dict[str, list[Line]], *, is_log: bool) -> Non
             )
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
             axes.xaxis.set_minor_formatter(NullFormatter())
+        else:
+            _cut_wide_intervals(axes, lines)
         axes.set_xlabel(title, size=8, parse_math=False, family=fonts_for(title))
         axes.tick_params(labelsize=7)
         axes.spines[["top", "right"]].set_visible(False)
+
+
+def _cut_wide_intervals(axes: Axes, lines: Sequence[Line]) -> None:
+    """A few very wide intervals run off the plot, so that the others stay legible."""
+    estimates, lows, highs = np.transpose([line.values for line in lines])
+    if np.isfinite(highs).any():
+        shown = np.concatenate([[0], estimates, *(line.dots for line in lines)])
+        margin, (left, right) = 2 * np.nanmedian(highs - lows), axes.get_xlim()
+        axes.set_xlim(max(left, np.nanmin(shown) - margin), min(right, np.nanmax(shown) + margin))
 
 
 def _draw_lines(axes: Axes, lines: Sequence[Line]) -> None:

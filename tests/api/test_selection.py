@@ -241,7 +241,9 @@ def test_the_command_writes_it_all_and_the_report_tells_no_place(fixes, ranges, 
     page = re.sub(r'(?s)src="data:[^"]*"|<script.*?</script>', "", (out / "report.html").read_text("utf-8"))
     assert "The 2 animals in the class f never used lake." in page
     assert re.search(r"a place with 100 units more was used 1\.\d+ times as much \(95% interval", page)
-    assert all(words in page for words in ("Alston et al. 2023", "Manly et al. 2002"))
+    assert all(
+        words in page for words in ("Alston et al. 2023", "Manly et al. 2002", "with meadow as the reference")
+    )
     assert not re.search(r"secret-valley|<b>wood|32633|49\d,?\d{3}\b|5,?00\d,?\d{3}\b", page)
 
 

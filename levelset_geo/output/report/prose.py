@@ -33,6 +33,7 @@ from ...study.classes import EVERYONE
 from ...study.population import CORRIDOR_LEVEL
 from ...study.ranges import Range, Study
 from ..labels import format_count, format_short, join_with_and, outline_name
+from . import selection
 
 # Each completes "We excluded 12 ...". A reason that is not here is given by its own name.
 EXCLUDED = {
@@ -396,6 +397,7 @@ def _analyses(study: Study, analyses: Mapping[str, Sequence[Row]]) -> list[State
                     "of residency."
                 )
         parts += [ANALYSES[name].statement, *_settings(study, name, options, rows)]
+        parts += selection.methods(name, options, rows, max(study.settings.levels))
     return list(dict.fromkeys(parts))
 
 

@@ -27,11 +27,14 @@ class _Fit(NamedTuple):
     aicc: float
 
 
-def fit_movement(xy: Points, seconds: Floats | None, errors: Floats | None = None) -> Movement:
+def fit_movement(
+    xy: Points, seconds: Floats | None, errors: Floats | None = None, *, may_be_elongated: bool = True
+) -> Movement:
     """Fit the independent, OU and OUF models, round and elongated, and return the best.
 
     Fixes come in any order. `errors` are standard deviations per axis. Fixes whose time is NaN are not
-    used, unless nearly all are: then, or with no `seconds`, the model is the independent one.
+    used, unless nearly all are: then, or with no `seconds`, the model is the independent one. Without
+    `may_be_elongated`, only the round models are tried.
     """
     timed = seconds is not None and len(np.unique(seconds[np.isfinite(seconds)])) >= FEWEST_TIMES
     clock = seconds if timed and seconds is not None else np.arange(len(xy)) * 2 * BURST
@@ -45,37 +48,39 @@ def fit_movement(xy: Points, seconds: Floats | None, errors: Floats | None = Non
     rows = rows[~strays[rows]]
     xy, clock = xy[rows], clock[rows]
     if errors is None:
-        return _with_any_noise(xy, clock, timed, strays)
+        return _with_any_noise(xy, clock, timed, strays, may_be_elongated)
     used, stated = errors[rows], errors[rows]
-    model = _corrected(_best(as_track(xy, clock, used), timed), clock, strays)
+    model = _corrected(_best(as_track(xy, clock, used), timed, may_be_elongated), clock, strays)
     for _ in range(REFITS if np.ptp(stated) else 0):
         before, used = used, revised_errors(model, xy, clock, stated)
         if np.abs(np.log(used / np.maximum(before, SMALLEST_ERROR))).mean() < 0.01:
             break
-        model = _corrected(_best(as_track(xy, clock, used), timed), clock, strays)
+        model = _corrected(_best(as_track(xy, clock, used), timed, may_be_elongated), clock, strays)
     errors = errors.copy()
     errors[rows] = used
     return replace(model, errors=errors)
 
 
-def _with_any_noise(xy: Points, seconds: Floats, timed: bool, strays: Mask) -> Movement:
+def _with_any_noise(
+    xy: Points, seconds: Floats, timed: bool, strays: Mask, may_be_elongated: bool
+) -> Movement:
     """Without given errors. Where steps are so small that GPS noise shows in them, it is estimated."""
     track = as_track(xy, seconds, None)
-    best = _best(track, timed)
+    best = _best(track, timed, may_be_elongated)
     if not timed or not (noise := _noise(best)):
         return _corrected(best, seconds, strays)
-    noisy = _best(as_track(xy, seconds, np.full(len(xy), noise)), timed)
+    noisy = _best(as_track(xy, seconds, np.full(len(xy), noise)), timed, may_be_elongated)
     return replace(_corrected(noisy, seconds, strays), noise=noise)
 
 
-def _best(track: Track, timed: bool) -> _Fit:
+def _best(track: Track, timed: bool, may_be_elongated: bool) -> _Fit:
     if len(track) < 3 or not track.variance > 0:
         raise FitError("Nearly all fixes are on one spot or at one time, so no movement model fits them.")
     fits = [_fitted(Likelihood(track, 0), np.log([track.variance] * (track.variances is not None)))]
     if timed:
         fits += _round_fits(track)
     least = min(fit.aicc for fit in fits)
-    for fit in [fit for fit in fits if fit.aicc <= least + CONTENDER]:
+    for fit in [fit for fit in fits if may_be_elongated and fit.aicc <= least + CONTENDER]:
         start = fit.point if track.variances is None else np.append(fit.point, 0.2)
         fits.append(_fitted(replace(fit.likelihood, elongated=True), start))
     return min(fits, key=lambda fit: fit.aicc)

@@ -11,6 +11,7 @@ from ....core.arrays import Floats, Integers, Mask
 from ....core.estimators.akde.bandwidth import optimal_weights
 from ....core.selection.quadrature import quadrature_around
 from ....core.selection.rsf import Locations, Selection, fit_selection
+from ....core.tracks.movement import fit_movement
 from ....errors import FitError
 from ...periods import Periods
 from ...ranges import Range
@@ -94,6 +95,9 @@ def weighted_fixes(range_: Range) -> WeightedFixes:
     weights = np.maximum(optimal_weights(model, seconds), LIGHTEST / len(rows))
     if range_.weighting == "given":
         weights *= sample.counts[rows]
+    if model.elongated and model.taus:
+        xy = sample.xy if sample.measured is None else sample.measured
+        model = fit_movement(xy, sample.seconds, sample.errors, may_be_elongated=False)
     return WeightedFixes(rows, weights * model.dof_area / weights.sum())
 
 
@@ -204,7 +208,8 @@ def _choose_terms(
         elif not (isinstance(own, Periods) or isinstance(other, Periods)):
             term, fitted = Term(name), np.append(own, other[is_near])
             fit.use[term] = float(np.einsum("n,n", weights, own))
-            fit.spreads[term] = math.sqrt(np.einsum("n,n", weights, (own - fit.use[term]) ** 2))
+            spread = math.sqrt(np.einsum("n,n", weights, (own - fit.use[term]) ** 2))
+            fit.spreads[term] = spread if (fitted % 1).any() else max(spread, 1)  # whole numbers step by 1
             fit.limits[term] = float(fitted.min()), float(fitted.max())
             if not np.ptp(other):
                 fit.blanks.setdefault(term, CONSTANT)

@@ -93,7 +93,7 @@ def suitability(study: Study, layers: Sequence[Covariate], rsf_rows: Sequence[Ro
 
 
 def _mappable(means: Sequence[Row]) -> tuple[dict[str, list[Row]], list[Note]]:
-    """The rows of each class of animals that has an estimate of every measurement, and notes on the others."""
+    """The rows of each class of animals that has an estimate of every measurement, and notes on the rest."""
     classes, notes = {}, []
     for name in dict.fromkeys(row["id"] for row in means):
         own = [row for row in means if row["id"] == name]
