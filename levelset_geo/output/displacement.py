@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -54,6 +55,21 @@ def draw_displacement(figure: Figure, rows: Sequence[Row]) -> None:
         )
     figure.supylabel("Distance from the first fix (km)", size=9, x=0.1 / width)
     add_legend(figure, rows, "lower center")
+
+
+def draw_daily_displacement(figure: Figure, rows: Sequence[Row]) -> None:
+    """For the report, by whole days, since the hours at which an animal moves tell its longitude."""
+    daily = []
+    for _, own in groupby(rows, lambda row: row["id"]):
+        phases = list(own)
+        times, km = phases[0]["displacement"]
+        medians = pd.Series(km).groupby(times.astype("datetime64[D]")).median()
+        curve = medians.index.to_numpy(), medians.to_numpy()
+        daily += [
+            row | {"displacement": curve, "start": row["start"][:10], "end": row["end"][:10]}
+            for row in phases
+        ]
+    draw_displacement(figure, daily)
 
 
 def draw_track(axes: Axes, rows: Sequence[Row]) -> None:

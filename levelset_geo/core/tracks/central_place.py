@@ -120,13 +120,12 @@ def _find_burrow(track: Sample) -> Centre | None:
     if len(at) < 2:
         return None
     ends, beside, travel = np.r_[xy[at], xy[at + 1]], np.r_[xy[at - 1], xy[at + 2]], _midway(steps[~silent])
-    if (
-        np.median(np.hypot(*(ends - beside).T)) <= travel / 4
-    ):  # it was at rest, so it gets fixes where it rests
-        return None
-    spot, radius = np.median(ends + (ends - beside) / 2, axis=0), max(SMALLEST_RADIUS, travel / 4)
-    seen = xy[_distances(xy, spot) <= 2 * radius]
-    spot, radius = np.median(seen, axis=0) if len(seen) > 2 else spot, float(f"{radius:.2g}")
+    if np.median(np.hypot(*(ends - beside).T)) <= travel / 4:
+        return None  # it was at rest, so it gets fixes where it rests
+    spot = np.median(ends + (ends - beside) / 2, axis=0)
+    radius = float(f"{max(SMALLEST_RADIUS, travel / 4):.2g}")
+    resting = xy[1:][~silent & (steps < radius / 2) & (_distances(xy[1:], spot) <= travel)]
+    spot = np.median(resting, axis=0) if len(resting) else spot  # a fix at the entrance tells more
     distances = _distances(xy, spot)
     hidden = burrow_visits(track.seconds, steps, distances, radius)
     homing = (distances[at - 1] > distances[at]) & (distances[at + 2] > distances[at + 1])
