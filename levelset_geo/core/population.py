@@ -24,6 +24,7 @@ from .surfaces.thresholds import InterpolatedThresholds
 from .tracks.sample import Sample
 from .work import checkpoint, chunks
 
+CORE_LEVEL = 50.0
 TILE = 16  # cells along the side of a piece that is contoured
 USE_POINTS = (50, 40_000, 5000)  # for `representation`: the fewest for an animal, all together, and the most
 ORDERS = 30  # in which animals are added there
@@ -166,12 +167,13 @@ class PopulationEstimate(PlanarEstimate):
         """The area of at least so many animals, to within a cell: by `counts`, or their widest isopleths."""
         return clip_polygon((counts or self._counts).above(animals - 0.5), self.support)
 
-    def representativeness(self, levels: Sequence[float]) -> Floats:
-        """For each level, the percent of it that the isopleth of all the others holds of an animal's use.
+    @cached_property
+    def representativeness(self) -> float:
+        """An animal's use inside the core of all the others, as a percent of what a perfect sample gives.
 
         With more and more animals an isopleth holds just its level, so that is the curve's asymptote.
         """
-        return np.minimum(100, 100 * self.representation(levels)[1][-1] / np.asarray(levels))
+        return min(100.0, 100 * float(self.representation([CORE_LEVEL])[1][-1, 0]) / CORE_LEVEL)
 
     def representation(self, levels: Sequence[float]) -> tuple[Integers, Floats]:
         """Numbers of animals; and for each, by level, the percent of another's use inside their isopleth.

@@ -62,9 +62,10 @@ def representation(study: Study, population: object) -> list[Row]:
     for range_, estimate in _classes(study, population):
         if len(estimate.members) > 1:
             sizes, inside = estimate.representation(levels)
+            represent = estimate.representativeness
             rows += [
                 {"class": range_.group.id, "level": level, "n_animals": size, "inside_pct": percent}
-                | {"represent": min(100, 100 * percents[-1] / level)}
+                | {"represent": represent}
                 for level, percents in zip(levels, inside.T.tolist(), strict=True)
                 for size, percent in zip(sizes.tolist(), percents, strict=True)
             ]

@@ -7,7 +7,7 @@ from typing import cast
 
 import shapely
 
-from ...core.population import PopulationEstimate
+from ...core.population import CORE_LEVEL, PopulationEstimate
 from ...core.surfaces.polygons import as_multipolygon
 from ...errors import Note
 from ..classes import classes_of
@@ -15,7 +15,6 @@ from ..population import population_of
 from ..ranges import Range, Study
 from . import Row, RowsWithNotes
 
-CORE_LEVEL = 50.0
 FEWEST_ANIMALS = 5
 # The less representative the sample, the larger the percent of the colony that a site must hold.
 SHARE_BY_REPRESENTATIVENESS = ((90, 10.0), (80, 12.5), (70, 20.0), (0, 50.0))
@@ -38,7 +37,7 @@ def sites(
             text = f"The class {name} has no sites: they need {FEWEST_ANIMALS} animals, and it has {count}."
             notes.append(Note.of("few animals", text))
             continue
-        (percent,) = estimate.representativeness([CORE_LEVEL])
+        percent = estimate.representativeness
         usual = next(share for least, share in SHARE_BY_REPRESENTATIVENESS if percent >= least)
         cores = estimate.counts_of(_cores(range_, members[name]))
         for share in sorted(colony_shares or [usual]):
@@ -61,7 +60,7 @@ def sites(
                     "birds_max": each * float(cores.values.max()),
                     "at_least": fewest,
                     "n_animals": count,
-                    "represent": float(percent),
+                    "represent": percent,
                     "geometry": range_.plane.polygons_to_source([polygon])[0],
                     "range_": range_,
                     "in_metres": polygon,
