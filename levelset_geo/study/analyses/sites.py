@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
 import shapely
 
+from ...core.estimators import kde
 from ...core.population import CORE_LEVEL, PopulationEstimate
 from ...core.surfaces.polygons import as_multipolygon
+from ...core.work import checkpoint
 from ...errors import Note
 from ..classes import classes_of
 from ..population import population_of
@@ -39,7 +42,7 @@ def sites(
             continue
         percent = estimate.representativeness
         usual = next(share for least, share in SHARE_BY_REPRESENTATIVENESS if percent >= least)
-        cores = estimate.counts_of(_cores(range_, members[name]))
+        cores = estimate.counts_of(_cores(study, range_, members[name]))
         for share in sorted(colony_shares or [usual]):
             fewest = max(1, math.ceil(share * count / max(percent, 1e-9) - 1e-9))
             polygon = estimate.used_by(fewest, cores)
@@ -69,10 +72,30 @@ def sites(
     return RowsWithNotes(rows, notes)
 
 
-def _cores(population: Range, ranges: list[Range]) -> list[shapely.MultiPolygon]:
-    """Of each animal, in the plane of its class."""
-    parts = defaultdict(list)
+def _cores(study: Study, population: Range, ranges: list[Range]) -> list[shapely.MultiPolygon]:
+    """Of each animal, in the plane of its class.
+
+    The shares that make a site were set for the use observed. A long-run core of a few trips also holds
+    where the bird may go next, and such cores overlap far more. So the published kernel takes their place.
+    """
+    parts, bandwidth = defaultdict(list), _trip_bandwidth(study, ranges)
     for range_ in ranges:
-        core = range_.estimate.isopleth(CORE_LEVEL)
+        checkpoint()
+        estimate = range_.estimate
+        if bandwidth and range_.is_predictive:
+            estimate = kde.fit(estimate.sample, bandwidth=bandwidth, support=estimate.support)
+        core = estimate.isopleth(CORE_LEVEL)
         parts[range_.group.id].append(population.plane.polygon_from(range_.plane, core))
     return [as_multipolygon(shapely.union_all(own)) for own in parts.values()]
+
+
+def _trip_bandwidth(study: Study, ranges: list[Range]) -> float | None:
+    """In km it is the log of the trips' median reach in km, but no more than a quarter of a short reach."""
+    trips = study.central_places.trips if study.central_places else {}
+    reaches = [
+        trip.farthest for animal in {each.group.id for each in ranges} for trip in trips.get(animal, ())
+    ]
+    if not reaches:
+        return None
+    km = float(np.median(reaches)) / 1000
+    return 1000 * min(math.log(max(km, math.e)), km / 4)
