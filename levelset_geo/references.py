@@ -135,6 +135,11 @@ WAND = Reference(
     "Wand, M. P. and Jones, M. C. (1994). Multivariate plug-in bandwidth selection. "
     "Computational Statistics 9, 97-116.",
 )
+WINNER = Reference(
+    "Winner et al. 2018",
+    "Winner, K., Noonan, M. J., Fleming, C. H., Olson, K. A., Mueller, T., Sheldon, D. and Calabrese, J. M. "
+    "(2018). Statistical inference for home range overlap. Methods in Ecology and Evolution 9, 1679-1691.",
+)
 WORTON = Reference(
     "Worton 1989",
     "Worton, B. J. (1989). Kernel methods for estimating the utilization distribution in home-range "

@@ -47,6 +47,7 @@ def print_results(ranges: "Results", folder: Path, written: list[Path]) -> None:
     from ..study.account import aligned
 
     tables = [_areas(ranges.study), _class_means(ranges.saved_tables.get("compare", []))]
+    tables.append(_coefficients(ranges.saved_tables.get("regress", [])))
     names = [path.name + "/" * path.is_dir() for path in written if path.suffix not in SHAPEFILE_PARTS]
     _echo("\n".join([*ranges.account.sources, ranges.account.summary, ""]))
     for table in filter(None, tables):
@@ -105,6 +106,19 @@ def _class_means(rows: list[Row]) -> list[Row]:
             "interval": _cell(row["low_km2"], row["high_km2"]),
             f"ratio to {row['against']}": _cell(row["ratio"]),
             "ratio's interval": _cell(row["ratio_low"], row["ratio_high"]),
+        }
+        for row in rows
+    ]
+
+
+def _coefficients(rows: list[Row]) -> list[Row]:
+    return [
+        {
+            "term": row["term"],
+            "level": f"{row['level']:g}%",
+            "effect on log area": _cell(row["estimate"]),
+            "interval": _cell(row["low"], row["high"]),
+            "p": "-" if math.isnan(row["p_value"]) else f"{row['p_value']:.2g}",
         }
         for row in rows
     ]

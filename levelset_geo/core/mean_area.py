@@ -12,35 +12,30 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq, minimize, minimize_scalar
-from scipy.special import gammaincinv, gammaln, logsumexp, stdtr, stdtrit
+from scipy.special import gammaincinv, gammaln, logsumexp, stdtrit
 
 from .arrays import Floats
 
 QUADRATURE_NODES = np.linspace(-8, 8, 65)  # standard deviations about the likeliest true area, on a log scale
-CV2_BOUNDS = (1e-6, 1e3)
+CV2_BOUNDS = (1e-6, 1e9)
+WIDEST = 1000  # the upper end of an interval over its lower
 
 
 @dataclass(frozen=True)
 class Mean:
-    """Errors are of the mean's logarithm."""
+    """The error is that of the mean's logarithm."""
 
     area: float
     cv: float  # between animals' true areas; 0 where AICc finds none
     error: float
-    within_error: float  # the part that the animals' own uncertainty would give alone
     dof: float
-    influence: dict[str, float]  # how far each animal pulls it
 
     @property
     def interval(self) -> tuple[float, float]:
-        return _interval(self.area, self.error, self.dof)
-
-
-@dataclass(frozen=True)
-class Ratio:
-    value: float
-    interval: tuple[float, float]
-    p_value: float
+        """NaN for fewer than three animals, or where it would say nothing."""
+        margin = stdtrit(self.dof, 0.975) * self.error
+        factor = math.exp(margin) if self.dof >= 2 and 2 * margin < math.log(WIDEST) else math.nan
+        return self.area / factor, self.area * factor
 
 
 def mean_of(areas: dict[str, tuple[float, float]]) -> Mean:
@@ -48,13 +43,13 @@ def mean_of(areas: dict[str, tuple[float, float]]) -> Mean:
     area, sizes = np.array(list(areas.values())).T
     count, pooled = len(area), float(np.average(area, weights=sizes))
     if count == 1:  # nothing shows how animals differ
-        return Mean(pooled, math.nan, math.nan, math.nan, math.nan, {})
+        return Mean(pooled, math.nan, math.nan, math.nan)
 
     def cost(log_mean: float, log_cv2: float) -> float:
         return -_log_likelihood(area, sizes, math.exp(log_mean), math.exp(log_cv2))
 
     bounds = tuple(np.log(CV2_BOUNDS))
-    start = [math.log(area.mean()), math.log(area.var() / area.mean() ** 2 + 1 / sizes.mean())]
+    start = [math.log(area.mean()), math.log(area.mean() * np.mean(1 / area) - 1 + 1 / sizes.mean())]
     best = minimize(lambda logs: cost(*logs), start, method="L-BFGS-B", bounds=[(None, None), bounds])
     log_mean = best.x[0]
 
@@ -67,28 +62,8 @@ def mean_of(areas: dict[str, tuple[float, float]]) -> Mean:
     differ = 2 * (cost(math.log(pooled), bounds[0]) - best.fun) > penalty
     mean, precisions = math.exp(log_mean) if differ else pooled, _precisions(sizes, cv2)
     # The interval allows for variation even where AICc finds none, since few animals can hide it.
-    error, within_error = (math.sqrt(math.log1p(1 / each.sum())) for each in (precisions, sizes))
-    influence = dict(zip(areas, (precisions * np.log(area / mean)).tolist(), strict=True))
-    return Mean(mean, math.sqrt(cv2) if differ else 0.0, error, within_error, count - 1, influence)
-
-
-def ratio_of(one: Mean, other: Mean) -> Ratio:
-    """The ratio of two means, with Welch's t test of its logarithm.
-
-    Animals that are in both classes make the means covary, which narrows the interval.
-    """
-    value, both = one.area / other.area, sorted(one.influence.keys() & other.influence.keys())
-    variance = one.error**2 + other.error**2
-    dof = variance**2 / (one.error**4 / one.dof + other.error**4 / other.dof)  # Welch's
-    if len(both) > 2:
-        a, b = (_standardised(mean.influence) for mean in (one, other))
-        variance -= 2 * one.error * other.error * sum(a[animal] * b[animal] for animal in both)
-        variance, dof = (
-            max(variance, one.within_error**2 + other.within_error**2),
-            min(one.dof, other.dof),
-        )
-    error = math.sqrt(variance)
-    return Ratio(value, _interval(value, error, dof), float(2 * stdtr(dof, -abs(math.log(value)) / error)))
+    error = math.sqrt(math.log1p(1 / precisions.sum()))
+    return Mean(mean, math.sqrt(cv2) if differ else 0.0, error, count - 1)
 
 
 def chi_squared_ends(size: float) -> Floats:
@@ -107,20 +82,9 @@ def size_of_interval(low: float, high: float) -> float:
     return math.exp(brentq(lambda each: np.ptp(ends(each)) - width, least, most))
 
 
-def _interval(value: float, error: float, dof: float) -> tuple[float, float]:
-    factor = math.exp(min(50.0, stdtrit(dof, 0.975) * error)) if math.isfinite(error) else math.nan
-    return value / factor, value * factor
-
-
 def _precisions(sizes: Floats, cv2: float) -> Floats:
     """One over the squared coefficient of variation of each animal's estimate."""
     return 1 / (cv2 + (1 + cv2) / sizes)
-
-
-def _standardised(influence: dict[str, float]) -> dict[str, float]:
-    values = np.array(list(influence.values()))
-    values -= values.mean()
-    return dict(zip(influence, (values / (np.linalg.norm(values) or 1)).tolist(), strict=True))
 
 
 def _log_likelihood(area: Floats, sizes: Floats, mean: float, cv2: float) -> float:

@@ -26,7 +26,8 @@ def draw_forest(figure: Figure, rows: Sequence[Row]) -> None:
     first = [row for row in rows if row["level"] == levels[0]]
     is_full = sum(row["n_animals"] for row in first) <= MOST_ANIMALS
     lines = sum(1.6 + is_full * row["n_animals"] for row in first)
-    figure.set_size_inches(1.6 + 3.2 * len(levels), 0.9 + (0.2 if is_full else 0.3) * lines)
+    margin = max(1.6, 0.6 + 0.07 * max(len(row["class"]) for row in first))  # for the names
+    figure.set_size_inches(min(margin, 6) + 3.2 * len(levels), 0.9 + (0.2 if is_full else 0.3) * lines)
     figure.set_layout_engine("constrained")
     panels = figure.subplots(1, len(levels), sharey=True, squeeze=False)[0]
     for axes, level in zip(panels, levels, strict=True):

@@ -18,7 +18,7 @@ from ..io.settings_file import taking_settings
 from ..io.staging import staged_file
 from ..io.writers import write_layer
 from ..options import CELL_SIZE, THICKNESS, public
-from ..study.analyses import Analysis, Row, switches
+from ..study.analyses import ANALYSES, FLIGHT_SPEED, Analysis, Row, switches
 from ..study.rasters.volumes import surfaces
 from .export import surface_layer
 from .home_ranges.saving import Contents, Saving, saved_keywords
@@ -59,9 +59,18 @@ class Volumes(Tables, Saving):
         """
         return self._table("slices", slices=heights)
 
-    @public()
-    def band(self, low: float, high: float, area: Polygons | None = None) -> pandas.DataFrame:
-        """The share of each group's use between two heights, such as those of a rotor.
+    @public(ANALYSES["band"].options)
+    def band(
+        self,
+        low: float,
+        high: float,
+        area: Polygons | None = None,
+        *,
+        z_error: float | str | None = None,
+        speed: str | None = None,
+        flight_speed: float = FLIGHT_SPEED,
+    ) -> pandas.DataFrame:
+        """The share of each group's time between two heights, such as a rotor's, allowing for vertical error.
 
         Parameters
         ----------
@@ -73,9 +82,10 @@ class Volumes(Tables, Saving):
         Returns
         -------
         DataFrame
-            A row for each group.
+            A row for each group. `use_pct` is the percent of all its time, and `flight_pct` of its flight.
         """
-        return self._table("band", band=(low, high), band_area=area)
+        corrections = {"z_error": z_error, "speed": speed, "flight_speed": flight_speed}
+        return self._table("band", band=(low, high), band_area=area, **corrections)
 
     @public()
     def to_surfaces(self, path: Location, *, crs: CrsLike | None = None, overwrite: bool = False) -> Path:

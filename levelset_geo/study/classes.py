@@ -29,7 +29,7 @@ def classes_of(study: Study, by: object, skipped_phases: Collection[str] = WITHI
     """`by` is "all" or None, "period", "phase", columns or kinds of period, or a class for each id."""
     ranges = {range_.group: range_ for range_ in study.ranges}
     fixes = {group: range_.fixes for group, range_ in ranges.items()}
-    found = _groups_by_class(fixes, by, skipped_phases, study.ranges[0].plane.crs, study.settings.seasons)
+    found = groups_by_class(fixes, by, skipped_phases, study.ranges[0].plane.crs, study.settings.seasons)
     blank = found.pop("", [])
     text = f"The class of {listed_groups(blank)} is blank, so {'it is' if len(blank) == 1 else 'they are'}"
     animals = tuple(dict.fromkeys(group.id for group in blank))
@@ -42,10 +42,10 @@ def classes_of(study: Study, by: object, skipped_phases: Collection[str] = WITHI
 def require_classes(groups: Mapping[Group, Fixes], asked: Mapping[str, Any], crs: Crs, seasons: Any) -> None:
     """Refuse, before any range is estimated, classes that the options of the analyses will ask for."""
     if groups and asked.get("population") is not None:
-        _groups_by_class(groups, asked["population"], WITHIN_A_JOURNEY, crs, seasons)
+        groups_by_class(groups, asked["population"], WITHIN_A_JOURNEY, crs, seasons)
     if groups and asked.get("compare") is not None:
         reference_of(
-            _groups_by_class(groups, asked["compare"], NO_HOME_RANGE, crs, seasons), asked.get("reference")
+            groups_by_class(groups, asked["compare"], NO_HOME_RANGE, crs, seasons), asked.get("reference")
         )
 
 
@@ -57,7 +57,7 @@ def reference_of(classes: Collection[str], reference: object) -> str:
     return names[0] if reference is None else as_text(reference)
 
 
-def _groups_by_class(
+def groups_by_class(
     groups: Mapping[Group, Fixes], by: Any, skipped_phases: Collection[str], crs: Crs, seasons: Any
 ) -> dict[str, list[Group]]:
     """The groups of each class. Those with a blank one are under ""."""

@@ -27,6 +27,7 @@ from .phases import Phasing, as_phase, phases_of
 from .preparing import Prepared, Preparer, RowStatus
 from .ranges import Range, Skipped, Study
 from .settings import Settings
+from .terms import formula_of
 from .trips import find_central_places
 
 NOTABLE_EXCLUDED_SHARE = 0.25  # of the fixes
@@ -82,6 +83,8 @@ def run_study(
 
         own_fixes = {group: each.fixes for group, each in prepared.items()}
         require_classes(own_fixes, analyses or {}, crs, settings.seasons)
+        if own_fixes and (terms := (analyses or {}).get("regress")) is not None:
+            formula_of(terms, own_fixes, crs, settings.seasons)  # a mistake is refused before the work
         largest_first = sorted(prepared, key=lambda group: -len(groups[group]))
         outcomes = run_jobs([prepared[group].job for group in largest_first])
         fitted = dict(zip(largest_first, outcomes, strict=True))

@@ -63,7 +63,7 @@ def findings(fixes: Fixes, used: Mask, unit: float | None) -> list[Finding]:
         for kind, apart in (("far", far), ("spike", spikes & ~far)):
             if apart.any():
                 found.append(Finding(kind, animal, rows[apart], distances[apart].max()))
-        for spell in _still_spells(points[timed], times[timed]):
+        for spell in still_spells(points[timed], times[timed]):
             found.append(Finding("stopped", animal, rows[(times >= spell[0]) & (times <= spell[1])]))
     return found
 
@@ -169,7 +169,7 @@ def _travelled_to(points: Floats, times: Any, distances: Floats, far: Mask) -> M
     return travelled
 
 
-def _still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
+def still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
     """The first and last time of each long spell on one spot, unless the animal is always that slow."""
     if len(times) < 10:
         return []

@@ -88,6 +88,12 @@ WORDS = {
         tr("mean,meta,ratio,sex,forest plot,difference"),
         "methods/classes",
     ),
+    "regress": (
+        tr("Regression of area"),
+        tr("To ask how the size of a range depends on several things at once, such as sex and body mass."),
+        tr("mixed model,covariate,allometry,mass,sex,meta,linear"),
+        "methods/classes",
+    ),
     "population": (
         tr("Population ranges"),
         tr("For a herd's seasonal ranges and corridors, or a colony's areas at sea."),

@@ -26,6 +26,7 @@ from levelset_geo.hosting import (
     Option,
     Study,
     Tracking,
+    notes_on,
     shared_polygons,
 )
 
@@ -41,7 +42,7 @@ from .run import Run
 from .study import StudyTool
 
 PLANAR_OPTIONS = ("thresholds", "error", "phases", "min_stay", "validate", "predictive", "intervals")
-(SLICES,), (BAND, BAND_AREA) = ANALYSES["slices"].options, ANALYSES["band"].options
+(SLICES,), (BAND, BAND_AREA, *CORRECTIONS) = ANALYSES["slices"].options, ANALYSES["band"].options
 
 
 class VolumesTool(StudyTool):
@@ -89,7 +90,7 @@ class VolumesTool(StudyTool):
                 else tr("Elevations, in place of the metres above.")
             )
             self.add(QgsProcessingParameterRasterLayer(f"{name.upper()}_RASTER", label, optional=True), help)
-        for option in (SLICES, BAND, replace(BAND_AREA, kind="polygon")):
+        for option in (SLICES, BAND, replace(BAND_AREA, kind="polygon"), *CORRECTIONS):
             parameters.declare(self, option)
         crs_help = tr("Of the layers. The 3D view needs a projected one. The rasters keep their own grids.")
         for option in (replace(OUTPUT_CRS, help=crs_help), CELL_SIZE, THICKNESS):
@@ -176,7 +177,10 @@ class VolumesTool(StudyTool):
                 if run.has("BAND_AREA")
                 else None
             )
-            tables["band"] = ANALYSES["band"].rows(study, band=band, band_area=area)
+            corrections = {each.name: parameters.given(run, each) for each in CORRECTIONS}
+            tables["band"] = ANALYSES["band"].rows(study, band=band, band_area=area, **corrections)
+            for note in notes_on(tables["band"]):
+                run.warn(note)
         if run.has("OVERLAP") or run.has("SHARED"):
             tables["overlap"] = ANALYSES["overlap"].rows(study)
             run.write(

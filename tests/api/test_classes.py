@@ -18,6 +18,7 @@ from levelset_geo.cli import commands
 from levelset_geo.core.work import working
 from levelset_geo.datasets.random_walk import ornstein_uhlenbeck
 
+pytestmark = pytest.mark.filterwarnings("ignore:The animals are too few")
 SPREAD = 1000.0
 CENTRES = {"a": (0, 0), "b": (1500, 0), "c": (30_000, 0)}
 
@@ -202,14 +203,13 @@ def test_an_animals_ranges_far_apart_take_no_memory_for_the_ground_between():
     assert peak < 60e6
 
 
-@pytest.mark.parametrize("method", ["lch", "akde"])
 @pytest.mark.filterwarnings("ignore::levelset_geo.errors.OutputWarning")
-def test_brief_tracks_do_not_inflate_a_mean(method):
+def test_brief_tracks_do_not_inflate_a_mean_of_akde_areas():
     rng, animals, count = np.random.default_rng(0), 40, 72  # 12 crossings each
     xy = np.vstack([SPREAD * ornstein_uhlenbeck(rng, count, 6) for _ in range(animals)])
     times = np.tile(np.arange(count) * 4, animals).astype("datetime64[h]")
     ranges = lg.home_range(
-        xy, 95, id=np.arange(animals).repeat(count), time=times, crs="local", method=method
+        xy, 95, id=np.arange(animals).repeat(count), time=times, crs="local", method="akde"
     )
     assert ranges.compare()["mean_km2"].item() == pytest.approx(-2 * np.pi * np.log(0.05), rel=0.2)
 

@@ -5,13 +5,13 @@ import pandas
 import pytest
 from scipy import integrate, stats
 
-from levelset_geo.core.mean_area import _log_likelihood, mean_of, ratio_of, size_of_interval
+from levelset_geo.core.mean_area import _log_likelihood, mean_of, size_of_interval
 
 
-def estimated(rng, true, names="animal {}"):
+def estimated(rng, true):
     sizes = np.exp(rng.uniform(np.log(5), np.log(100), len(true)))
     areas = true * rng.gamma(sizes) / sizes
-    return {names.format(at): pair for at, pair in enumerate(zip(areas, sizes, strict=True))}
+    return {str(at): pair for at, pair in enumerate(zip(areas, sizes, strict=True))}
 
 
 @pytest.mark.parametrize(
@@ -41,25 +41,16 @@ def test_the_likelihood_is_the_integral_over_true_areas():
     assert both(5, 0.1) == pytest.approx(both(9, 2), abs=1e-6)  # they differ by a constant
 
 
-def test_intervals_cover_and_like_classes_seldom_differ():
+def test_intervals_cover():
     rng = np.random.default_rng(0)
-    pairs = [[mean_of(estimated(rng, rng.wald(1, 4, 8), name)) for name in ("a{}", "b{}")] for _ in range(60)]
-    assert 0.9 <= np.mean([mean.interval[0] < 1 < mean.interval[1] for pair in pairs for mean in pair]) < 1
-    assert np.mean([ratio_of(*pair).p_value < 0.05 for pair in pairs]) < 0.11
+    means = [mean_of(estimated(rng, rng.wald(1, 4, 8))) for _ in range(100)]
+    assert 0.9 <= np.mean([mean.interval[0] < 1 < mean.interval[1] for mean in means]) < 1
 
 
-def test_the_same_animals_in_two_periods_show_a_change_that_their_spread_would_hide():
-    rng = np.random.default_rng(1)
-    true = rng.wald(1, 1, 12)
-    winter, summer = estimated(rng, true), estimated(rng, 1.6 * true)
-    paired = ratio_of(mean_of(summer), mean_of(winter))
-    strangers = ratio_of(mean_of({f"other {name}": pair for name, pair in summer.items()}), mean_of(winter))
-    assert 1 < paired.interval[0] < 1.6 < paired.interval[1] and strangers.interval[0] < 1
-
-
-def test_one_animal_has_a_mean_and_no_interval():
-    alone = mean_of({"a": (3.0, 20.0)})
-    assert alone.area == 3 and np.isnan([*alone.interval, *ratio_of(alone, alone).interval]).all()
+@pytest.mark.parametrize("areas", [[3], [3, 4], [0.001, 3, 900]])
+def test_too_few_animals_have_a_mean_and_no_interval(areas):
+    found = mean_of({str(area): (area, 20.0) for area in areas})
+    assert found.area == pytest.approx(np.mean(areas), rel=0.1) and np.isnan(found.interval).all()
 
 
 def test_an_interval_gives_back_its_size():

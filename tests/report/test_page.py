@@ -75,9 +75,9 @@ def test_a_long_table_of_overlap_says_that_it_is_cut(fixes, monkeypatch):
     monkeypatch.setattr(tables, "MOST_PAIRS", 3)
     seasonal = lg.home_range(fixes, 95, method="mcp", by="season")
     page = page_of(seasonal)
-    best = seasonal.overlap()["ba"].nlargest(6)[::2]
+    best = seasonal.overlap().query("id != other_id")["ba"].nlargest(6)[::2]
     assert [row[-3] for row in cells(page, "overlap")[1:]] == [f"{ba:.2f}" for ba in best]
-    assert "of the 16 compared" in words(page, "main") and "the 3 most alike" in words(page, "main")
+    assert "of the 16 compared" in words(page, "main") and "the first 3" in words(page, "main")
 
 
 def test_the_pictures_are_to_scale(ranges, page):

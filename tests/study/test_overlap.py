@@ -3,11 +3,13 @@ from dataclasses import replace
 from string import ascii_lowercase
 
 import numpy as np
+import pandas
 import pyproj
 import pytest
 from scipy import stats
 from studies import study_of
 
+import levelset_geo as lg
 from levelset_geo import InputError
 from levelset_geo.methods import METHODS
 from levelset_geo.study.analyses import overlap as module
@@ -127,7 +129,7 @@ def test_pairs_share_an_animal_or_a_period(pair):
     assert (len(rows), len(shared_polygons(rows)), len(overlap(study, all_pairs=True))) == (8, 4, 12)
     assert all(row["id"] == row["other_id"] or row["period"] == row["other_per"] for row in rows)
     first = rows[0]["geometry"]
-    assert first.symmetric_difference(ranges[0].outlines[0].polygon & ranges[1].outlines[0].polygon).area < 1
+    assert first.symmetric_difference(ranges[0].outlines[0].polygon & ranges[2].outlines[0].polygon).area < 1
     with pytest.raises(InputError, match="two animals"):
         overlap(replace(study, ranges=ranges[:1]))
 
@@ -165,3 +167,26 @@ def test_past_the_limit_only_the_pairs_that_meet_are_listed(pair, monkeypatch):
     assert 0 < len(meeting) < len(every) / 4
     assert repr(list(listed)) == repr([row for row in every if (row["id"], row["other_id"]) in meeting])
     assert [note.kind for note in listed.notes] == ["apart"]
+
+
+def test_the_interval_for_ba_is_near_ctmms_on_the_buffalo(data):
+    folder = data.parent / "studies/reference"
+    fixes = pandas.read_csv(folder / "ctmm_buffalo_thinned.csv.gz")
+    expected = (
+        pandas.read_csv(folder / "ctmm_buffalo_overlap.csv").query("on == 'akde'").set_index(["a", "b"])
+    )
+    found = (
+        lg.home_range(fixes, 95, method="akde", weights="equal")
+        .overlap()
+        .set_index(["id", "other_id"])
+        .loc[expected.index]
+    )
+    np.testing.assert_allclose(found[["ba_low", "ba_high"]], expected[["low", "high"]], atol=0.01)
+
+
+def test_only_long_run_ranges_have_an_interval_and_other_animals_come_first():
+    fixes = lg.example_fixes().query("id in ['Alva', 'Birk']")[::5]
+    found = lg.home_range(fixes, 95, method="akde", by="daynight").overlap()
+    assert (found["id"] == found["other_id"]).tolist() == [False] * 4 + [True] * 4
+    assert found["ba"].between(found["ba_low"], found["ba_high"]).all()
+    assert lg.home_range(fixes, 95, method="mcp").overlap()["ba_low"].isna().all()

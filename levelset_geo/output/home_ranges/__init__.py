@@ -63,6 +63,7 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
         suitability: bool = False,
         used_available: bool = False,
         compare: Classes | None = None,
+        regress: str | None = None,
         population: Classes | None = None,
         fixes: bool = True,
         context: Polygons | None = None,
@@ -112,6 +113,7 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
         keywords = dict(locals())
         kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
         analyses |= {"overlap": overlap, "habitat": habitat, "compare": compare, "population": population}
+        analyses |= {"regress": regress}
         analyses |= {"selection_ratios": selection_ratios, "rsf": rsf}
         files = self._selection_files(analyses, suitability=suitability, used_available=used_available)
         self.inputs |= files_among([context])

@@ -1,6 +1,6 @@
 """The analyses as methods: those of every result, and those that only ranges in the plane have."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas
@@ -8,7 +8,7 @@ from geopandas import GeoDataFrame
 
 from ...annotations import Classes, Location, Polygons, Raster
 from ...options import public
-from ...study.analyses import ANALYSES
+from ...study.analyses import ANALYSES, KEEP_STILL
 from ...study.classes import EVERYONE
 from ...study.population import population_of
 from ..folder_settings import RunSettings
@@ -84,6 +84,7 @@ class Tables(Results):
         -------
         GeoDataFrame
             A row for each pair and level, with the indices `hr`, `phr`, `vi`, `ba`, `udoi` and `hellinger`.
+            `ba_low` and `ba_high` are a bias-corrected 95 percent interval for `ba`.
         """
         return self._table("overlap", conditional=conditional or None, all_pairs=all_pairs or None)
 
@@ -161,8 +162,10 @@ class AreaTables(Tables):
         """
         return self._table("visits", visit_gap=gap_hours)
 
-    @public()
-    def compare(self, by: Classes | None = None, *, reference: str | None = None) -> pandas.DataFrame:
+    @public([KEEP_STILL])
+    def compare(
+        self, by: Classes | None = None, *, reference: str | None = None, keep_still: bool = False
+    ) -> pandas.DataFrame:
         """The mean area of each class of animals, with its interval, and the ratios between classes.
 
         Returns
@@ -170,15 +173,39 @@ class AreaTables(Tables):
         pandas.DataFrame
             A row for each class and level.
         """
-        return self._table("compare", compare=_classes(by), reference=reference)
+        return self._table(
+            "compare", compare=_classes(by), reference=reference, keep_still=keep_still or None
+        )
 
-    @public()
+    @public([KEEP_STILL])
+    def regress(self, terms: str | Sequence[str], *, keep_still: bool = False) -> pandas.DataFrame:
+        """Regress the logarithm of area on classes and measurements, in a linear mixed model.
+
+        It allows for each area's own uncertainty, and for several ranges of one animal.
+
+        Parameters
+        ----------
+        terms : str or list of str
+            Columns that are constant within a range, or periods, such as ``"sex + mass"``. Write
+            ``log(mass)`` for a logarithm, ``class(site)`` for numbers that are classes, ``class(sex, male)``
+            to choose the reference class, and ``sex * season`` for an interaction.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `level` and `term`, with its `estimate`, the 95 percent interval from `low` to
+            `high`, and its `p_value`. The exponential of an estimate is a ratio of areas.
+        """
+        return self._table("regress", regress=terms, keep_still=keep_still or None)
+
+    @public([KEEP_STILL])
     def plot_comparison(
         self,
         path: Location | None = None,
         *,
         by: Classes | None = None,
         reference: str | None = None,
+        keep_still: bool = False,
         overwrite: bool = False,
     ) -> "Figure":
         """Draw the forest plot of `compare`: each animal's area and interval, and those of its class.
@@ -194,7 +221,8 @@ class AreaTables(Tables):
         """
         from ..figures import plot_analysis
 
-        rows = self._rows(ANALYSES["compare"], {"compare": _classes(by), "reference": reference})
+        options = {"compare": _classes(by), "reference": reference, "keep_still": keep_still or None}
+        rows = self._rows(ANALYSES["compare"], options)
         return plot_analysis(ANALYSES["compare"], rows, path, overwrite=overwrite, inputs=self.inputs)
 
     @public()

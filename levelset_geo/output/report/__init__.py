@@ -17,7 +17,7 @@ from ..interactive import map_element, search_form
 from ..labels import estimator_titles, format_count, is_doubtful, join_with_and, outline_text
 from ..markup import Content, Element, page, tag
 from ..sheets import Patch, patches, private_sheet
-from . import selection, tables, volumes
+from . import results, selection, tables, volumes
 from .drawings import area_chart, small_map, variogram_chart
 from .prose import animals_text, methods_text, parameters_text, question
 
@@ -26,7 +26,7 @@ LARGE_GROUPS, LARGE_FIXES = 20, 50_000  # beyond them, refitting for area curves
 OVERLAP_GROUPS, OVERLAP_PAIRS = 500, 1500  # beyond them, overlap is computed only on request
 MOST_CARDS = 6  # that are shown without a box to scroll in
 # The analyses that describe outlines and densities, and tell neither the number nor the times of the fixes.
-TIMELESS = ("overlap", "habitat", "compare", "population", "corridors", "representation", "slices")
+TIMELESS = ("overlap", "habitat", "compare", "regress", "population", "corridors", "representation", "slices")
 
 Sections = dict[str, tuple[str, list[Content]]]  # the title and the content of each, by its anchor
 
@@ -227,9 +227,11 @@ def _analysis(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
     intro, *table = tables.overlap(rows) if is_overlap else tables.analysis_table(analysis, rows)
     notes = [tag("li", note.public) for note in notes_on(rows)]
     cautions = tag("ul", *notes, class_="cautions") if notes else None
-    results = [tag("li", sentence) for sentence in selection.sentences(analysis.name, rows)]
+    said = [
+        tag("li", each) for words in (results, selection) for each in words.sentences(analysis.name, rows)
+    ]
     figure = _figure(analysis, rows) if analysis.figure else None
-    return [cautions, intro, figure, tag("ul", *results) if results else None, *table]
+    return [cautions, intro, figure, tag("ul", *said) if said else None, *table]
 
 
 def _figure(analysis: Analysis, rows: Sequence[Row]) -> Element:

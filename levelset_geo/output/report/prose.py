@@ -33,7 +33,7 @@ from ...study.classes import EVERYONE
 from ...study.population import CORRIDOR_LEVEL
 from ...study.ranges import Range, Study
 from ..labels import format_count, format_short, join_with_and, outline_name
-from . import selection
+from . import results, selection
 
 # Each completes "We excluded 12 ...". A reason that is not here is given by its own name.
 EXCLUDED = {
@@ -396,7 +396,8 @@ def _analyses(study: Study, analyses: Mapping[str, Sequence[Row]]) -> list[State
                     f"We included {format_count(doubtful, 'range')} that did not meet the criteria "
                     "of residency."
                 )
-        parts += [ANALYSES[name].statement, *_settings(study, name, options, rows)]
+        statement = getattr(rows, "statement", None) or ANALYSES[name].statement
+        parts += [statement, *_settings(study, name, options, rows), *results.methods(name, rows)]
         parts += selection.methods(name, options, rows, max(study.settings.levels))
     return list(dict.fromkeys(parts))
 
@@ -423,8 +424,6 @@ def _settings(study: Study, analysis: str, options: Mapping[str, Any], rows: Seq
     if band := options.get("band"):
         over = ", over polygons that we supplied" * ("band_area" in options)
         sentences.append(f"The band ran from {min(band):g} to {max(band):g} m{over}.")
-    if analysis == "compare" and len({row["class"] for row in rows}) > 1:
-        sentences.append(f"The reference class for ratios was {rows[0]['against']}.")
     if analysis == "corridors":
         shares = sorted({row["animal_pct"] for row in rows if row["at_least"] > 1})
         more = (

@@ -197,7 +197,7 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
     order = {pair: at for at, pair in enumerate(both_ways)}
     pairs = [(a, b) for a, b in order if order[a, b] < order[b, a]]
     meeting = [pair for pair in pairs if both_ways[pair][-1]["shared_km2"] > 0]
-    meeting.sort(key=lambda pair: -both_ways[pair][-1]["ba"])
+    meeting.sort(key=lambda pair: (pair[0].id == pair[1].id, -both_ways[pair][-1]["ba"]))
     text = f"Pairs that overlap: {len(meeting):,} of the {len(pairs):,} compared."
     if "period" in rows[0]:
         text += " A pair is two animals in one period, or one animal in two."
@@ -206,9 +206,11 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
             f" In {apart:,} the two animals were never tracked at the same time, so they may not have met."
         )
     if len(meeting) > MOST_PAIRS:
-        text += f" Here are the {MOST_PAIRS:,} most alike; the table of overlap (overlap.csv) has them all."
+        text += f" Here are the first {MOST_PAIRS:,}; the table of overlap (overlap.csv) has them all."
     if not meeting:
         return [tag("p", text)]
+
+    has_intervals = any(row["ba_high"] > 0 for row in rows)
 
     def figures(one: Row, other: Row) -> list[str]:
         indices = [one["hr"], other["hr"], one["phr"], other["phr"]]
@@ -217,6 +219,8 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
             f"{one['level']:g}%",
             format_significant(one["shared_km2"]),
             *(format_fixed(each, 2) for each in indices),
+            *[MISSING if math.isnan(one["ba_low"]) else f"{one['ba_low']:.2f} to {one['ba_high']:.2f}"]
+            * has_intervals,
         ]
 
     lines = [
@@ -242,7 +246,13 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
         "runs from 0, the same use, to 1.41."
     )
     head += ["VI", "BA", "UDOI", "Hellinger"]
-    indices = table(head, lines, texts=(0, 1, 2), order="Ordered by BA, the most alike first.")
+    if has_intervals:
+        head += ["95% interval of BA"]
+        guide += " The interval is corrected for the bias that makes estimated ranges look less alike."
+    order_text = "Ordered by BA, the most alike first."
+    if "period" in rows[0]:
+        order_text += " Pairs of different animals come before an animal with itself."
+    indices = table(head, lines, texts=(0, 1, 2), order=order_text)
     return [tag("p", text), indices, tag("p", guide, class_="facts")]
 
 

@@ -11,7 +11,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ...errors import InputError, Named, Note
 from ...options import Option
-from ...references import ALSTON, FIEBERG, FLEMING_2014, FLEMING_2019, FLEMING_2022, LYONS, MANLY, Statement
+from ...references import (
+    ALSTON,
+    FIEBERG,
+    FLEMING_2014,
+    FLEMING_2019,
+    FLEMING_2022,
+    HARTUNG,
+    LYONS,
+    MANLY,
+    Statement,
+)
 
 if TYPE_CHECKING:
     from ..ranges import Study
@@ -22,11 +32,16 @@ PERIOD_COLUMNS = ("period", "other_per")
 
 
 class RowsWithNotes(list[Row]):
-    """Rows with notes on them, which every front end passes on, and the options that Methods names."""
+    """Rows with notes on them, which every front end passes on, and the options that Methods names.
 
-    def __init__(self, rows: Iterable[Row], notes: Iterable[Note], **options: Any) -> None:
+    They have a `statement` of their own where what was done depends on the data.
+    """
+
+    def __init__(
+        self, rows: Iterable[Row], notes: Iterable[Note], statement: Statement | None = None, **options: Any
+    ) -> None:
         super().__init__(rows)
-        self.notes, self.options = list(notes), options
+        self.notes, self.statement, self.options = list(notes), statement, options
 
 
 def notes_on(rows: Sequence[Row]) -> list[Note]:
@@ -83,7 +98,7 @@ class Analysis:
             raise InputError(f"{self.name} needs {self.needs}.")
         module, function = (self.code if study.settings.z is None else self.volume_code).rsplit(".", 1)
         rows = getattr(import_module(f".{module}", __package__), function)(study, **given)
-        return RowsWithNotes(rows, notes_on(rows), **given)
+        return RowsWithNotes(rows, notes_on(rows), getattr(rows, "statement", None), **given)
 
     def require_possible(self, settings: Any) -> None:
         if settings.z is None and not self.code:
@@ -99,8 +114,9 @@ class Analysis:
 
     def columns_of(self, study: "Study") -> dict[str, type]:
         """The columns, less those for periods if the study has none."""
-        absent = () if "period" in study.columns else PERIOD_COLUMNS
+        absent: tuple[str, ...] = () if "period" in study.columns else PERIOD_COLUMNS
         renamed = {} if study.settings.z is None else {"shared_km2": "shared_km3"}
+        absent += () if study.settings.z is None else ("ba_low", "ba_high")
         return {renamed.get(name, name): kind for name, kind in self.columns.items() if name not in absent}
 
 
@@ -121,6 +137,20 @@ SELECTION_BY = Option(
     f"Averages habitat selection within classes, by {CLASSES}.",
     placeholder="CLASS",
 )
+
+KEEP_STILL = Option(
+    "keep_still",
+    "flag",
+    "Include collars that lay still",
+    "In comparisons and regressions, include the ranges of collars that lay still, as in a den.",
+    advanced=True,
+)
+MIXED_MODEL = (
+    "a linear mixed model of log area (a random-effects meta-regression), in which each area had its own "
+    "sampling variance and the ranges of one animal shared a random effect. It was fitted by REML, with "
+    f"Hartung-Knapp standard errors ({HARTUNG}) and Satterthwaite's degrees of freedom."
+)
+FLIGHT_SPEED = 4.0  # m/s; faster than birds walk or drift, and slower than they fly
 
 _ENTRIES = (
     Analysis(
@@ -261,6 +291,7 @@ _ENTRIES = (
             "phr": float,  # the share of the other's use that lies in this group's isopleth
             "vi": float,
             "ba": float,
+            **dict.fromkeys(("ba_low", "ba_high"), float),  # its bias-corrected 95 percent interval
             "udoi": float,
             "hellinger": float,
             "same_time": str,  # yes, partly, no or unknown
@@ -440,7 +471,8 @@ _ENTRIES = (
         "compare",
         "Comparison of classes",
         "The mean area of each class of animals, allowing for each animal's own uncertainty, and its ratio "
-        "to that of one class. cv is the spread between animals, over their mean.",
+        "to that of one class. Ratios compare typical areas (geometric means), so they can differ from those "
+        "of the means. cv is the spread between animals, over their mean.",
         "compare.compare",
         {
             "class": str,
@@ -466,10 +498,11 @@ _ENTRIES = (
                 "reference",
                 "text",
                 "Class to compare against",
-                "The class that the others' means are divided by (default: the first).",
+                "The class that the others are compared with (default: the first).",
                 advanced=True,
                 placeholder="CLASS",
             ),
+            KEEP_STILL,
         ),
         needs="compare",
         of_animals=True,
@@ -478,10 +511,38 @@ _ENTRIES = (
         statement=Statement(
             "We estimated each class's mean area with a hierarchical model in which true areas follow an "
             f"inverse Gaussian distribution and each estimate has a chi-squared error ({FLEMING_2022}). An "
-            "animal counted once in a class. Intervals for means and ratios were t intervals on the log "
-            "scale, allowing for animals that appeared in both classes.",
+            "animal counted once in a class. Intervals for means were t intervals on the log scale.",
             (FLEMING_2022,),
         ),
+    ),
+    Analysis(
+        "regress",
+        "Regression of area",
+        "How the natural logarithm of area, in km², depends on the animals' classes and measurements. It "
+        "allows for each area's own uncertainty, and for several ranges of one animal.",
+        "regress.regress",
+        {
+            "level": float,
+            "term": str,
+            **dict.fromkeys(("estimate", "low", "high", "p_value"), float),
+            "against": str,
+            **dict.fromkeys(("n_animals", "n_ranges"), int),
+        },
+        (
+            Option(
+                "regress",
+                "text",
+                "Terms of the regression",
+                "Regresses log area on columns or periods, such as 'sex + mass'. Write log(mass) for a "
+                "logarithm, class(site) for numbers that are classes, and sex * season for an interaction.",
+                placeholder="TERMS",
+            ),
+            KEEP_STILL,
+        ),
+        needs="regress",
+        of_animals=True,
+        on_isopleths=True,
+        statement=Statement(f"We fitted {MIXED_MODEL}", (HARTUNG,)),
     ),
     Analysis(
         "population",
@@ -574,14 +635,17 @@ _ENTRIES = (
     Analysis(
         "band",
         "Use within a band",
-        "The percent of each group's whole use, and of its fixes, that lies between two heights and over any "
-        "polygons given.",
+        "The percent of each group's time that it spent between two heights and over any polygons given, "
+        "allowing for vertical error. The share of the fixes is as they were recorded, with their errors.",
         "",
         {
             **GROUP,
             **dict.fromkeys(("z_min", "z_max", "use_pct", "fixes_pct"), float),
             "n_fixes": int,
             "over_pct": float,
+            "in_flight": float,  # the percent of all time
+            "flight_pct": float,  # the percent of that which is in the band
+            "n_flight": int,
         },
         (
             Option(
@@ -597,12 +661,35 @@ _ENTRIES = (
                 "Area of the band",
                 "Count only the use over these polygons, such as a wind farm.",
             ),
+            Option(
+                "z_error",
+                "column",
+                "Vertical error",
+                "For the band, the error of the heights: metres, or a column of metres or of VDOP. Left out, "
+                "the file's own is used. 0 takes the heights as exact.",
+                unit="m",
+                advanced=True,
+            ),
+            Option(
+                "speed",
+                "column",
+                "Speed column",
+                "For the band, the column of ground speeds, in m/s unless its heading names a unit. Left "
+                "out, one is used if its unit is sure.",
+                advanced=True,
+            ),
+            Option(
+                "flight_speed",
+                "number",
+                "Least speed in flight (m/s)",
+                f"For the band, slower fixes rest on the ground or a perch (default {FLIGHT_SPEED:g}). "
+                "0 suits an animal that climbs or hovers.",
+                minimum=0,
+                advanced=True,
+            ),
         ),
         needs="band",
-        statement=Statement(
-            "We took the use in a band of heights from the fixes, and its place from the density."
-        ),
-        volume_code="volumes.band",
+        volume_code="band.band",
     ),
 )
 ANALYSES = {analysis.name: analysis for analysis in _ENTRIES}

@@ -9,16 +9,19 @@ import numpy as np
 import shapely
 from shapely import MultiPolygon
 
+from ...core.affinity import FittedGaussian, affinity_interval
 from ...core.arrays import Floats
 from ...core.surfaces.polygons import as_multipolygon, holds
 from ...core.work import advance
 from ..geo.crs import Transform
+from ..geo.planes import Plane
 from ..ranges import Range, Study
 from . import Row
 from .pairs import Pair, rows_of_pairs
 from .use_points import UsePoints
 
 POINTS = 2**14  # for each range; the indices come out right to about 0.003
+UNKNOWN = {"ba_low": math.nan, "ba_high": math.nan}
 
 
 def overlap(study: Study, *, conditional: bool = False, all_pairs: bool = False) -> list[Row]:
@@ -27,7 +30,14 @@ def overlap(study: Study, *, conditional: bool = False, all_pairs: bool = False)
     Pairs have the animal or the period in common, unless `all_pairs`. With `conditional`, VI, BA, UDOI
     and Hellinger compare the use inside each level's isopleths, rescaled to 1, in place of all use.
     """
-    return rows_of_pairs(study, all_pairs, partial(_compare_pairs, conditional=conditional))
+    rows = rows_of_pairs(study, all_pairs, partial(_compare_pairs, conditional=conditional))
+    known = {
+        (each.group.id, each.group.period) for each in study.ranges if _has_interval(each) and not conditional
+    }
+    for row in (row for row in rows if "ba_low" not in row):  # those too far apart to be compared
+        pair = {(row["id"], row.get("period")), (row["other_id"], row.get("other_per"))}
+        row |= dict.fromkeys(UNKNOWN, 0.0) if pair <= known else UNKNOWN
+    return rows
 
 
 def shared_polygons(rows: Sequence[Row]) -> list[Row]:
@@ -65,6 +75,8 @@ def _compare(a: UsePoints, b: UsePoints, conditional: bool) -> tuple[list[Row], 
     common = np.flatnonzero((f > 0) & (g > 0))
     f, g = f[common], g[common]
     weights = 1 / (POINTS * (f + g))
+    whole = indices(f, g, weights, 1.0)
+    interval = UNKNOWN if conditional else _affinity_interval(whole["ba"], a.range_, b.range_)
     from_a: list[Row] = []
     from_b: list[Row] = []
     outlines = (a.range_.outlines, b.range_.outlines, _shared(a.range_, b.range_, to_a))
@@ -76,12 +88,38 @@ def _compare(a: UsePoints, b: UsePoints, conditional: bool) -> tuple[list[Row], 
             g_inside = g * np.append(a_visits, b_home)[common] / (b_home.mean() or 1)
             both = indices(f_inside, g_inside, weights, area)
         else:
-            both = indices(f, g, weights, area)
+            both = whole | {"udoi": area * whole["udoi"]}
+        both |= interval
         for rows, outline, visited in ((from_a, one, b_visits), (from_b, other, a_visits)):
             hr = min(1.0, area / outline.polygon.area) if area else 0.0
             phr = np.count_nonzero(visited) / POINTS
             rows.append({"shared_km2": area / 1e6, "hr": hr, "phr": phr, **both, "geometry": geometry})
     return from_a, from_b
+
+
+def _affinity_interval(affinity: float, a: Range, b: Range) -> dict[str, float]:
+    if not (_has_interval(a) and _has_interval(b)):
+        return UNKNOWN
+    ends = (
+        affinity_interval(affinity, _gaussian(a, a.plane), _gaussian(b, a.plane)) if affinity else (0.0, 0.0)
+    )
+    return dict(zip(UNKNOWN, ends, strict=True))
+
+
+def _has_interval(range_: Range) -> bool:
+    """The interval is of the ranges in the long run, which the use observed does not estimate."""
+    return range_.is_predictive and range_.fixes.is_track
+
+
+def _gaussian(range_: Range, plane: Plane) -> FittedGaussian:
+    """Its movement model's, in any group's plane."""
+    model = range_.estimate.sample.movement
+    axes = np.linalg.cholesky(model.covariance).T
+    moved = plane.to_metres(range_.plane.to_source(model.mean + np.vstack([[0, 0], axes])))
+    axes = moved[1:] - moved[0]
+    # The mean of an autocorrelated track gains one independent fix in two crossings.
+    dof_mean = 1 + model.crossings / 2 if model.taus else model.crossings
+    return FittedGaussian(moved[0], axes.T @ axes, dof_mean, model.dof_area)
 
 
 def indices(f: Floats, g: Floats, weights: Floats, shared_area: float) -> dict[str, float]:

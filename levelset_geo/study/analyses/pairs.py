@@ -59,6 +59,7 @@ def rows_of_pairs(study: Study, all_pairs: bool, compare_pairs: ComparePairs) ->
         )
         text = f"Overlap lists the {len(listed) // 2:,} pairs whose ranges overlap. {left_out}"
         notes = [Note.of("apart", text)] if listed else []
+    listed.sort(key=lambda pair: groups[pair[0]].id == groups[pair[1]].id)  # an animal with itself comes last
     indices = [
         name for name in columns if name in ("shared_km2", "shared_km3", "hr", "phr", "vi", "ba", "udoi")
     ]

@@ -1,19 +1,14 @@
-"""Tables of ranges in three dimensions: slices, the use within a band of heights, and overlap."""
+"""Tables of ranges in three dimensions: slices and overlap."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
-import shapely
-from shapely import Geometry
 
-from ...core.arrays import Floats, Points
-from ...core.surfaces.polygons import holds
+from ...core.arrays import Points
 from ...core.volume import Volume
-from ...core.volume.lattice import Lattice
 from ...core.work import checkpoint
-from ...errors import InputError, Named
 from ..ranges import Range, Study
 from . import Row
 from .overlap import POINTS, indices
@@ -46,54 +41,6 @@ def slices(study: Study, slices: Sequence[float]) -> list[Row]:
     return rows
 
 
-def band(study: Study, band: Sequence[float], band_area: Geometry | None = None) -> list[Row]:
-    """The percent of each group's use that is in the band, and over `band_area` in the fixes' CRS."""
-    if len(band) != 2 or band[0] == band[1]:
-        raise InputError(Named("band"), " takes two heights, such as 30 150.")
-    if band_area is not None and not getattr(band_area, "area", 0):
-        raise InputError(Named("band_area"), " must be polygons.")
-    low, high = sorted(np.multiply(band, study.settings.upward))
-    rows = []
-    for range_ in study.ranges:
-        checkpoint()
-        volume = volume_of(range_)
-        lattice, sample = volume.lattice, volume.sample
-        area = None if band_area is None else range_.plane.polygon_to_metres(band_area)
-        over = np.ones(lattice.areas.shape) if area is None else _covered(lattice, area)
-        whole, in_band = (
-            (volume.densities * usable_volumes).sum(axis=2)
-            for usable_volumes in (lattice.volumes, lattice.usable_volumes(low, high))
-        )
-        between = (low <= sample.xyz[:, 2]) & (sample.xyz[:, 2] <= high)
-        seen = between & (area is None or holds(area, sample.xy))
-        # Smoothing would leak use into the band from a crowded height beside it, so the fixes give its total.
-        use = np.average(between, weights=sample.weights) * (in_band * over).sum() / (in_band.sum() or 1)
-        rows.append(
-            {
-                **range_.group.columns,
-                "z_min": min(band),
-                "z_max": max(band),
-                "use_pct": 100 * float(use),
-                "fixes_pct": 100 * float(np.average(seen, weights=sample.weights)),
-                "n_fixes": int(seen.sum()),
-                "over_pct": 100 * float((whole * over).sum() / whole.sum()),
-            }
-        )
-    return rows
-
-
-def _covered(lattice: Lattice, polygon: Geometry) -> Floats:
-    """The share of each column of boxes that a polygon covers."""
-    polygon = shapely.make_valid(shapely.transform(polygon, lattice.frame.axes.from_map))
-    shapely.prepare(polygon)
-    x, y = lattice.edges[:2]
-    boxes = shapely.box(x[:-1, None], y[:-1], x[1:, None], y[1:])
-    shares = shapely.contains_properly(polygon, boxes).astype(float)
-    cut = shapely.intersects(polygon, boxes) & (shares == 0)
-    shares[cut] = shapely.area(shapely.intersection(boxes[cut], polygon)) / lattice.areas[cut]
-    return shares
-
-
 def overlap(study: Study, *, conditional: bool = False, all_pairs: bool = False) -> list[Row]:
     """As in the plane, with `shared_km3`. The geometry is the footprint of the shared volume."""
     return rows_of_pairs(study, all_pairs, partial(_compare_pairs, conditional=conditional))
@@ -123,6 +70,7 @@ def _compare(a: Range, b: Range, conditional: bool) -> tuple[list[Row], list[Row
         for each, xyz in ((one, in_a), (other, in_b))
     )
     weights = 1 / (POINTS * np.where(f + g > 0, f + g, np.inf))
+    whole = indices(f, g, weights, 1.0)
     sides: tuple[list[Row], list[Row]] = [], []
     for level in (outline.level or 0 for outline in a.outlines):
         shared, geometry = _shared(a, b, level)
@@ -135,7 +83,7 @@ def _compare(a: Range, b: Range, conditional: bool) -> tuple[list[Row], list[Row
                 shared,
             )
         else:
-            both = indices(f, g, weights, shared)
+            both = whole | {"udoi": shared * whole["udoi"]}
         for rows, volume, visited in zip(sides, (one, other), (of_a[POINTS:], of_b[:POINTS]), strict=True):
             hr = min(1.0, shared / volume.volume(level))
             rows.append(
