@@ -15,10 +15,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from levelset_geo.core.estimators import long_run
-from levelset_geo.core.estimators.long_run.kernels import kernel_sums
+from levelset_geo.core.estimators.long_run.kernels import kernel_masses, kernel_sums, mixture_weights
 from levelset_geo.core.estimators.long_run.mesh import mesh_over
 from levelset_geo.core.estimators.long_run.parameters import FITTED, Parameters, Scales
 from levelset_geo.core.estimators.long_run.track import scaled_track
@@ -33,7 +33,7 @@ NODES = 1500  # of each case's mesh, that stand for all of it
 SCALE_STEP, ODDS_STEP = 0.25, 0.15  # of the finite differences, in logarithms
 
 # What the loss weighs. Real forecasts have the weight 1.
-WEIGHTS = {"settled": 1, "moving": 0.2, "resident": 0.6, "landscape": 0.2, "thinned": 0.5, "stays": 0.12}
+WEIGHTS = {"settled": 1, "moving": 0.2, "resident": 0.6, "landscape": 0.2, "thinned": 0.5, "stays": 0.3}
 LEVEL_WEIGHTS = np.array([2, 2])
 AREA_COSTS = np.array([0.002, 0.03])  # a share of the time missed is worth this much of the log area
 RIDGE = 2.5e-4
@@ -77,18 +77,19 @@ def all_cases(animals):
 
 
 def summary(job):
-    """A case's statistics, its kernel sums at some nodes and at its test points, and those nodes' areas."""
+    """A case's statistics, kernel sums at sampled nodes and test points, the nodes' areas, and masses."""
     sample, tests, scales = job
     track = scaled_track(sample, None, scales)
     mesh = mesh_over(track, None, scales)
-    sums = kernel_sums(track, mesh, scales).reshape(4, -1)
+    sums = kernel_sums(track, mesh, scales).reshape(5, -1)
     mean, areas = sums.mean(axis=0) + 1e-12, mesh.areas.ravel()
     order = np.argsort(mean)
     chance = np.cumsum((np.sqrt(mean) * areas)[order], dtype=float)  # importance sampling
     nodes = order[np.searchsorted(chance, (np.arange(NODES) + 0.5) / NODES * chance[-1])]
     at_tests = [mesh.interpolated(each, track.frame.from_metres(tests)) for each in sums]
     stands_for = chance[-1] / NODES / np.sqrt(mean[nodes]) * track.frame.unit**2
-    return np.append(1, track.statistics), np.hstack([sums[:, nodes], at_tests], dtype="f4"), stands_for
+    values = np.hstack([sums[:, nodes], at_tests], dtype="f4")
+    return np.append(1, track.statistics), values, stands_for, kernel_masses(track).sum(axis=1)
 
 
 def summaries(cases, scales):
@@ -98,8 +99,8 @@ def summaries(cases, scales):
 
 def outcomes(summed, log_odds, shift=0):
     """For each case: the log areas and the coverages, each at both levels."""
-    statistics, sums, areas = summed
-    weights = softmax(np.pad(statistics @ log_odds.T + shift, [(0, 0), (0, 1)]), axis=1).astype("f4")
+    statistics, sums, areas, totals = summed
+    weights = mixture_weights(statistics @ log_odds.T + shift, totals).astype("f4")
     logs = np.log(np.einsum("nc,ncq->nq", weights, sums) + 1e-12)
     order = np.argsort(-logs[:, :NODES])
     ranked, areas = np.take_along_axis(logs, order, 1), np.take_along_axis(areas, order, 1)
@@ -120,7 +121,7 @@ def loss(found, cases, used):
     stays = rows["stays"].reshape(-1, 4)
     together = log_area[stays[:, 0]] - np.log(np.exp(log_area[stays[:, 1:]]).sum(axis=1))
     real = (np.hypot(miss, [0.25, 0.02]) + AREA_COSTS * log_area) * LEVEL_WEIGHTS
-    simulated = (miss**2 * [1.5, 10] + AREA_COSTS * log_area) * LEVEL_WEIGHTS
+    simulated = (miss**2 * [1.5, 10] + 2 * AREA_COSTS * log_area) * LEVEL_WEIGHTS
     landscapes = rows["landscape"]
     symmetric_difference = np.exp(log_area[landscapes]) / cases.true_areas - 2 * held[landscapes] + 1
     terms = {
@@ -129,7 +130,7 @@ def loss(found, cases, used):
         "resident": (simulated[rows["resident"]], rows["resident"]),
         "landscape": (symmetric_difference, landscapes),
         "thinned": (np.hypot(log_area[rows["dense"]] - log_area[rows["sparse"]], 0.15), rows["dense"]),
-        "stays": (np.hypot(together, 0.4), stays[:, 0]),
+        "stays": (np.hypot(together, 1), stays[:, 0]),
     }
     return sum(WEIGHTS[kind] * values[used[own]].sum(axis=1).mean() for kind, (values, own) in terms.items())
 

@@ -55,7 +55,7 @@ def by_the_page(xy, seconds, support):
     revisited = 1 - np.exp(-nearby / (NUMBERS.return_time * lag))
     at_site = 1 - np.exp(-near_site / (NUMBERS.site_time * lag))
     short = np.tanh(np.linalg.norm(moves(points, clock, lag / 4), axis=1))
-    statistics = [1, short.mean() ** 2 / (short**2).mean(), np.log(1.01 - revisited.mean()), near_site.mean()]
+    statistics = [1, short.mean() ** 2 / (short**2).mean(), np.log(1.01 - revisited.mean())]
     odds = np.exp(np.dot(FITTED.log_odds, statistics))
 
     reach = 4 * NUMBERS.exploring
@@ -77,13 +77,17 @@ def by_the_page(xy, seconds, support):
         across, up = profiles(x, points[:, 0]), profiles(y, points[:, 1])
         return relative * ((across.T * uses / ((across @ relative) * up).sum(axis=1)) @ up)
 
-    smooth = kernel_sum(np.ones(count), NUMBERS.smooth, usable)
+    smooth = kernel_sum(1 - near_site, NUMBERS.smooth, usable)
     hulls = 1 / (1 + (smooth / CELL**2 * sides**2 / NUMBERS.gap_fixes) ** 4)
-    density = (
-        odds[0] * kernel_sum(1 - revisited, NUMBERS.exploring, usable)
+    outline = 0.001 + gaussian_filter(hulls, NUMBERS.site / CELL)
+    mixed = (
+        odds[0] * kernel_sum((1 - near_site) * (1 - revisited), NUMBERS.exploring, usable)
         + odds[1] * smooth
-        + odds[2] * kernel_sum(at_site, NUMBERS.site, usable)
-        + kernel_sum(revisited, NUMBERS.hull, usable * (0.001 + gaussian_filter(hulls, NUMBERS.site / CELL)))
+        + odds[2] * kernel_sum((1 - near_site) * at_site, NUMBERS.site, usable)
+        + kernel_sum((1 - near_site) * revisited, NUMBERS.hull, usable * outline)
+    )
+    density = (
+        kernel_sum(near_site, NUMBERS.site, usable) + mixed / mixed.sum() * (1 - near_site).sum()
     ).ravel()
     area = (CELL * unit) ** 2
     return places.reshape(-1, 2), density / density.sum() / area, area

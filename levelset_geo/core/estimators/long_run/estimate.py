@@ -23,8 +23,8 @@ from ...tracks.movement.model import area_interval
 from ...tracks.sample import Sample
 from ...work import chunks, in_parallel
 from .. import lch
-from .interval import size_from_blocks, size_from_crossings
-from .kernels import NAMES, kernel_sums
+from .interval import RELATIVE_BIAS, size_from_blocks, size_from_crossings
+from .kernels import NAMES, kernel_masses, kernel_sums, mixture_weights
 from .mesh import REACH, Mesh, mesh_over
 from .parameters import FITTED, Parameters
 from .track import ScaledTrack, scaled_track
@@ -50,7 +50,7 @@ def fit(
     detail: Estimate | None = None,
     parameters: Parameters = FITTED,
 ) -> "LongRunEstimate":
-    """f(x) is proportional to the sum over fixes i and kernels c of w_i weight_c use_ic K_c(x | x_i).
+    """f(x) is the sum over kernels c and fixes i of weight_c mass_ic K_c(x | x_i).
 
     `detail` is another method's estimate of the use observed, whose density then stands for the hulls.
     """
@@ -59,11 +59,14 @@ def fit(
     mesh = mesh_over(track, scaled_support, parameters.scales)
     outline = None if detail is None else _outline_of(detail, track, mesh)
     sums = kernel_sums(track, mesh, parameters.scales, outline)
-    sums *= parameters.mixture_weights(track.statistics)[:, None, None]
-    masses = (sums * mesh.areas).sum(axis=(1, 2), dtype=float)
-    density = sums.sum(axis=0) / float(masses.sum())
+    totals = kernel_masses(track).sum(axis=1)
+    weights = mixture_weights(np.dot(parameters.log_odds, np.append(1, track.statistics)), totals)
+    density = np.einsum("c,cxy->xy", weights.astype(np.float32), sums)
+    density /= (density * mesh.areas).sum(dtype=float)
     density[[0, -1]] = density[:, [0, -1]] = 0  # which closes every contour
-    mixture = Mixture(track, mesh, density, masses / masses.sum())
+    shares = weights * totals
+    shares[NAMES.index("site")] += shares[-1]
+    mixture = Mixture(track, mesh, density, shares[:-1])
     return LongRunEstimate(sample, mixture, support, detail, parameters)
 
 
@@ -129,7 +132,7 @@ class LongRunEstimate(PlanarEstimate):
             "are fixed multiples of the track's typical displacement: a wide kernel on fixes that the animal "
             "did not revisit, which allows for places not yet seen; a smooth kernel on all fixes; a kernel "
             f"on revisited fixes that is confined by {edges}; and a narrow kernel on often revisited sites. "
-            "The mixture weights follow from three statistics of the track, by coefficients that were fitted "
+            "The mixture weights follow from two statistics of the track, by coefficients that were fitted "
             "beforehand to forecast other animals' tracks and simulated ones. Its 95% intervals for area are "
             "chi-squared, with the smaller of two effective sample sizes: one from the movement model's "
             "range crossings, and one from the agreement of eight blocks of time"
@@ -157,11 +160,22 @@ class LongRunEstimate(PlanarEstimate):
         with suppress(FitError):  # no model fits where nearly all fixes are on one spot
             area, most = np.interp(95, LEVELS, self._table[1]), min(1 / track.lag, self.sample.size)
             size = min(size, size_from_crossings(self.sample.movement, area, most))
-        return size
+        return 1 / (1 / size + RELATIVE_BIAS**2)
+
+    def unbiased_area(self, level: float) -> float:
+        """Without the margin of a short track, whose range is drawn wide because its place is uncertain.
+
+        The margin is half of the exploring kernel's time, but no more than one independent fix's.
+        """
+        margin = min(self._mixture.shares[0] / 2, 1 / self.effective_size(level))
+        inner, whole = np.interp([level * (1 - margin), level], LEVELS, self._table[1])
+        return float(self.isopleth(level).area * inner / whole)
 
     def interval(self, level: float) -> tuple[float, float]:
         """For the area that the animal would be seen to use, were it tracked for ever."""
-        low, high = area_interval(self.isopleth(level).area, self.effective_size(level))
+        size = self.effective_size(level)
+        low, _ = area_interval(self.unbiased_area(level), size)
+        _, high = area_interval(self.isopleth(level).area, size)
         return low, high if self.support is None else min(high, self.support.area)
 
     @cached_property

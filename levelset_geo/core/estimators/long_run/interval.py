@@ -13,6 +13,7 @@ from ...tracks.movement import Movement
 
 BLOCKS = 8
 LEAST_SIZE = 2.0  # from blocks; their variance is a linear approximation, which fails beyond that
+RELATIVE_BIAS = 0.08  # of an area, which no length of track removes, since the bandwidths do not shrink
 GAUSSIAN_95 = -2 * math.pi * math.log(0.05)  # the area of a Gaussian's 95 percent ellipse, over sqrt(det)
 
 

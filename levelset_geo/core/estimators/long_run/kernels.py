@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.spatial import Delaunay
+from scipy.special import softmax
 
 from ...arrays import Floats, Points
 from .mesh import Kernel, Mesh
@@ -13,23 +14,37 @@ LEAST_OUTLINE = 1e-3  # so that a fix that lies in no hull keeps its time
 FAINT = np.float32(1e-9)  # keeps ratios finite far from any mass
 
 
-def kernel_sums(track: ScaledTrack, mesh: Mesh, scales: Scales, outline: Floats | None = None) -> Floats:
-    """The density of each of the four kernels at each node, before they are weighted.
+def kernel_masses(track: ScaledTrack) -> Floats:
+    """For each kernel (rows), the time of each fix that it may take; and in a last row, the time at dens.
 
     The exploring kernel lies on fixes that were not revisited, the smooth one on all, the site kernel on
-    those at sites, and the hull kernel on the revisited ones. An `outline` takes the place of the hulls.
+    those at sites, and the hull kernel on the revisited ones. A site that holds much of the whole time, such
+    as a nest or a den, keeps that share of its fixes' time out of the mixture.
     """
     uses = np.array([1 - track.revisited, np.ones_like(track.shares), track.at_site, track.revisited])
-    masses, areas = mesh.binned(track.points, track.shares * uses), mesh.areas
-    *free, hull = (Kernel(mesh, getattr(scales, name)) for name in NAMES)
-    sums = {
-        name: kernel.density(mass) if mesh.usable is None else _confined(kernel, mass, np.float32(1), areas)
-        for name, kernel, mass in zip(NAMES, free, masses, strict=False)
-    }
+    return track.shares * np.vstack([uses * (1 - track.fidelity), track.fidelity])
+
+
+def mixture_weights(log_odds: Floats, totals: Floats) -> Floats:
+    """What to multiply each of the `kernel_sums` by, given the `totals` of their masses (last axis)."""
+    odds = softmax(np.concatenate([log_odds, np.zeros_like(log_odds[..., :1])], axis=-1), axis=-1)
+    mixed, at_dens = (odds * totals[..., :-1]).sum(axis=-1, keepdims=True), totals[..., -1:]
+    return np.concatenate([odds * (1 - at_dens) / mixed, np.ones_like(at_dens)], axis=-1)
+
+
+def kernel_sums(track: ScaledTrack, mesh: Mesh, scales: Scales, outline: Floats | None = None) -> Floats:
+    """For each row of `kernel_masses`, its density at each node. An `outline` replaces the hulls."""
+    areas, masses = mesh.areas, mesh.binned(track.points, kernel_masses(track))
+    exploring, smooth, site, hull = (Kernel(mesh, getattr(scales, name)) for name in NAMES)
+    sums = [
+        kernel.density(mass) if mesh.usable is None else _confined(kernel, mass, np.float32(1), areas)
+        for kernel, mass in zip([exploring, smooth, site, site], masses[[0, 1, 2, 4]], strict=True)
+    ]
     if outline is None:
-        hulls = local_hulls(track.references, mesh, sums["smooth"], scales.gap_fixes)
-        outline = free[-1].density(hulls * Mesh(mesh.x, mesh.y).areas)
-    return np.array([*sums.values(), _confined(hull, masses[-1], outline + np.float32(LEAST_OUTLINE), areas)])
+        hulls = local_hulls(track.references, mesh, sums[1], scales.gap_fixes)
+        outline = site.density(hulls * Mesh(mesh.x, mesh.y).areas)
+    sums.insert(3, _confined(hull, masses[3], outline + np.float32(LEAST_OUTLINE), areas))
+    return np.array(sums)
 
 
 def local_hulls(points: Points, mesh: Mesh, density: Floats, gap_fixes: float) -> Floats:

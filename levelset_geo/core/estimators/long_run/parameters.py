@@ -2,11 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from scipy.special import softmax
-
-from ...arrays import Floats
-
 
 class Scales(NamedTuple):
     """The scales of time and space. Lengths are in the track's unit of displacement."""
@@ -26,30 +21,26 @@ class Scales(NamedTuple):
 class Parameters(NamedTuple):
     scales: Scales
     # The log odds of the exploring, smooth and site kernels against the hull kernel. Each row has an
-    # intercept, and a slope for each of the track's `statistics`: evenness, log novelty and site fidelity.
+    # intercept, and a slope for each of the track's `statistics`: its evenness and its log novelty.
     log_odds: tuple[tuple[float, ...], ...]
-
-    def mixture_weights(self, statistics: Floats) -> Floats:
-        """Those of the exploring, smooth, site and hull kernels."""
-        return softmax(np.append(np.dot(self.log_odds, np.append(1, statistics)), 0))
 
 
 FITTED = Parameters(
     Scales(
-        lag_days=8.93,
+        lag_days=8.0,
         percentile=0.533,
         revisit=0.119,
         return_time=0.0319,
-        site_time=0.185,
-        exploring=1.34,
-        smooth=0.36,
+        site_time=0.12,
+        exploring=1.2,
+        smooth=0.38,
         site=0.0409,
         hull=0.132,
         gap_fixes=18.9,
     ),
     log_odds=(
-        (27.06, -25.7, 2.1, -3.91),
-        (19.64, -16.44, 2.22, -2.93),
-        (22.71, -19.7, 2.48, 3.0),
+        (26.15, -26.01, 1.56),
+        (20.39, -18.31, 1.86),
+        (22.89, -21.07, 2.07),
     ),
 )

@@ -55,13 +55,13 @@ class ScaledTrack:
     evenness: float  # of the displacements' lengths: about 0.85 for a random walk, and less with rests
     revisited: Floats  # from 0 to 1, at the scale of the hull kernel
     at_site: Floats  # the same at the scale of the site kernel
-    fidelity: float  # the chance that the animal is at one site at two times
+    fidelity: Floats  # the share of all the time that was spent at each fix's site, on other visits
 
     @property
     def statistics(self) -> Floats:
-        """Evenness, log novelty and site fidelity, on which the mixture weights depend."""
+        """Evenness and log novelty, on which the mixture weights depend."""
         novelty = (self.shares * (1 - self.revisited)).sum()
-        return np.array([self.evenness, np.log(LEAST_NOVELTY + novelty), self.fidelity])
+        return np.array([self.evenness, np.log(LEAST_NOVELTY + novelty)])
 
 
 def scaled_track(sample: Sample, support: Geometry | None, scales: Scales) -> ScaledTrack:
@@ -86,7 +86,7 @@ def scaled_track(sample: Sample, support: Geometry | None, scales: Scales) -> Sc
     fixes = np.column_stack([points, clock / lag])
     nearby = _time_nearby(fixes[rows], fixes[references], reference_shares, (scales.revisit, scales.site))
     revisited, at_site = -np.expm1(-nearby / lag / [[scales.return_time], [scales.site_time]])
-    fidelity = float((shares * nearby[1]).sum())
+    fidelity = nearby[1]
     return ScaledTrack(
         frame,
         lag,
