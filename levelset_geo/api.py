@@ -20,7 +20,8 @@ from .core.tracks.sample import as_points
 from .core.work import Progress
 from .errors import InputError, SkippedWarning, warn
 from .io.ownership import files_among
-from .io.projections import described, support_polygon
+from .io.projections import describe_crs, support_polygon
+from .io.reading.animal_table import read_animals
 from .io.reading.frames import options_of, read_fixes, screen_files, screen_frame, system_of
 from .io.reading.phases import read_phases
 from .io.reading.screening import Tracking
@@ -54,6 +55,7 @@ def home_range(
     time: Column | None = None,
     crs: CrsLike | None = None,
     timezone: str | tzinfo | None = None,
+    animals: Location | pandas.DataFrame | None = None,
     by: str | Sequence[str] | None = None,
     seasons: str | Mapping[str, Any] | None = None,
     min_fixes: int = 5,
@@ -90,6 +92,7 @@ def home_range(
     time: Column | None = None,
     crs: CrsLike | None = None,
     timezone: str | tzinfo | None = None,
+    animals: Location | pandas.DataFrame | None = None,
     by: str | Sequence[str] | None = None,
     seasons: str | Mapping[str, Any] | None = None,
     min_fixes: int = 5,
@@ -124,6 +127,7 @@ def home_range(
     time: Column | None = None,
     crs: CrsLike | None = None,
     timezone: str | tzinfo | None = None,
+    animals: Location | pandas.DataFrame | None = None,
     by: str | Sequence[str] | None = None,
     seasons: str | Mapping[str, Any] | None = None,
     min_fixes: int = 5,
@@ -219,11 +223,11 @@ def estimate_ranges(
     if not len(usable):
         account = tracking.account
         raise InputError(" ".join(["There are no usable fixes:", account.summary, *account.notes[:1]]))
-    settings = _with_files_read(settings, system, usable.xy)
+    settings = _with_files_read(settings, system, usable.xy, asked.options.get("encoding"))
     with ExitStack() as opened:
         study = run_study(
             usable,
-            described(system),
+            describe_crs(system),
             replace(settings, **_open_rasters(settings, system, opened)),
             account=tracking.account,
             analyses=analyses,
@@ -268,14 +272,16 @@ def _screened(fixes: Any, request: Request) -> Tracking:
     return screen_frame(fixes, id=id, time=time, **reading)
 
 
-def _with_files_read(settings: Settings, crs: Any, xy: Points) -> Settings:
-    """Read the table of phases, and the polygons, which are brought to the CRS of the fixes `xy`."""
+def _with_files_read(settings: Settings, crs: Any, xy: Points, encoding: str | None) -> Settings:
+    """Read the tables of animals and phases, and bring the polygons to the CRS of the fixes `xy`."""
     if (support := settings.params.get("support")) is not None:
         polygon = SUPPORT.checked(support_polygon(support.source, crs, xy, "support"))
         settings = replace(settings, params={**settings.params, "support": polygon})
     if settings.exclude is not None:
         polygon = STUDY["exclude"].checked(support_polygon(settings.exclude.source, crs, xy, "exclude"))
         settings = replace(settings, exclude=polygon)
+    if settings.animals is not None:
+        settings = replace(settings, animals=read_animals(settings.animals, encoding))
     if settings.phases is not None:
         settings = replace(settings, phases=read_phases(settings.phases))
     return settings

@@ -24,7 +24,7 @@ WGS84 = "EPSG:4326"
 _NETWORK_SETTING = threading.Lock()
 
 
-def described(crs: pyproj.CRS | None) -> Crs:
+def describe_crs(crs: pyproj.CRS | None) -> Crs:
     """A pyproj CRS as the `Crs` that a study takes. None stands for plain metres."""
     if crs is None:
         return LOCAL

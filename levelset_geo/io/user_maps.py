@@ -21,7 +21,7 @@ from ..study.analyses.habitat import ClassPolygons, ClassRaster, Layer
 from ..study.geo.crs import Transform
 from ..study.rasters.common_grid import CommonGrid
 from .offline import require_no_fetching
-from .projections import WGS84, described, read_layer
+from .projections import WGS84, describe_crs, read_layer
 
 
 @contextmanager
@@ -90,7 +90,7 @@ def grid_of(source: Any, crs: Any = None, cell_size: float | None = None) -> Com
             raise InputError(f"The raster {path} does not say where its cells lie. Georeference it first.")
         wkt = raster.crs.to_wkt() if raster.crs else None
         return CommonGrid(
-            raster.transform.to_gdal(), raster.shape, described(pyproj.CRS(wkt) if wkt else None), wkt
+            raster.transform.to_gdal(), raster.shape, describe_crs(pyproj.CRS(wkt) if wkt else None), wkt
         )
 
 
@@ -189,7 +189,7 @@ def polygon_layer(frame: geopandas.GeoDataFrame, crs: pyproj.CRS | None, column:
 
 def placement(own: pyproj.CRS | None, crs: pyproj.CRS | None) -> tuple[Transform | None, bool]:
     """The way from the fixes' CRS to the layer's, and whether that is in degrees."""
-    fixes, layer = described(crs), described(crs if own is None else own)
+    fixes, layer = describe_crs(crs), describe_crs(crs if own is None else own)
     if own is None or own == crs or (fixes.is_local and layer.is_local):
         return None, layer.is_geographic
     if fixes.is_local or layer.is_local:

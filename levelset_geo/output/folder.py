@@ -11,7 +11,7 @@ from geopandas import GeoDataFrame
 from ..errors import Named, OutputError
 from ..io.csv_text import write_csv
 from ..io.ownership import RECORD, own_files, with_sidecars, write_record
-from ..io.projections import WGS84, described, output_crs, reproject_layer
+from ..io.projections import WGS84, describe_crs, output_crs, reproject_layer
 from ..io.staging import file_identities, require_closed, require_free, staging
 from ..io.writers import LONLAT_FORMATS, write_layer
 from ..study.analyses import ANALYSES, Analysis, Row, notes_on
@@ -156,7 +156,7 @@ def write_results(
 def write_isopleths(study: Study, layer: GeoDataFrame, path: Path, crs: Any = None) -> None:
     """`layer` is the user's `isopleths`, which may have been edited."""
     crs = _other_crs(layer, path, crs)
-    rows, style = isopleth_layer(study, described(crs) if crs else None)
+    rows, style = isopleth_layer(study, describe_crs(crs) if crs else None)
     if crs:
         exact = {own["geometry"].wkb: row["geometry"] for own, row in zip(study.rows, rows, strict=True)}
         edited = reproject_layer(layer, crs).geometry  # for any polygon that the user has changed
@@ -169,7 +169,7 @@ def _write_rows(study: Study, layer: GeoDataFrame, rows: list[Row], path: Path, 
     if (crs := _other_crs(layer, path, crs)) and (layer.geom_type == "Point").all():
         layer = reproject_layer(layer, crs)
     elif crs:
-        ranges, target = {range_.group: range_ for range_ in study.ranges}, described(crs)
+        ranges, target = {range_.group: range_ for range_ in study.ranges}, describe_crs(crs)
         own = [((row.get("range_") or ranges[Group.of_row(row)]).plane, row["geometry"]) for row in rows]
         moved = [plane.polygons_in(target, [plane.polygon_to_metres(polygon)])[0] for plane, polygon in own]
         layer = layer.set_geometry(moved, crs=crs)

@@ -16,6 +16,7 @@ from ..core.arrays import Floats, Integers, Points
 from ..core.work import checkpoint
 from ..errors import InputError
 from ..io.staging import staged_file
+from ..study.periods import as_text
 from ..study.ranges import Range
 from .daylight import DAY, follows_the_sun
 from .labels import estimator_titles, is_doubtful, outline_name, outline_text
@@ -91,6 +92,8 @@ def search_form(ranges: Sequence[Range]) -> Element:
     verdicts = sorted({range_.residency.verdict for range_ in ranges})
     verdicts[:0] = ["in doubt"] * any(is_doubtful(range_) for range_ in ranges)
     what = "Find an animal" if ranges[0].group.period is None else "Animal or period"
+    examples = [value for value in ranges[0].traits.values() if isinstance(value, str)]
+    what += f", or such as {examples[0][:20]}" if examples else ""
     options = [tag("option", "Any verdict", value=""), *(tag("option", each) for each in verdicts)]
     return tag(
         "div",
@@ -179,6 +182,8 @@ def _group_data(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool
         "step": step,
         "outlines": outlines,
     }
+    if traits := {name: as_text(value) for name, value in range_.traits.items() if value is not None}:
+        group["traits"] = list(traits.items())
     if not outlines_only:
         group |= {"message": range_.residency.message, "count": len(range_.estimate.sample)}
     if stride:

@@ -13,7 +13,7 @@ from ..annotations import Animals, CrsLike, Location, Polygons
 from ..core.work import Progress
 from ..errors import InputError, Named
 from ..io.ownership import files_among
-from ..io.projections import described, output_crs, support_polygon
+from ..io.projections import describe_crs, output_crs, support_polygon
 from ..io.settings_file import taking_settings
 from ..io.staging import staged_file
 from ..io.writers import write_layer
@@ -108,7 +108,7 @@ class Volumes(Tables, Saving):
             raise InputError(f"The name of the surfaces ends in .gpkg; got {path.name}.")
         with staged_file(path, overwrite=overwrite, inputs=self.inputs) as scratch:
             system = self._crs if crs is None else output_crs(crs)
-            rows, style = surface_layer(self.study, None if system == self._crs else described(system))
+            rows, style = surface_layer(self.study, None if system == self._crs else describe_crs(system))
             write_layer(GeoDataFrame(rows, geometry="geometry", crs=system), scratch)
             attach(scratch, style)
         return path

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.tracks.phases import JOURNEY, SHUTTLING, STOPOVER, WANDERING
 from ..errors import InputError, Named, Note
+from .animals import one_spelling
 from .fixes import Fixes
 from .geo.crs import Crs
 from .groups import Group
@@ -52,9 +53,10 @@ def require_classes(groups: Mapping[Group, Fixes], asked: Mapping[str, Any], crs
 def reference_of(classes: Collection[str], reference: object) -> str:
     """The class that is named, or else the first."""
     names = [name for name in classes if name]
-    if reference is not None and as_text(reference) not in names:
+    chosen = [name for name in names if reference is None or name.casefold() == as_text(reference).casefold()]
+    if not chosen:
         raise InputError(f"The reference must be one of the classes {', '.join(names)}; got {reference!r}.")
-    return names[0] if reference is None else as_text(reference)
+    return chosen[0]
 
 
 def groups_by_class(
@@ -71,11 +73,15 @@ def groups_by_class(
     named = {as_text(id): as_text(name) for id, name in by.items()} if hasattr(by, "items") else None
     kinds = _kinds(by, first, its_fixes) if named is None else ()
     is_by_phase = any(kind.lower() in (PHASE, PERIOD) for kind in kinds)
-    found: dict[str, list[Group]] = defaultdict(list)
+    classes = {}
     for group, fixes in groups.items():
         if is_by_phase or not (group.phase and group.phase.kind in skipped_phases):
             name = _class_of(group, fixes, kinds, crs, seasons) if named is None else named.get(group.id, "")
-            found[name].append(group)
+            classes[group] = name
+    found: dict[str, list[Group]] = defaultdict(list)
+    spelling = one_spelling(classes.values())  # F and f are one class
+    for group, name in classes.items():
+        found[spelling[name]].append(group)
     if not any(found):
         raise InputError("No range has a class: the values that should give it are all blank.")
     animals = [{group.id for group in own} for own in found.values()]

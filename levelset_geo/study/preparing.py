@@ -93,7 +93,9 @@ class Preparer:
             where = " in the support polygon" if exclude is None else " outside the excluded area"
             _require_enough(fixes, settings, where, " Check the polygon and its CRS.")
         fixes = replace(fixes, spells=self._spells(group, used))
-        own = replace(settings, exclude=None, phases=None, central_place=None)  # a worker needs none of them
+        own = replace(
+            settings, animals=None, exclude=None, phases=None, central_place=None
+        )  # a worker needs none of them
         own = own if settings.z is None else in_metres(own, plane)
         return Prepared(fixes, plane, Job(fixes.at(xy), own, verdict), rows, statuses)
 

@@ -14,6 +14,7 @@ from ..core.tracks.residency import CENTRAL, DOUBTFUL, JOURNEY, Residency
 from ..errors import Named, Note, Parts
 from ..methods import BRIDGE, LONG_RUN
 from .account import Account
+from .animals import column_types
 from .fixes import Fixes
 from .geo.planes import Plane
 from .groups import Group
@@ -74,6 +75,7 @@ class Range:
     outlines: list[Outline]  # each within the next
     residency: Residency
     remarks: list[Note]  # from the fit
+    traits: Mapping[str, Any] = field(default_factory=dict)  # its animal's row in the table of animals
 
     @property
     def phase(self) -> Phase | None:
@@ -143,7 +145,10 @@ class Range:
                 "start": min(span, default=None),
                 "end": max(span, default=None),
             }
-            rows.append({name: values[name] for name in COLUMNS if name in values} | {"geometry": geometry})
+            rows.append(
+                {name: values[name] for name in COLUMNS if name in values}
+                | {**self.traits, "geometry": geometry}
+            )
         return rows
 
 
@@ -179,7 +184,12 @@ class Study:
 
     @property
     def columns(self) -> dict[str, type]:
-        return {name: kind for name, kind in COLUMNS.items() if name in self.rows[0]}
+        return {name: kind for name, kind in COLUMNS.items() if name in self.rows[0]} | self.trait_columns
+
+    @property
+    def trait_columns(self) -> dict[str, type]:
+        """Those that come from the table of animals."""
+        return column_types(self.settings.animals or {}) if self.ranges[0].traits else {}
 
     @property
     def is_population(self) -> bool:

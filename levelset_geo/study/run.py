@@ -14,6 +14,7 @@ from ..core.work import checkpoint, stage
 from ..errors import FitError, InputError, Named, Note, Parts
 from ..options import WEIGHTS
 from .account import Account
+from .animals import AnimalTable, with_animals
 from .classes import require_classes
 from .fixes import Columns, Fixes
 from .geo.crs import Crs
@@ -50,6 +51,10 @@ def run_study(
     if not len(fixes):
         raise InputError(f"There are no usable fixes: {account.summary}")
     _require_times(fixes, settings)
+    traits: AnimalTable = {}
+    if settings.animals:
+        fixes, traits, unmatched = with_animals(fixes, settings.animals)
+        account = account.noting(*unmatched)
     with stage(1):
         errors, sources = stated_errors(fixes, settings.error)
         fixes = replace(fixes, errors=errors)
@@ -97,6 +102,7 @@ def run_study(
                 continue
             outcome = outcome._replace(residency=as_phase(outcome.residency)) if group.phase else outcome
             range_ = Range(group, own, plane, _weighting(own, settings), *outcome)
+            range_ = replace(range_, traits=traits.get(group.id, {}))
             try:
                 result_rows += range_.rows()
                 ranges.append(range_)

@@ -55,6 +55,14 @@ class Settings:
         choices=tuple(METHODS),
         placeholder="METHOD",
     )
+    animals: Mapping[str, Mapping[str, Any]] | None = _setting(  # as io.reading.animal_table reads it
+        MAIN,
+        None,
+        "file",
+        "Table of animals",
+        "A table with each animal's id and further columns, such as sex, mass and site. They join the "
+        "results, and can give the classes of a comparison.",
+    )
     error: float | str | None = _setting(
         MAIN,
         None,

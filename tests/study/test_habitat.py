@@ -11,7 +11,7 @@ from studies import study_of
 
 from levelset_geo import InputError
 from levelset_geo.core.surfaces.scatter import over_polygon
-from levelset_geo.io.projections import described
+from levelset_geo.io.projections import describe_crs
 from levelset_geo.io.user_maps import open_habitat
 from levelset_geo.methods import METHODS
 from levelset_geo.study.analyses.habitat import NO_DATA, OUTSIDE, TILE, ClassPolygons, ClassRaster, habitat
@@ -109,7 +109,7 @@ def test_files_in_another_crs(tmp_path):
     frame.to_file(tmp_path / "cover.gpkg")
 
     crs = pyproj.CRS(4326)
-    study = one_animal(described(utm).lonlat(XY + origin), LONLAT)
+    study = one_animal(describe_crs(utm).lonlat(XY + origin), LONLAT)
     expected = exact_shares(one_animal().ranges[0].outlines[1].polygon)
     for name, options, rest in (
         ("cover.tif", {"names": {1: "wood", 2: "marsh"}}, NO_DATA),

@@ -7,7 +7,7 @@ from ...annotations import CrsLike, Location
 from ...core.work import Progress
 from ...errors import InputError, OutputWarning, warn
 from ...io.ownership import files_among, require_our_rasters
-from ...io.projections import described, output_crs
+from ...io.projections import describe_crs, output_crs
 from ...io.staging import require_free, staged_file, staging
 from ...io.writers import LONLAT_FORMATS, checked_format, write_raster
 from ...options import KIND, public
@@ -41,7 +41,7 @@ class Layers(Results):
         """
         path = Path(path).expanduser()
         format = checked_format(path.suffix, local=self._is_local)
-        if format in LONLAT_FORMATS and crs is not None and described(output_crs(crs)) != LONLAT:
+        if format in LONLAT_FORMATS and crs is not None and describe_crs(output_crs(crs)) != LONLAT:
             raise InputError(f"{format} holds only lon/lat. For another CRS, use gpkg or shp.")
         if format == "shp":
             path = path.with_suffix(".shp")  # GDAL writes no other case
@@ -157,5 +157,5 @@ class AreaLayers(Layers):
             return None
         system = output_crs(crs)
         return CommonGrid.covering(
-            self.study.ranges, described(system), system.to_wkt(), cell_size, most=most
+            self.study.ranges, describe_crs(system), system.to_wkt(), cell_size, most=most
         )

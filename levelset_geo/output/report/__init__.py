@@ -75,10 +75,15 @@ def _sections(
             _map(study.ranges, surroundings, fixes) + ([] if is_flat else volumes.views(study, fixes)),
         ),
         "areas": ("Areas", tables.areas(study)) if is_flat else ("Volumes", volumes.sizes(study)),
+        **_animals(study),
         "diagnostics": ("Diagnostics", _diagnostics(study, surroundings, fixes)),
     }
     sections |= _analyses(study, {name: rows for name, rows in found.items() if name not in sections})
     return sections | {"rows": ("Rows", tables.rows(study)), "methods": _methods(study, found)}
+
+
+def _animals(study: Study) -> Sections:
+    return {"animals": ("Animals", tables.animals(study))} if study.trait_columns else {}
 
 
 def _short_report_sections(
@@ -95,6 +100,7 @@ def _short_report_sections(
             _map(study.ranges, surroundings, False) + ([] if is_flat else volumes.views(study, False)),
         ),
         "areas": ("Areas" if is_flat else "Volumes", tables.sizes_without_counts(study)),
+        **_animals(study),
         **_analyses(study, timeless),
         "methods": _methods(study, found, bare=True),
     }

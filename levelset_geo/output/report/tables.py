@@ -12,7 +12,7 @@ from ...study.analyses import GROUP, Analysis, Row
 from ...study.column_titles import LABELS
 from ...study.groups import Group
 from ...study.jobs import Outline
-from ...study.periods import natural_order
+from ...study.periods import as_text, natural_order
 from ...study.ranges import Range, Study
 from ..labels import (
     MISSING,
@@ -173,6 +173,15 @@ def sizes_without_counts(study: Study) -> list[Content]:
         groups = [_line(each.group) for each in study.skipped]
         parts += [tag("h3", "No range", id="skipped"), table(names, groups, texts=range(len(names)))]
     return parts
+
+
+def animals(study: Study) -> list[Content]:
+    """What the table of animals says of each."""
+    columns = study.trait_columns
+    traits = {range_.group.id: range_.traits for range_ in study.ranges}
+    lines = [_line(Group(id), *map(as_text, own.values())) for id, own in traits.items()]
+    texts = [0, *(place for place, kind in enumerate(columns.values(), 1) if kind is str)]
+    return [table([label("id"), *columns], lines, texts=texts)]
 
 
 def doubts(study: Study) -> list[Content]:

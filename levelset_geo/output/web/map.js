@@ -262,9 +262,11 @@ map.on("click", ({ latlng, originalEvent: { clientX, clientY, pointerType } }) =
 function addItem(group) {
   const line = (outline) => element("small", {}, outline.text);
   for (const outline of group.outlines) outline.lines = [line(outline), line(outline)];
+  const traits = group.traits?.map((pair) => pair.join(": ")).join(", ");
+  const why = [traits && `${traits}.`, group.message].filter(Boolean).join(" ");
   const entry = (copy) => [...heading(group), ...group.outlines.map((outline) => outline.lines[copy])];
   group.tick = element("input", { type: "checkbox", checked: true, onchange: refresh, ariaLabel: `Show ${nameOf(group)}` });
-  group.button = element("button", {}, ...entry(0), element("small", { className: "why" }, group.message ?? ""));
+  group.button = element("button", {}, ...entry(0), element("small", { className: "why" }, why));
   group.button.onclick = () => {
     group.tick.checked = true;
     frame(group.bounds);

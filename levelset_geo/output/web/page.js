@@ -14,8 +14,14 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+// What the table of animals says of each: "female" and "sex=female". A bare number is left to the ids.
+const traitWords = ([column, value]) => [`${column}=${value}`, ...(isNaN(value) ? [value] : [])];
+const traitsOf = new Map(
+  groups.map(({ id, traits = [] }) => [id, traits.flatMap(traitWords).map((word) => word.toLowerCase())]),
+);
+
 const search = {
-  names: new Set(),
+  names: new Set([...traitsOf.values()].flat()),
   listeners: [],
   wordsOf: (group) => [group.id, group.period ?? group.id, nameOf(group)].map((word) => word.toLowerCase()),
 
@@ -23,10 +29,11 @@ const search = {
     for (const word of this.wordsOf(group)) this.names.add(word);
   },
 
-  // A whole name finds only itself, so that "5" does not find 15 and 50. Commas part several.
+  // A whole name finds only itself, so that "5" does not find 15, nor "male" the females. Commas part several.
   findsName(group) {
-    const words = this.wordsOf(group);
-    const finds = (term) => (this.names.has(term) ? words.includes(term) : words[2].includes(term));
+    const [words, traits] = [this.wordsOf(group), traitsOf.get(group.id) ?? []];
+    const inPart = (term) => words[2].includes(term) || traits.some((word) => !word.includes("=") && word.includes(term));
+    const finds = (term) => (this.names.has(term) ? [...words, ...traits].includes(term) : inPart(term));
     return !this.terms.length || this.terms.some(finds);
   },
 

@@ -15,7 +15,7 @@ from ....errors import InputError
 from ....study.fixes import POINT_Z
 from ....study.geo.crs import Crs
 from ...offline import layers_offline, require_no_fetching
-from ...projections import described, gdal_path
+from ...projections import describe_crs, gdal_path
 from ..columns.coordinate_systems import METRES
 from ..columns.positions import coordinate_pairs
 from ..sources import check_size
@@ -34,7 +34,7 @@ def crs_named(crs: Any) -> Crs | None:
         raise InputError(
             f"The CRS {str(crs)[:80]!r} is not known. Give a code such as EPSG:32617, or 'local' for metres."
         ) from error
-    return replace(described(system), definition=system)
+    return replace(describe_crs(system), definition=system)
 
 
 def points_of(geometries: Geometries) -> tuple[Points, Integers]:
