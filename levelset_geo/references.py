@@ -67,6 +67,14 @@ FLEMING_2019 = Reference(
     "of small effective sample sizes in home-range estimation. Methods in Ecology and Evolution 10, "
     "1679-1689.",
 )
+BEAL = Reference(
+    "Beal et al. 2021",
+    "Beal, M., Oppel, S., Handley, J., Pearmain, E. J., Morera-Pujol, V., Carneiro, A. P. B., Davies, T. E., "
+    "Phillips, R. A., Taylor, P. R., Miller, M. G. R., Franco, A. M. A., Catry, I., Patrício, A. R., "
+    "Regalla, A., Staniland, I., Boyd, C., Catry, P. and Dias, M. P. (2021). track2KBA: An R package for "
+    "identifying important sites for biodiversity from tracking data. Methods in Ecology and Evolution 12, "
+    "2372-2378.",
+)
 FLEMING_2022 = Reference(
     "Fleming et al. 2022",
     "Fleming, C. H., Deznabi, I., Alavi, S., Crofoot, M. C., Hirsch, B. T., Medici, E. P., Noonan, M. J., "

@@ -49,7 +49,8 @@ def planned_files(
 def _files_of(analysis: Analysis, format: str) -> list[str]:
     """Points go into a layer, and other rows into a table, with any polygons and figure beside it."""
     suffixes = {"": ["csv"], "points": [format], "polygons": ["csv", format]}[analysis.geometry]
-    return [f"{analysis.name}.{suffix}" for suffix in suffixes + ["png"] * bool(analysis.figure)]
+    figure = f"{analysis.figure_name or analysis.name}.png"
+    return [f"{analysis.name}.{suffix}" for suffix in suffixes] + [figure] * bool(analysis.figure)
 
 
 def check_folder(folder: Path, names: Iterable[str], *, overwrite: bool, inputs: Iterable[Path]) -> None:

@@ -82,5 +82,11 @@ LABELS = {
     "n_eff": "Effective fixes",
     "why_blank": "Why it is blank",
     "row": "Animal or mean",
+    "represent": "Representativeness (%)",
+    "colony_pct": "Share of the colony, at least (%)",
+    "birds_min": "Birds, at the edge",
+    "birds_max": "Birds, at the peak",
+    "n_moves": "Moves between ranges",
+    "longest_km": "Longest move (km)",
     "speed_kmh": "Speed (km/h)",
 }

@@ -103,7 +103,7 @@ class Preparer:
         """The group's own settings, and its verdict where it is not meant to be a home range."""
         settings = self.settings
         if group.phase and group.phase.kind != STAY:
-            message = f"This is a {group.phase.kind}: the outline is where the animal went, not a home range."
+            message = f"The outline of this {group.phase.kind} is where the animal went, not a home range."
             return settings.of_journeys, Residency(JOURNEY, message)
         if self.central_places and (trips := self.central_places.trips.get(group.id)):
             radius = self.central_places.places[group.id].radius

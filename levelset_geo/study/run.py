@@ -70,8 +70,10 @@ def run_study(
             settings = replace(settings, downward=heights.downward)
         fixes = replace(fixes, weights=_raw_weights(fixes, settings))
         central_places = None
-        if settings.central_place is not None or settings.place_radius:
-            central_places = find_central_places(fixes, crs, settings.central_place, settings.place_radius)
+        if settings.central_place is not None or settings.place_radius or settings.min_trip is not None:
+            central_places = find_central_places(
+                fixes, crs, settings.central_place, settings.place_radius, settings.min_trip
+            )
             if settings.weights in WEIGHTS:
                 fixes = replace(fixes, weights=_without_burrow_time(fixes, central_places.beside_burrow))
         preparer = Preparer(fixes, crs, _with_valid_polygons(settings), sources, central_places)

@@ -177,6 +177,15 @@ class Settings:
         unit="m",
         placeholder="METRES",
     )
+    min_trip: str | float | None = _setting(
+        COLONIES,
+        None,
+        "text",
+        "Shortest trip",
+        "A briefer absence from the central place is no trip. Write it as 1h or 30min; a plain number is "
+        "hours. Left out, it is an hour, or less where the fixes are dense or the trips are brief.",
+        placeholder="DURATION",
+    )
     z: str | None = _setting(
         HEIGHTS,
         None,

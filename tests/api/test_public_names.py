@@ -71,7 +71,8 @@ def test_every_analysis_is_a_method_that_takes_its_options():
         for result, possible in ((lg.HomeRanges, analysis.code), (lg.Volumes, analysis.volume_code)):
             assert hasattr(result, name) == bool(possible), name
             if possible and not analysis.needs:
-                assert [*parameters(getattr(result, name))] == [each.name for each in analysis.options]
+                options = ["by" if each.name == "population" else each.name for each in analysis.options]
+                assert [*parameters(getattr(result, name))] == options
     assert {"overlap", "habitat", "compare", "population"} <= switches().keys()
 
 

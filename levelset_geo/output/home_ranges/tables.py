@@ -123,6 +123,36 @@ class AreaTables(Tables):
         return self._table("phases")
 
     @public()
+    def plot_displacement(self, path: Location | None = None, *, overwrite: bool = False) -> "Figure":
+        """Draw each animal's distance from its first fix against time, with its phases shaded.
+
+        Parameters
+        ----------
+        path : path, optional
+            A file to write, as for `plot`. Without it, pyplot shows the figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from ..figures import plot_analysis
+
+        with self._running():
+            rows = self._rows(ANALYSES["phases"], {})
+        return plot_analysis(ANALYSES["phases"], rows, path, overwrite=overwrite, inputs=self.inputs)
+
+    @public()
+    def strategies(self) -> pandas.DataFrame:
+        """Whether each animal was a resident, a migrant, a disperser or a nomad, year by year.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `id` and `year`, with its `strategy` and the `reason` for it.
+        """
+        return self._table("strategies")
+
+    @public()
     def habitat(
         self, layer: Raster | Polygons, *, column: str | None = None, names: Mapping[float, str] | None = None
     ) -> pandas.DataFrame:
@@ -267,6 +297,25 @@ class AreaTables(Tables):
             A row for each class, level and number of animals.
         """
         return self._table("representation", population=_classes(by))
+
+    @public(ANALYSES["sites"].options[1:])
+    def sites(
+        self,
+        by: Classes | None = None,
+        *,
+        colony_size: int | None = None,
+        colony_shares: Iterable[float] | None = None,
+    ) -> GeoDataFrame:
+        """The areas that a share of the colony uses, with the numbers of birds in them.
+
+        Returns
+        -------
+        geopandas.GeoDataFrame
+            A polygon for each class and share, with the sample's representativeness in `represent`.
+        """
+        return self._table(
+            "sites", population=_classes(by), colony_size=colony_size, colony_shares=colony_shares
+        )
 
 
 def _classes(by: Classes | None) -> Classes:

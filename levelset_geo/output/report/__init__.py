@@ -26,7 +26,17 @@ LARGE_GROUPS, LARGE_FIXES = 20, 50_000  # beyond them, refitting for area curves
 OVERLAP_GROUPS, OVERLAP_PAIRS = 500, 1500  # beyond them, overlap is computed only on request
 MOST_CARDS = 6  # that are shown without a box to scroll in
 # The analyses that describe outlines and densities, and tell neither the number nor the times of the fixes.
-TIMELESS = ("overlap", "habitat", "compare", "regress", "population", "corridors", "representation", "slices")
+TIMELESS = (
+    "overlap",
+    "habitat",
+    "compare",
+    "regress",
+    "population",
+    "corridors",
+    "representation",
+    "sites",
+    "slices",
+)
 
 Sections = dict[str, tuple[str, list[Content]]]  # the title and the content of each, by its anchor
 
@@ -251,7 +261,9 @@ def _figure(analysis: Analysis, rows: Sequence[Row]) -> Element:
             "The map is withheld, since it would show far sites at their true distance. It is in the folder."
         )
         return tag("p", why, class_="facts")
-    draw_analysis(figure := Figure(), analysis, rows)
+    draw_analysis(
+        figure := Figure(), replace(analysis, figure=analysis.public_figure or analysis.figure), rows
+    )
     source, width = as_data_url(figure, 192), round(96 * figure.get_figwidth())
     return tag("img", src=source, alt=analysis.title, width=width, class_="figure")
 

@@ -13,6 +13,7 @@ from ...errors import InputError, Named, Note
 from ...options import Option
 from ...references import (
     ALSTON,
+    BEAL,
     FIEBERG,
     FLEMING_2014,
     FLEMING_2019,
@@ -67,6 +68,9 @@ class Analysis:
     statement: Statement | None = None  # its sentence in Methods
     private: tuple[str, ...] = ()  # the columns that give a position, which the report leaves out
     figure: str = ""  # ``module.function`` in output/, which draws the rows on a Matplotlib figure
+    public_figure: str = ""  # in place of `figure` in the report, where that would tell too much
+    figure_name: str = ""  # of its file, if that is not the analysis's own
+    implied_by: str = ""  # an option that asks for it as its flag does, but that it can run without
     comes_with: str = ""  # the field of a `Study` that, where it is set, has this written too
     empty: str = ""  # why it can have no rows, for users who get none
     volume_code: str = ""  # in place of `code`, for ranges with heights. Without it, they are refused
@@ -215,6 +219,30 @@ _ENTRIES = (
         },
         written="never",
         comes_with="phasing",
+        figure="displacement.draw_displacement",
+        public_figure="displacement.draw_daily_displacement",
+        figure_name="displacement",
+    ),
+    Analysis(
+        "strategies",
+        "Movement strategies",
+        "Whether each animal was a resident, a migrant, a disperser or a nomad, in each year from its first "
+        "fix.",
+        "strategies.strategies",
+        {
+            "id": str,
+            "year": int,
+            **dict.fromkeys(("strategy", "start", "end"), str),
+            "n_moves": int,
+            "longest_km": float,
+            "reason": str,
+        },
+        of_animals=True,
+        comes_with="phasing",
+        statement=Statement(
+            "We classed each animal-year as resident, migrant, disperser or nomad, by its moves between "
+            "ranges and whether it returned."
+        ),
     ),
     Analysis(
         "trips",
@@ -599,9 +627,10 @@ _ENTRIES = (
         "representation",
         "How well the sample stands for the population",
         "The percent of a left-out animal's use that falls inside the range of so many others. Once it nears "
-        "the level, more animals would add little.",
+        "the level, more animals would add little. Representativeness is its last value for the 50 percent "
+        "isopleth, as a percent of 50.",
         "population.representation",
-        {"class": str, "level": float, "n_animals": int, "inside_pct": float},
+        {"class": str, "level": float, "n_animals": int, "inside_pct": float, "represent": float},
         (POPULATION,),
         needs="population",
         on_isopleths=True,
@@ -610,6 +639,53 @@ _ENTRIES = (
         statement=Statement(
             "To judge how well the sample represented each class, we measured the share of a left-out "
             "animal's use that fell inside the range of the others, as their number grew."
+        ),
+    ),
+    Analysis(
+        "sites",
+        "Important sites of a colony",
+        "The area that lies in the 50 percent cores of a share of the colony, with the numbers of birds that "
+        "use it. The share of the tracked birds is discounted by how representative they are.",
+        "sites.sites",
+        {
+            "class": str,
+            **dict.fromkeys(("colony_pct", "area_km2", "birds_min", "birds_max"), float),
+            "at_least": int,
+            "n_animals": int,
+            "represent": float,
+        },
+        (
+            POPULATION,
+            Option(
+                "colony_size",
+                "integer",
+                "Birds in the colony",
+                "Outline the important sites of a colony of this many birds, and give the numbers in them.",
+                placeholder="BIRDS",
+            ),
+            Option(
+                "colony_shares",
+                "numbers",
+                "Shares of the colony (percent)",
+                "Outline the sites that these percents of the colony use. Left out, it is 10, or more where "
+                "the sample is under 90 percent representative.",
+                maximum=100,
+                advanced=True,
+            ),
+        ),
+        implied_by="colony_size",
+        geometry="polygons",
+        on_isopleths=True,
+        of_animals=True,
+        figure="classes.draw_sites",
+        empty="There are no sites. They need five animals or more, whose cores overlap.",
+        statement=Statement(
+            "We outlined important sites by the share of the tracked animals whose 50 percent isopleths "
+            f"held each place, multiplied by the sample's representativeness ({BEAL}). That was the share of "
+            "a left-out animal's use inside the 50 percent isopleth of the others, divided by 50 percent. "
+            "In place of any long-run range of trips, the sites took a kernel density whose bandwidth in km "
+            "was the log of the trips' median reach in km, or at most a quarter of that reach.",
+            (BEAL,),
         ),
     ),
     Analysis(
@@ -721,5 +797,6 @@ def asked_for(given: Mapping[str, Any], study: "Study | None" = None) -> dict[st
         for each in _ENTRIES
         if (each.written == "always" and not (each.of_animals and study and study.is_population))
         or getattr(study, each.comes_with, None)
+        or given.get(each.implied_by) is not None
         or (given.get(each.needs) is not None if each.needs else given.get(each.name))
     }
