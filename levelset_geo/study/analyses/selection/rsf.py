@@ -216,10 +216,10 @@ def _track_notes(study: Study, fitted: list[Range]) -> list[Note]:
             each.group for each in study.ranges if each.phase and each.phase.kind in NO_HOME_RANGE
         ],
         (
-            "The resource-selection function assumes a home range. (A migrant's track can be split into its "
-            "stays with ",
+            "The resource-selection function assumes a home range, so split any migrant's track into phases "
+            "with ",
             Named("by"),
-            ".) These tracks may not describe one",
+            ". These tracks may not describe one",
         ): [each.group for each in fitted if each.residency.verdict in DOUBTFUL],
         ("Fixes without times count as independent. If they are a track, these intervals are too narrow",): [
             each.group for each in fitted if not each.fixes.is_track
