@@ -162,6 +162,15 @@ def test_the_search_takes_a_whole_name_and_names_stay_text(open_page, name):
         assert column(page, 1) == ["Wanderer"] * 2 and page.locator("article:visible").count() == 1
 
 
+def test_the_search_finds_what_the_table_of_animals_says(folder, open_page):
+    animals = pandas.DataFrame({"id": [1, 2, 3], "sex": ["female", "male", "Male"], "age": [2, 7, 1]})
+    lg.home_range(table_of(["1", "2", "3"]), method="mcp", animals=animals).explore(folder / "animals.html")
+    page = open_page("animals.html")
+    for text, found in (("male", ["2", "3"]), ("fem", ["1"]), ("2", ["2"]), ("age=2", ["1"])):
+        page.fill("#find", text)
+        assert listed(page) == found
+
+
 def test_the_table_of_areas_sorts_and_pastes(open_page, ranges):
     page = open_page("report.html")
     pasted = page.evaluate(
