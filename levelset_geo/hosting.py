@@ -2,12 +2,12 @@
 
 # ruff: noqa: F401
 
-from .core.arrays import Geometries, Mask, Points
+from .core.arrays import Geometries, Integers, Mask, Points
 from .core.tracks.residency import DOUBTFUL
 from .core.work import advance, checkpoint, chunks, stage, working
 from .datasets import example
 from .errors import Cancelled, InputError, LevelsetError, Named, Note, OutputError, spelled
-from .io.csv_text import escape_formula
+from .io.csv_text import escape_formula, write_csv
 from .io.ownership import require_our_rasters
 from .io.reading.animal_table import read_animals
 from .io.reading.columns.coordinate_systems import METRES
@@ -47,6 +47,7 @@ from .study.fixes import POINT_Z, Fixes
 from .study.geo.crs import Crs
 from .study.geo.reprojection import repaired
 from .study.geo.support import reproject_near_fixes, require_one_side_of_shore
+from .study.headings import without_dbase_types
 from .study.periods import KINDS as PERIODS
 from .study.periods import natural_order
 from .study.population import population_of
@@ -56,3 +57,4 @@ from .study.rasters.geotiff import off_grid_notes, raster_names
 from .study.run import run_study
 from .study.settings import HEIGHTS, OWN_Z, STUDY, SURFACES, Settings
 from .study.suspect_fixes import Finding, findings
+from .study.updates import after_capture, changes, known_fixes

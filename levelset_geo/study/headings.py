@@ -20,6 +20,15 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
+def without_dbase_types(text: str) -> str:
+    """A heading, or a text that quotes some, as a person would write it.
+
+    >>> without_dbase_types("The column 'DOP,N,4,1' is beside UTC_DATE,D")
+    "The column 'DOP' is beside UTC_DATE"
+    """
+    return re.sub(r"(?<=\w),[CNDLF](,\d+)*(?![\w-]|,\w)", "", text)
+
+
 def key(name: str) -> str:
     """The form in which names are compared.
 

@@ -27,6 +27,7 @@ from qgis.PyQt.QtXml import QDomDocument
 from levelset_geo.hosting import qml
 
 from ..resources import TITLE, tr
+from .comparison import outline_style
 
 STYLE_CATEGORIES = QgsMapLayer.StyleCategory.Symbology | QgsMapLayer.StyleCategory.Labeling
 LONGEST_MESSAGE = 48  # letters on the one line of the message bar
@@ -41,6 +42,8 @@ class Presentation:
     visible: bool = True
     warning: str = ""  # for the message bar
     view: QgsReferencedRectangle | None = None  # for a project that was empty
+    properties: Mapping[str, str] = field(default_factory=dict)  # of the layer, such as its origin
+    method: str = ""  # of ranges, which are drawn as outlines over those of another method
     earlier: Mapping[str, str] = field(default_factory=dict)  # the project's layers before the run, by id
 
 
@@ -55,7 +58,10 @@ class _PostProcessor(QgsProcessingLayerPostProcessorInterface):
             _refresh(layer, arrival)
         else:
             apply_style(layer, arrival.style)
+            if arrival.method and _is_beside_another_method(layer, arrival.method):
+                apply_style(layer, outline_style(arrival.method), STYLE_CATEGORIES)
             _arrange(layer, arrival)
+        set_properties(layer, arrival.properties)  # after the style, which clears them
         if utils.iface and arrival.warning:
             QTimer.singleShot(0, lambda: _warn(arrival.warning))  # over QGIS's own "Task complete"
         if utils.iface and arrival.view and not arrival.earlier:
@@ -80,6 +86,12 @@ def offer_file_links(files: Sequence[Path]) -> None:
     ]
     if utils.iface and links:
         QTimer.singleShot(0, lambda: _push_message(Qgis.MessageLevel.Success, ", ".join(links)))
+
+
+def announce(text: str) -> None:
+    """Put good news in the message bar."""
+    if utils.iface:
+        QTimer.singleShot(0, lambda: _push_message(Qgis.MessageLevel.Success, escape(text)))
 
 
 def _warn(text: str) -> None:
@@ -110,6 +122,26 @@ def apply_style(
         layer.importNamedStyle(document, parts)
         remember_styles([layer])
         layer.triggerRepaint()
+
+
+def set_properties(layer: QgsMapLayer, properties: Mapping[str, str]) -> None:
+    for name, value in properties.items():
+        layer.setCustomProperty(name, value)
+
+
+def _is_beside_another_method(layer: QgsMapLayer, method: str) -> bool:
+    """Whether ranges of another method are on the map, in the same place and in the animals' hues."""
+    shown = layer.project().layerTreeRoot().checkedLayers() if layer.project() else []
+    return any(
+        other is not layer
+        and other.type() == Qgis.LayerType.Vector
+        and other.customProperty(qml.MARK) == _look(other)
+        and {"id", "level", "method"} <= set(other.fields().names())
+        and method not in other.uniqueValues(other.fields().lookupField("method"))
+        and other.crs() == layer.crs()
+        and other.extent().intersects(layer.extent())
+        for other in shown
+    )
 
 
 def remember_styles(layers: list[QgsMapLayer]) -> None:

@@ -14,14 +14,17 @@ from levelset_geo.hosting import (
     Analysis,
     Crs,
     Fixes,
+    Points,
     Reason,
     Study,
     Tracking,
     drawing_order,
     isopleth_layer,
+    qml,
     review,
     styles,
     surface_layer,
+    without_dbase_types,
 )
 
 from ..resources import tr
@@ -91,9 +94,15 @@ def points(
             while free.lower() in taken:
                 free += "_"
             frame[free] = column
-    shapes = np.where(np.isfinite(fixes.xy).all(axis=1), shapely.points(fixes.xy), np.array(None))
     style = style or styles.fixes_style(fixes.animals[0], timed=fixes.times is not None)
-    return Features(frame, style, "points", shapes, qgis_crs(crs))
+    return Features(frame, _with_plain_headings(style, frame), "points", _shapes(fixes.xy), qgis_crs(crs))
+
+
+def _with_plain_headings(style: str, frame: pd.DataFrame) -> str:
+    """QGIS then shows a collar's DOP,N,4,1 as DOP. The field keeps its name."""
+    plain = {name: without_dbase_types(name) for name in frame}
+    aliases = (qml.tag("alias", field=name, name=alias) for name, alias in plain.items() if alias != name)
+    return style.replace("<aliases>", "<aliases>" + "".join(aliases), 1)
 
 
 def used(tracking: Tracking, **first: Any) -> Features:
@@ -103,8 +112,21 @@ def used(tracking: Tracking, **first: Any) -> Features:
 def left_out(tracking: Tracking) -> Features:
     rows = tracking.reasons != Reason.USED
     reasons = np.array([Reason(code).label for code in tracking.reasons[rows].tolist()], object)
-    style = styles.marks_style("reason", {reason: reason for reason in sorted(set(reasons))})
+    style = _reasons_style(reasons)
     return points(tracking.fixes[rows], tracking.crs, tracking.table[rows], style, reason=reasons)
+
+
+def left_out_rows(frame: pd.DataFrame, xy: Points, crs: Crs) -> Features:
+    """From a table that has the columns of `left_out` already."""
+    return Features(frame, _reasons_style(frame["reason"]), "points", _shapes(xy), qgis_crs(crs))
+
+
+def _reasons_style(reasons: Any) -> str:
+    return styles.marks_style("reason", {reason: reason for reason in sorted(set(reasons))})
+
+
+def _shapes(xy: Points) -> Any:
+    return np.where(np.isfinite(xy).all(axis=1), shapely.points(xy), np.array(None))
 
 
 def tracks(fixes: Fixes, crs: Crs) -> Features:

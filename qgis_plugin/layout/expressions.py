@@ -51,9 +51,13 @@ def areas(ranges: Any) -> str:
 def caveats(ranges: Any) -> list[str]:
     outline = "level" if "level" in ranges.fields().names() else "threshold"
     count = own("sum", '"n_fixes"', f""""{outline}" = attribute(@atlas_feature, '{outline}')""")
-    days = (
+    days = [
         f"nullif(left({own(end, field)}, 10), '0')" for end, field in (("min", '"start"'), ("max", '"end"'))
-    )
+    ]
+    tracked = filled(tr("{} fixes"), f"format_number({count}, 0)")
+    tracked += f" || coalesce({filled(tr(', {} to {}'), *days)}, '')"
+    if "phase" in ranges.fields().names():  # phases share fixes, so their sum would be too high
+        tracked = filled(tr("{} to {}"), *days)
     doubt = tr("Caution: {}. A dashed outline may not be a home range.")
     return [
         *(_where(f'"verdict" = {quoted(verdict)}', doubt.format(tr(verdict))) for verdict in DOUBTFUL),
@@ -64,8 +68,7 @@ def caveats(ranges: Any) -> list[str]:
         _where(
             "\"range\" = 'observed'", tr("An observed range: the area used while the animal was tracked.")
         ),
-        filled(tr("{} fixes"), f"format_number({count}, 0)")
-        + f" || coalesce({filled(tr(', {} to {}'), *days)}, '')",
+        tracked,
         *(
             _where(f'"method" = {quoted(name)}', tr("Method: {}").format(tr(each.title)))
             for name, each in METHODS.items()

@@ -9,6 +9,7 @@ from .printing import PrintMaps
 from .ranges import HomeRange, LevelSet, MethodTool
 from .saving import SaveStudy
 from .selection import ResourceSelection
+from .updating import UpdateStudy
 from .volumes import VolumesTool
 
 OWN_TOOLS = {"population": Population, "rsf": ResourceSelection}
@@ -24,6 +25,7 @@ def every_tool() -> list[Tool]:
         CleanFixes(),
         Tracks(),
         SaveStudy(),
+        UpdateStudy(),
         *map(MethodTool, METHODS.values()),
         LevelSet(),
         VolumesTool(),

@@ -25,9 +25,12 @@ from .run import Run
 
 GROUPS = {
     "start": tr("Get started"),
-    "methods": tr("Home range by method"),
     "study": tr("Study the ranges"),
+    "methods": tr("Other methods"),
+    "expert": tr("Expert"),
 }
+# The seldom-used tools, whichever group they would otherwise be in.
+EXPERT = ("longrun", "lch", "histogram", "levelset", "volumes", "models", "visits", "cleanfixes", "tracks")
 TAGS = tr("home range,animal,wildlife,gps,collar,telemetry,tracking")
 DOCUMENT_SUFFIXES = (".pdf", ".html", ".png", ".svg")  # results that are no layers
 LAYER_TYPES = {
@@ -63,6 +66,7 @@ class Tool(QgsProcessingAlgorithm):
     """A subclass says what it is `about`, declares its parameters in `declare`, and works in `perform`."""
 
     about: ToolInfo
+    spells_names = True  # whether a message gives a parameter's name for scripts, after its label
 
     def __init__(self, *entry: Any) -> None:
         super().__init__()
@@ -116,7 +120,7 @@ class Tool(QgsProcessingAlgorithm):
     def _spell(self, option: Named) -> str:
         name = option.name.upper()
         if own := self.parameterDefinition(name) or self.parameterDefinition(f"{name}_FIELD"):
-            return f"'{own.description()}' ({own.name()})"
+            return f"'{own.description()}'" + f" ({own.name()})" * self.spells_names
         for tool, options in ((tr("Clean fixes"), CLEANING), (tr("Import tracking files"), READING)):
             for other in options:
                 if other.name == option.name:
@@ -133,10 +137,10 @@ class Tool(QgsProcessingAlgorithm):
         return self.about.title
 
     def groupId(self) -> str:
-        return self.about.group
+        return "expert" if self.name() in EXPERT else self.about.group
 
     def group(self) -> str:
-        return GROUPS[self.about.group]
+        return GROUPS[self.groupId()]
 
     def tags(self) -> list[str]:
         return list(filter(None, f"{TAGS},{self.about.tags}".split(",")))
@@ -155,8 +159,9 @@ class Tool(QgsProcessingAlgorithm):
 
     def shortHelpString(self) -> str:
         """What it does, when to choose it, what each parameter changes, and what to cite."""
-        advanced = Qgis.ProcessingParameterFlag.Advanced
-        parameters = sorted(self.parameterDefinitions(), key=lambda each: bool(each.flags() & advanced))
+        kinds = Qgis.ProcessingParameterFlag
+        shown = (each for each in self.parameterDefinitions() if not each.flags() & kinds.Hidden)
+        parameters = sorted(shown, key=lambda each: bool(each.flags() & kinds.Advanced))
         entries = [
             (tr("When to choose it"), self.about.when),
             *((parameter.description(), parameter.help()) for parameter in parameters),
@@ -173,7 +178,11 @@ class Tool(QgsProcessingAlgorithm):
 
     def prepareAlgorithm(self, parameters: Any, context: QgsProcessingContext, feedback: Any) -> bool:
         self.current = Run(self, parameters, context, feedback)
-        self.prepare_run(self.current)
+        self.refusal: LevelsetError | None = None  # QGIS would hide its message if it were raised here
+        try:
+            self.prepare_run(self.current)
+        except LevelsetError as error:
+            self.refusal = error
         return True
 
     def processAlgorithm(
@@ -185,6 +194,8 @@ class Tool(QgsProcessingAlgorithm):
         earlier = set(context.layersToLoadOnCompletion())
         try:
             with run.staged, working(run.advance):
+                if self.refusal:
+                    raise self.refusal
                 run.reserve_files()
                 self.perform(run)
         except LevelsetError as error:

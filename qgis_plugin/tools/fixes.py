@@ -1,11 +1,13 @@
 """The tools that give fixes, and what all that read a layer of them share."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import shapely
 from qgis.core import (
     Qgis,
@@ -21,14 +23,17 @@ from qgis.core import (
 from levelset_geo.hosting import (
     CLEANING,
     EXAMPLE,
-    METRES,
     READING,
     Answer,
     InputError,
     Named,
     Note,
+    Points,
     Tracking,
     example,
+    excluded_fixes,
+    merge_settings,
+    qml,
     read_tracking,
     require_free,
     review,
@@ -40,12 +45,15 @@ from levelset_geo.hosting import (
 from ..layers import results
 from ..layers.crs import WGS84, describe_crs
 from ..layers.loading import Presentation
-from ..layers.reading import read_points
+from ..layers.memory import import_property
+from ..layers.recipe import EARLIER_REASON, Recipe, Struck, is_struck, rows_struck
 from ..layers.writing import Features
-from ..resources import PROVIDER, tr
+from ..resources import tr
 from . import parameters
 from .base import LAYER_TYPES, Tool, ToolInfo
+from .inputs import FixesInput, input_of
 from .run import Run
+from .settings_files import declare_settings, settings_in
 
 FILE_OPTIONS = (
     "crs",
@@ -61,13 +69,10 @@ DEGREES = QgsRectangle(-360, -360, 360, 360)  # the library judges the rest, suc
 CLEANING_TAGS = tr("clean,outlier,filter,error,spike,speed,dop,thin,deployment,mortality,stopped")
 
 
-def review_of(layer: Any) -> str:
-    """The keys of the layer's fixes that were excluded in the panel, which the project keeps."""
-    return layer.project().readEntry(PROVIDER, f"left_out_{layer.id()}")[0] if layer.project() else ""
-
-
-def keep_review(layer: Any, keys: str) -> None:
-    layer.project().writeEntry(PROVIDER, f"left_out_{layer.id()}", keys)
+@dataclass(frozen=True)
+class ReadFixes:
+    tracking: Tracking
+    recipe: Recipe  # without the options of a study
 
 
 class FixesTool(Tool):
@@ -111,7 +116,7 @@ class FixesTool(Tool):
         )
         self.add(
             QgsProcessingParameterString("LEAVE_OUT", tr("Fixes excluded in the review"), None, True, True),
-            tr("The panel fills this in. By default, the layer's own review applies. 'none' uses every fix."),
+            tr("The panel fills this in. By default, the review in the panel applies. 'none' uses every fix."),
             advanced=True,
         )
 
@@ -124,46 +129,63 @@ class FixesTool(Tool):
         return dict(zip(("TIME_FIELD", "CLOCK_FIELD"), fields, strict=False)) if len(fields) < 3 else {}
 
     def prepare_run(self, run: Run) -> None:
-        if (layer := run.layer("INPUT")) is not None:
-            run.prepared["reviewed"] = review_of(layer)
-            run.prepared["text"] = layer.source() if layer.providerType() == "delimitedtext" else ""
+        run.prepared["fixes"] = input_of(run)
 
-    def screened(self, run: Run, source: Any, **options: Any) -> tuple[Tracking, Any]:
-        """Every row of a layer with what became of it, and the id of each row's feature."""
+    def reading(self, run: Run, fixes: FixesInput) -> dict[str, Any]:
+        """The options by which the layer is read and cleaned, and `local`."""
+        time, clock = run.text("TIME_FIELD"), run.text("CLOCK_FIELD")
+        chosen = {
+            "id": "none" if run.flag("POOL") else "file" if run.flag("ONE_ANIMAL") else run.text("ID_FIELD"),
+            "time": [time, clock] if time and clock else time,
+            "local": run.flag("LOCAL"),
+            **{option.name: parameters.given(run, option) for option in LAYER_OPTIONS},
+        }
+        return fixes.recipe.reading | _from_settings(run, fixes) | _present(chosen)
+
+    def screened(
+        self, run: Run, fixes: FixesInput, rows: tuple[pd.DataFrame, Points], **options: Any
+    ) -> Tracking:
+        """Every row with what became of it."""
+        source, is_local = fixes.source, options.pop("local", False)
         crs = source.sourceCrs()
-        if not crs.isValid() and not run.flag("LOCAL") and not options.get("screened"):
+        if not crs.isValid() and not is_local and not fixes.study:
             if not source.sourceExtent().isNull() and not DEGREES.contains(source.sourceExtent()):
                 advice = tr(
                     "The layer has no CRS, and its coordinates are not degrees. Set its CRS, or tick "
                 )
                 raise InputError(advice, Named("local"), ".")
             crs = QgsCoordinateReferenceSystem(WGS84)
-        frame, xy = read_points(source, run.prepared.get("text", ""))
-        time, clock = run.text("TIME_FIELD") or None, run.text("CLOCK_FIELD")
-        chosen = {
-            "id": "file" if run.flag("ONE_ANIMAL") else run.text("ID_FIELD") or None,
-            "time": [time, clock] if time and clock else time,
-        }
-        options = chosen | {option.name: parameters.given(run, option) for option in LAYER_OPTIONS} | options
         crs = describe_crs(crs, run.context.transformContext())
-        return screen_table(frame, xy, crs, name=source.sourceName(), **options), frame.index.to_numpy()
+        tracking = screen_table(*rows, crs, name=source.sourceName(), screened=bool(fixes.study), **options)
+        if not fixes.study:
+            return tracking
+        earlier = fixes.study.account_before_review
+        return replace(
+            tracking,
+            fixes=replace(tracking.fixes, pooled=fixes.study.pooled or tracking.fixes.pooled),
+            account=replace(earlier.then(tracking.account), sources=earlier.sources),
+        )
 
-    def read(self, run: Run, share: float, source: Any = None, **options: Any) -> Tracking:
-        """The layer's fixes, as a `share` of the progress. The notes on them go to the log."""
-        keys = set((run.text("LEAVE_OUT") or run.prepared.get("reviewed", "")).split()) - {"none"}
+    def read(self, run: Run, share: float, **cleaning: Any) -> ReadFixes:
+        """The fixes without those excluded, as a `share` of the progress. Notes on them go to the log."""
+        fixes, keys = run.prepared["fixes"], run.text("LEAVE_OUT").split()
+        reading = self.reading(run, fixes) | _present(cleaning)
+        struck = [Struck(EARLIER_REASON, (), tuple(set(keys) - {"none"}))] if keys else fixes.recipe.struck
         with stage(share):
-            excluded = partial(review.among_keys, keys) if keys else None
-            tracking, _ = self.screened(run, source or run.source("INPUT"), excluded=excluded, **options)
-        if keys and (lost := keys - set(review.fix_keys(tracking.fixes))):
-            warning = tr(
-                "{} of the fixes that were excluded in the review are not among these, or have changed."
-            )
-            run.warn(Note.of("review", warning.format(len(lost))))
-        if not (tracking.id_column or options.get("id") or run.flag("ONE_ANIMAL")):
+            rows = run.prepared.get("rows") or fixes.rows()
+            tracking = self.screened(run, fixes, rows, excluded=partial(is_struck, struck), **reading)
+        is_unnamed = not (tracking.id_column or reading.get("id"))
+        if is_unnamed:
             run.caveat = tr("All {:,} fixes were taken to be of one animal, as no field names any.")
             run.caveat = run.caveat.format(tracking.account.used)
             run.feedback.pushWarning(run.caveat)
-        return _checked(run, tracking, warn=not self.warns_at_end)
+        cleaned = {option.name: reading[option.name] for option in CLEANING if option.name in reading}
+        imported = (fixes.recipe.imported or {k: v for k, v in reading.items() if k != "local"}) | cleaned
+        if is_unnamed or reading.get("id") in ("none", "file"):
+            imported["id"] = "none"  # in a file, too, all fixes are then one animal's
+        kept = _exclusions_in_force(run, tracking, fixes, struck)
+        recipe = Recipe({}, reading, imported, {}, kept)
+        return ReadFixes(_checked(run, tracking, warn=not self.warns_at_end), recipe)
 
     def declare_cleaned(self) -> None:
         self.add_layer(
@@ -175,15 +197,99 @@ class FixesTool(Tool):
             "LEFT_OUT", tr("Rows left out"), "points", tr("Each with its reason."), optional=True, made=False
         )
 
-    def write_cleaned(self, run: Run, tracking: Tracking, **first: Any) -> None:
+    def write_cleaned(self, run: Run, tracking: Tracking, imported: dict[str, Any], **first: Any) -> None:
+        """The layer keeps the options by which it was `imported`, so that a study can take later files."""
         run.log_account(tracking.account)
         run.write("ACCOUNT", results.account(tracking.account))
         warning = " ".join(self.words(note) for note in tracking.account.remarks if note.animals)
-        arrival = Presentation(view=results.view_of(tracking.usable, tracking.crs), warning=warning)
+        kept = import_property(imported, Path(run.results.get("OUTPUT", "")).absolute().parent)
+        view = results.view_of(tracking.usable, tracking.crs)
         with stage(0.9):
-            run.write("OUTPUT", results.used(tracking, **first), arrival)
+            used, mark = results.used(tracking, **first), {qml.MARK: qml.FRESH}
+            style = used.style.replace(qml.options(mark), qml.options(mark | kept))  # for other projects
+            run.write("OUTPUT", replace(used, style=style), Presentation(view=view, warning=warning, properties=kept))
         if run.has("LEFT_OUT"):
             run.write("LEFT_OUT", results.left_out(tracking))
+
+
+def _present(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value}
+
+
+def _from_settings(run: Run, fixes: FixesInput) -> dict[str, Any]:
+    """What a settings file says of reading and cleaning, less what was done when the layer was imported."""
+    saved, done = settings_in(run, "reading", "cleaning"), fixes.recipe.imported
+    names, fields = [option.name for option in (*LAYER_OPTIONS, *CLEANING)], fixes.source.fields().names()
+    if not (done or fixes.study):
+        names += [name for name in ("id", "time") if saved.get(name) in ("none", *fields)]
+    undone = {name: saved[name] for name in names if name in saved and saved[name] != done.get(name)}
+    if "deployments" in done:  # its ids are animals by now, and no longer collars
+        undone.pop("deployments", None)
+    return merge_settings(undone, {})
+
+
+def _exclusions_in_force(run: Run, tracking: Tracking, given: FixesInput, applied: Any) -> tuple[Struck, ...]:
+    """The exclusions that concern these animals, with spans and reasons. Those that match no fix are named."""
+    fixes, reviewed, kept = tracking.fixes, given.recipe.struck, []
+    animals, excluded, lost = set(fixes.animals[0]), is_struck(applied, fixes), []
+    unclaimed = excluded.copy()
+    for each, rows in zip(reviewed, rows_struck(fixes, reviewed), strict=True):
+        is_ours = len(rows) or given.study or any(span.id in animals for span in each.spans)
+        if is_ours and excluded[rows].all():
+            kept.append(each if each.spans or not len(rows) else Struck.of(fixes, rows, each.reason))
+            lost += [span for span in each.spans if span.id in animals or not len(rows)]
+            unclaimed[rows] = False
+    for note in excluded_fixes(fixes, lost)[1] if lost else ():
+        run.warn(note)
+    keys = {key for each in applied if each.reason == EARLIER_REASON and not each.spans for key in each.keys}
+    if keys and (missing := keys - set(review.fix_keys(fixes))):
+        warning = tr("{} of the fixes that were excluded in the review are not among these, or have changed.")
+        run.warn(Note.of("review", warning.format(len(missing))))
+    if unclaimed.any():
+        kept.append(Struck.of(fixes, np.flatnonzero(unclaimed), EARLIER_REASON))
+    return tuple(kept)
+
+
+def tracking_files(run: Run, files: str) -> list[str]:
+    """Those of a parameter, and the folder."""
+    paths = [*run.words(run.tool.parameterAsFileList, files), *filter(None, [run.text("FOLDER")])]
+    return [re.sub(r"^/vsig?zip/", "", path) for path in paths]  # as QGIS's History gives them back
+
+
+def import_options(run: Run) -> dict[str, Any]:
+    """The options of reading and cleaning that are given, in forms that JSON and TOML can hold."""
+    options = {option.name: parameters.given(run, option) for option in (*READING, *CLEANING)}
+    crs = run.get(run.tool.parameterAsCrs, "CRS")
+    options["crs"] = crs.authid() or crs.toWkt() or ("local" if run.flag("LOCAL") else None)
+    return merge_settings(settings_in(run, "reading", "cleaning"), _present(options))
+
+
+def read_files(run: Run, paths: list[str], options: dict[str, Any]) -> Tracking:
+    name = options.get("crs")
+    crs = QgsCoordinateReferenceSystem("" if name in (None, "local") else name)
+    if name not in (None, "local") and not crs.isValid():
+        raise InputError(tr("QGIS does not know the CRS {}. Choose the ").format(name), Named("crs"), ".")
+    try:
+        return read_tracking(
+            paths, **options | {"crs": describe_crs(crs, run.context.transformContext()) if name else None}
+        )
+    except InputError as error:
+        if getattr(error.__cause__, "name", None) != "openpyxl":
+            raise
+        advice = tr("This QGIS lacks the Python package openpyxl. In Excel, save the sheet as CSV.")
+        raise InputError(advice) from None
+
+
+def declare_files(tool: Tool, name: str, label: str) -> None:
+    files, folder = Qgis.ProcessingSourceType.File, Qgis.ProcessingFileParameterBehavior.Folder
+    tool.add(
+        QgsProcessingParameterMultipleLayers(name, label, files, optional=True),
+        tr("Text tables, Excel workbooks or GPX, also in .gz or .zip. Overlapping downloads are merged."),
+    )
+    tool.add(
+        QgsProcessingParameterFile("FOLDER", tr("Or a folder of them"), folder, optional=True),
+        tr("Every tracking file in it is read."),
+    )
 
 
 def _checked(run: Run, tracking: Tracking, *, warn: bool = True) -> Tracking:
@@ -212,15 +318,7 @@ class ImportFixes(FixesTool):
     )
 
     def declare(self) -> None:
-        files, folder = Qgis.ProcessingSourceType.File, Qgis.ProcessingFileParameterBehavior.Folder
-        self.add(
-            QgsProcessingParameterMultipleLayers("INPUT", tr("Tracking files"), files, optional=True),
-            tr("Text tables, Excel workbooks or GPX, also in .gz or .zip. Overlapping downloads are merged."),
-        )
-        self.add(
-            QgsProcessingParameterFile("FOLDER", tr("Or a folder of them"), folder, optional=True),
-            tr("Every tracking file in it is read."),
-        )
+        declare_files(self, "INPUT", tr("Tracking files"))
         for option in READING:
             if option.kind == "crs":
                 help = tr("Only where the file does not say. Longitude and latitude need none.")
@@ -234,29 +332,18 @@ class ImportFixes(FixesTool):
             tr("For a local grid with no CRS, such as that of an enclosure."),
             advanced=True,
         )
+        declare_settings(self)
         self.declare_cleaned()
 
     def prepare_run(self, run: Run) -> None:
         """Its input is files."""
 
     def perform(self, run: Run) -> None:
-        paths = [*run.words(self.parameterAsFileList, "INPUT"), *filter(None, [run.text("FOLDER")])]
-        paths = [re.sub(r"^/vsig?zip/", "", path) for path in paths]  # as QGIS's History gives them back
-        options = {option.name: parameters.given(run, option) for option in (*READING, *CLEANING)}
-        crs = run.get(self.parameterAsCrs, "CRS")
-        options["crs"] = METRES if run.flag("LOCAL") else None
-        if crs.isValid():
-            options["crs"] = describe_crs(crs, run.context.transformContext())
-        try:
-            with stage(0.5):
-                tracking = read_tracking(paths, **options)
-        except InputError as error:
-            if getattr(error.__cause__, "name", None) != "openpyxl":
-                raise
-            advice = tr("This QGIS lacks the Python package openpyxl. In Excel, save the sheet as CSV.")
-            raise InputError(advice) from None
+        options = import_options(run)
+        with stage(0.5):
+            tracking = read_files(run, tracking_files(run, "INPUT"), options)
         require_free(map(Path, run.results.values()), True, tracking.account.files)
-        self.write_cleaned(run, _checked(run, tracking))
+        self.write_cleaned(run, _checked(run, tracking), options)
 
 
 class CleanFixes(FixesTool):
@@ -281,8 +368,9 @@ class CleanFixes(FixesTool):
         self.declare_cleaned()
 
     def perform(self, run: Run) -> None:
-        tracking = self.read(run, 0.5, **{option.name: parameters.given(run, option) for option in CLEANING})
-        self.write_cleaned(run, tracking, suspect=review.suspect_kinds(tracking.usable, tracking.crs))
+        read = self.read(run, 0.5, **{option.name: parameters.given(run, option) for option in CLEANING})
+        suspect = review.suspect_kinds(read.tracking.usable, read.tracking.crs)
+        self.write_cleaned(run, read.tracking, read.recipe.imported, suspect=suspect)
 
 
 class Tracks(FixesTool):
@@ -301,7 +389,7 @@ class Tracks(FixesTool):
         self.add_layer("OUTPUT", tr("Tracks"), "lines", tr("A line for each step."))
 
     def perform(self, run: Run) -> None:
-        tracking = self.read(run, 0.5)
+        tracking = self.read(run, 0.5).tracking
         if not tracking.usable.timed.any():
             raise InputError(tr("Tracks need the time of each fix. Choose the "), Named("time"), ".")
         run.log_account(tracking.account)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -154,6 +155,32 @@ def prepare(run: Run, option: Option) -> None:
     ):
         band = run.get(run.tool.parameterAsInt, f"{option.name.upper()}_BAND") or 1
         run.prepared[name] = class_raster(layer, band), layer.crs()
+
+
+def allow_empty(parameter: QgsProcessingParameterDefinition, word: str) -> None:
+    """Take a parameter's default away. In a box of choices, the `word` stands for none."""
+    parameter.setDefaultValue(None)
+    parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Optional)
+    if parameter.type() == "boolean":
+        _in_plain_words(parameter, ("true", "false"))
+    if choices := parameter.metadata().get("choices"):
+        parameter.setMetadata(parameter.metadata() | {"choices": [["", word], *choices]})
+
+
+def as_parameters(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that boxes would hold for these options. Tables and polygons are left out."""
+    values: dict[str, Any] = {}
+    for name, value in options.items():
+        if name == "by":
+            entries = [value] if isinstance(value, str) else value
+            entries = [part.strip() for entry in entries for part in entry.split(",")]
+            values["BY"] = [entry for entry in entries if entry in PERIODS] or None
+            values["BY_FIELDS"] = [entry for entry in entries if entry not in PERIODS] or None
+        elif isinstance(value, list | tuple) and all(isinstance(each, int | float) for each in value):
+            values[name.upper()] = ", ".join(f"{each:.15g}" for each in value)
+        elif isinstance(value, str | int | float):
+            values[name.upper()] = value
+    return values
 
 
 def as_word(value: Any) -> str:

@@ -1,12 +1,10 @@
 """The tool that prints ranges: it makes the layout, and exports it as a PDF."""
 
-from functools import partial
 from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsFeedback,
-    QgsLayoutExporter,
+    QgsApplication,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterString,
@@ -14,10 +12,10 @@ from qgis.core import (
     QgsProject,
 )
 
-from levelset_geo.hosting import InputError, OutputError, checkpoint
+from levelset_geo.hosting import InputError, advance
 
-from ..layout.layer_styles import copy_layers, link_layers
-from ..layout.pages import study_layout
+from ..layout.print_job import PrintJob
+from ..main_thread import on_main_thread
 from ..resources import tr
 from .base import LAYER_TYPES, Tool, ToolInfo
 from .run import Run
@@ -41,9 +39,6 @@ class PrintMaps(Tool):
         tr("When the ranges are ready. The layout stays under Project > Layouts, for you to change."),
         tr("pdf,layout,atlas,print,export,figure"),
     )
-
-    def flags(self) -> Any:
-        return super().flags() | Qgis.ProcessingAlgorithmFlag.NoThreading  # a layout is part of the project
 
     def declare(self) -> None:
         self.add(
@@ -74,41 +69,40 @@ class PrintMaps(Tool):
             tr("A4, landscape."),
         )
 
-    def perform(self, run: Run) -> None:
+    def prepare_run(self, run: Run) -> None:
         ranges, fixes = (run.get(self.parameterAsVectorLayer, name) for name in ("INPUT", "FIXES"))
         layers = [ranges, fixes, *run.get(self.parameterAsLayerList, "BACKGROUND")]
-        if ranges is None or not is_printable(ranges):
-            advice = tr("Choose a layer of home ranges from this plugin, with the fields {}.")
-            raise InputError(advice.format(", ".join(NEEDED)))
-        if ranges.isModified():
-            raise InputError(tr("Save or discard your edits to the layer {} first.").format(ranges.name()))
-        project = QgsProject.instance()  # a layout's expressions find its layers there, and nowhere else
-        is_kept = all(layer is None or layer.project() is project for layer in layers)
-        for place, layer in enumerate(layers):
-            if layer is not None and layer.project() is not project:
-                layers[place] = project.addMapLayer(layer.clone(), False)
-                if layer.providerType() != "memory":
-                    layers[place].loadDefaultStyle()  # Processing opens a file without it
-                run.staged.callback(project.removeMapLayer, layers[place].id())
-        title = run.text("TITLE")
-        make = partial(study_layout, project, title, layers[0], layers[1], layers[2:])
-        printed = make(copy_layers)
+        run.prepared["layers"] = [None if layer is None else _for_main_thread(layer) for layer in layers]
 
-        pages = QgsFeedback()
-        pages.progressChanged.connect(run.feedback.setProgress)
-        run.feedback.canceled.connect(pages.cancel)
-        settings = QgsLayoutExporter.PdfExportSettings()
-        settings.textRenderFormat = Qgis.TextRenderFormat.AlwaysText
-        settings.exportMetadata = False
-        outcome, error = QgsLayoutExporter.exportToPdf(
-            printed.atlas(), str(run.scratch["OUTPUT"]), settings, pages
-        )
-        checkpoint()
-        if outcome != QgsLayoutExporter.ExportResult.Success:
-            raise OutputError(tr("Cannot write the result: {}").format(error))
-        if is_kept:  # beside any earlier one, which the user may have changed
-            taken = {other.name() for other in project.layoutManager().layouts()}
-            names = [title, *(f"{title} {number + 2}" for number in range(len(taken)))]
-            layout = make(link_layers)
-            layout.setName(next(name for name in names if name not in taken))
-            project.layoutManager().addLayout(layout)
+    def perform(self, run: Run) -> None:
+        """A layout belongs to the window's thread. It draws one page at a time, and is free in between."""
+        layers = run.prepared["layers"]
+        on_main_thread(lambda: _require_printable(layers[0]))
+        job = PrintJob(run.text("TITLE"), layers, run.scratch["OUTPUT"])
+        try:
+            pages = on_main_thread(job.begin)
+            for page in range(pages):
+                on_main_thread(job.print_next)
+                advance(1 / (pages - page))
+            on_main_thread(job.keep_layout)
+        finally:
+            on_main_thread(job.close)
+
+
+def _for_main_thread(layer: Any) -> Any:
+    """A layer of the project, or a copy of one that Processing opened."""
+    if layer.project() is QgsProject.instance():
+        return layer
+    copy = layer.clone()
+    if layer.providerType() != "memory":
+        copy.loadDefaultStyle()  # Processing opens a file without it
+    copy.moveToThread(QgsApplication.instance().thread())
+    return copy
+
+
+def _require_printable(ranges: Any) -> None:
+    if ranges is None or not is_printable(ranges):
+        advice = tr("Choose a layer of home ranges from this plugin, with the fields {}.")
+        raise InputError(advice.format(", ".join(NEEDED)))
+    if ranges.isModified():
+        raise InputError(tr("Save or discard your edits to the layer {} first.").format(ranges.name()))

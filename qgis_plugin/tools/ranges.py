@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from qgis.core import (
     QgsProcessingOutputMultipleLayers,
@@ -29,12 +30,14 @@ from levelset_geo.hosting import (
 from ..layers import results
 from ..layers.crs import describe_crs, qgis_crs
 from ..layers.loading import Presentation
+from ..layers.memory import Origin
 from ..layers.reading import grid_of
 from ..resources import MAIN_TOOL, tr
 from . import parameters
 from .base import ToolInfo
 from .raster_folders import declare_overwrite, write_rasters
 from .run import Run
+from .settings_files import write_settings
 from .study import StudyTool
 
 TAGS = tr("isopleth,utilization distribution,core area,territory,density,heat map,season")
@@ -93,15 +96,23 @@ class RangesTool(StudyTool):
         if len(set(folders.values())) < len(folders):
             raise InputError(tr("Give different folders to the different kinds of raster."))
         crs, like = run.output_crs(), _template_grid(run)
-        study = self.estimate(run, 0.5 if folders else 0.97).study
+        found = self.estimate(run, 0.5 if folders else 0.97)
+        study = found.study
         for each in COMPANION_TABLES:
             if run.has(name := f"{each.name.upper()}_TABLE") and getattr(study, each.comes_with):
                 run.write(name, results.analysis_table(study, each, each.rows(study)))
         study = self.to_draw(run, study)
         with stage(0.02 if folders else 1):
-            run.write(
-                "OUTPUT", results.ranges(study, crs), Presentation(warning=results.doubts_message(study))
+            fixes = run.prepared["fixes"]
+            origin = Origin(fixes.layer, fixes.file, found.tracking.account.used, found.recipe)
+            arrival = Presentation(
+                warning=results.doubts_message(study),
+                properties=origin.as_property(),
+                method=study.settings.method * (study is found.study),
             )
+            run.write("OUTPUT", results.ranges(study, crs), arrival)
+        if "OUTPUT" in run.scratch and study is found.study:
+            write_settings(run, Path(run.results["OUTPUT"]), found.recipe, found.tracking)
         if folders:
             size = (size := parameters.given(run, CELL_SIZE)) and CELL_SIZE.checked(size)
             grid = like or (
@@ -120,12 +131,14 @@ class MethodTool(RangesTool):
         self.method = method
         citations = tuple(reference.full for reference in method.references)
         words = tr(method.title), "methods", tr(method.summary), tr(method.when), f"{method.name},{TAGS}"
-        self.about = ToolInfo(method.name, *words, citations, f"methods/{method.name}")
+        page = "long-run" if method.name == "longrun" else method.name
+        self.about = ToolInfo(method.name, *words, citations, f"methods/{page}")
 
     def declare(self) -> None:
         self.declare_study()
         help = tr("A polygon for each animal and level, with its area and a verdict on the track.")
-        self.declare_ranges(tr("Home ranges"), help)
+        method = "" if self.name() == MAIN_TOOL else f" ({self.name()})"  # so that two can be told apart
+        self.declare_ranges(tr("Home ranges") + method, help)
         if self.method_options():
             tried = ANALYSES["candidates"]
             self.add_layer("SELECTION", tr(tried.title), "", tr(tried.help), optional=True, made=False)
@@ -171,6 +184,10 @@ class HomeRange(MethodTool):
     def method_options(self) -> tuple[Option, ...]:
         return ()
 
+    def fixed_options(self, run: Run) -> dict[str, Any]:
+        """A settings file may name any method."""
+        return {}
+
     def options(self) -> list[Option]:
         """A newcomer sees only the levels and the periods."""
         return [replace(each, advanced=each.name not in ("levels", "by")) for each in super().options()]
@@ -178,6 +195,7 @@ class HomeRange(MethodTool):
 
 class LevelSet(StudyTool):
     outlines = "thresholds"
+    own_options = ("thresholds",)
     about = ToolInfo(
         "levelset",
         tr("Level set at a density"),

@@ -38,7 +38,8 @@ from levelset_geo.hosting import (
 )
 
 from ..layers.crs import describe_crs, qgis_crs
-from ..layers.loading import STYLE_CATEGORIES, Presentation, apply_style, when_loaded
+from ..layers.loading import STYLE_CATEGORIES, Presentation, apply_style, set_properties, when_loaded
+from ..layers.saved_study import file_of
 from ..layers.writing import Features
 from ..resources import tr
 
@@ -63,6 +64,7 @@ class Run:
         self.results: dict[str, Any] = {}
         self.scratch: dict[str, Path] = {}  # where each output that is a file is written first
         self.caveat = ""  # for the message bar, before the main result's own warning
+        self.unstaged: set[str] = set()  # the outputs that are files, but that the tool stages itself
         self._can_cancel = True
 
     def get(self, reader: Any, name: str, *more: Any) -> Any:
@@ -125,6 +127,8 @@ class Run:
         """Stage the outputs that are files, so that a bad name stops the run before the work."""
         for output in self.tool.destinationParameterDefinitions():
             name, destination = output.name(), self._named(output.name())
+            if name in self.unstaged:
+                continue
             is_file = (
                 destination
                 and not destination.startswith(TEMPORARY)
@@ -153,6 +157,7 @@ class Run:
         destination, parameters, style = self._named(name), self.parameters, features.style
         if not destination:
             return
+        arrival = arrival or Presentation()
         if crs := self.output_crs():
             features = features.in_crs(qgis_crs(crs), self.context.transformContext())
         if scratch := self.scratch.get(name):
@@ -178,11 +183,12 @@ class Run:
             qml.attach(scratch, style)
         elif held := self.context.temporaryLayerStore().mapLayer(opened):
             apply_style(held, style, STYLE_CATEGORIES)  # for a script or a model, which may never load it
+            set_properties(held, arrival.properties)
         elif ".gpkg|layername=" in opened:
             package, table = opened.split("|layername=")
             if not qml.saved_user_style(Path(package), table):
                 qml.attach(Path(package), style, table)
-        arrival = replace(arrival or Presentation(), style=style, earlier=self.earlier)
+        arrival = replace(arrival, style=style, earlier=self.earlier)
         if name == "OUTPUT":
             arrival = replace(arrival, warning=f"{self.caveat} {arrival.warning}".strip())
         when_loaded(self.context, self.results.setdefault(name, opened), arrival)
@@ -232,8 +238,7 @@ class Run:
             elif kind == "file":
                 yield Path(self.get(self.tool.parameterAsFile, name))
             elif kind in ("source", "vector", "raster") and (layer := self.layer(name)) is not None:
-                parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-                yield Path(parts.get("path") or "")
+                yield file_of(layer)
 
 
 def layers_in(path: Path) -> set[str]:

@@ -6,11 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterFile, QgsProcessingParameterString
+from qgis.core import (
+    Qgis,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterString,
+    QgsProcessingParameterVectorLayer,
+    QgsVectorLayer,
+)
 
 from levelset_geo.hosting import (
-    DEFAULT_METHOD,
     HEIGHTS,
+    SAVED_OPTIONS,
     STUDY,
     SUPPORT,
     InputError,
@@ -21,26 +28,29 @@ from levelset_geo.hosting import (
     Tracking,
     digest,
     estimator_titles,
-    read_phases,
+    merge_settings,
     run_study,
     stage,
 )
 
-from ..layers.saved_study import SavedStudy
+from ..layers.recipe import TABLES, Recipe
+from ..layers.saved_study import source_of
 from ..resources import tr
 from . import parameters
-from .fixes import LAYER_OPTIONS, FixesTool
+from .base import LAYER_TYPES
+from .fixes import FixesTool
 from .run import Run
+from .settings_files import declare_settings, settings_in
 
 READING_SHARE = 0.15  # of the progress up to the ranges
 MOST_LOGGED = 12  # ranges that each get lines in the log; the result's table has them all
+STARTS = ("SOURCE", "STUDY", "INPUT")  # the parameters that a run can take its fixes from
 
 
 @dataclass(frozen=True)
 class EstimatedStudy:
     tracking: Tracking
-    options: dict[str, Any]  # those that were given, by the library's names
-    reading: dict[str, Any]  # and those by which the layer was read
+    recipe: Recipe
     study: Study
 
 
@@ -48,6 +58,8 @@ class StudyTool(FixesTool):
     method: Method | None = None  # None where the user chooses
     warns_at_end = True
     outlines = "levels"  # or "thresholds"
+    own_options: tuple[str, ...] = ()  # those of a study that its dialog shows, though it starts from one
+    inherited: frozenset[str] = frozenset()  # the parameters that its dialog leaves out
 
     def options(self) -> list[Option]:
         """The library's options that have boxes here. A tool of one method has one for each parameter."""
@@ -68,16 +80,57 @@ class StudyTool(FixesTool):
         """Declare what the tool cannot do without, which comes before the many settings of a study."""
 
     def declare_study(self, *, from_saved: bool = False) -> None:
-        self.declare_fixes(optional=from_saved)
+        """A tool that starts `from_saved` takes the settings from there, unless they are given too."""
         if from_saved:
+            kinds = [LAYER_TYPES["polygons"], LAYER_TYPES["points"]]
             self.add(
-                QgsProcessingParameterFile("STUDY", tr("Or a saved study"), extension="gpkg", optional=True),
+                QgsProcessingParameterVectorLayer(
+                    "SOURCE", tr("Home ranges, a saved study, or fixes"), kinds, optional=True
+                ),
                 tr(
-                    "Its fixes and its settings are used. A setting that you change here replaces the saved "
-                    "one."
+                    "Ranges and saved studies bring their fixes, exclusions and settings. Plain fixes get the "
+                    "default settings."
                 ),
             )
-        self.declare_first()
+            self.declare_first()
+            own = self.parameter_names() | {
+                option.name.upper()
+                for option in self.options()
+                if option.name in self.own_options or option in self.method_options()
+            }
+            self.declare_saved_study()
+            self.declare_fixes(optional=True)
+            self.declare_options_of_study()
+            self.leave_to_study(own)
+        else:
+            self.declare_fixes()
+            self.declare_first()
+            self.declare_options_of_study()
+
+    def parameter_names(self) -> set[str]:
+        return {each.name() for each in self.parameterDefinitions()}
+
+    def declare_saved_study(self) -> None:
+        self.add(
+            QgsProcessingParameterFile("STUDY", tr("Saved study"), extension="gpkg", optional=True),
+            tr("Its fixes, exclusions and settings are used. A setting that you give replaces the saved one."),
+            advanced=True,
+        )
+
+    def leave_to_study(self, own: set[str]) -> None:
+        """All other parameters are empty by default. Models and scripts have them, and the dialog has not."""
+        self.inherited = frozenset(self.parameter_names() - own)
+        settings = {option.name.upper() for option in self.options()}
+        for each in self.parameterDefinitions():
+            advanced = Qgis.ProcessingParameterFlag.Advanced
+            if each.name() in self.inherited:
+                each.setFlags(each.flags() | advanced)
+            elif each.name().lower() in self.own_options:
+                each.setFlags(each.flags() & ~advanced)
+            if each.name() in settings & self.inherited and each.defaultValue() is not None:
+                parameters.allow_empty(each, tr("As in the study"))
+
+    def declare_options_of_study(self) -> None:
         for option in self.options():
             parameters.declare(self, option)
         if not self.method:
@@ -92,73 +145,91 @@ class StudyTool(FixesTool):
             advanced=True,
         )
         self.declare_reading()
+        declare_settings(self)
+
+    def createCustomParametersWidget(self, parent: Any = None) -> Any:
+        try:
+            from ..study_dialog import StudyDialog  # it needs the Processing plugin and a window
+        except ImportError:
+            return None
+        return StudyDialog(self.create(), parent)
 
     def given(self, run: Run, tracking: Tracking) -> dict[str, Any]:
-        """The options that differ from their defaults."""
-        values = [(option, _value(run, option, tracking)) for option in self.options()]
-        changed = {option.name: value for option, value in values if not _is_default(option, value)}
-        return (
-            _parse_parameters(run.text("PARAMS"))
-            | changed
-            | ({"method": self.method.name} if self.method else {})
-        )
+        """The options that are given. One that is given at its default is None, which undoes a saved one."""
+        given, is_old = _parse_parameters(run.text("PARAMS")), _was_stored_by_0_2(run)
+        for option in self.options():
+            value = _value(run, option, tracking)
+            if is_old and (option.name, value) == ("method", "lch"):
+                run.feedback.pushInfo(tr("METHOD=lch was stored when it was the default. Today's is used."))
+            elif not _is_default(option, value):
+                given[option.name] = value
+            elif run.has(option.name.upper()) and not is_old:
+                given.setdefault(option.name, None)
+        return given | self.fixed_options(run)
+
+    def fixed_options(self, run: Run) -> dict[str, Any]:
+        """Those that the tool sets by itself."""
+        return {"method": self.method.name} if self.method else {}
+
+    def settings(self, run: Run, tracking: Tracking, taken_over: Recipe) -> Recipe:
+        """The options that are given, over those of a settings file, or else of a study or a result."""
+        in_file, given = settings_in(run, "study", "parameters"), self.given(run, tracking)
+        files = {name: path for name, path in taken_over.files.items() if not in_file and name not in given}
+        options = merge_settings(in_file or taken_over.options, given)
+        for name, value in options.items():
+            if name in TABLES and isinstance(value, str):  # read here, so that a saved study holds them
+                files[name], options[name] = str(Path(value).absolute()), TABLES[name](value)
+            elif isinstance(value, str) and name in SAVED_OPTIONS and SAVED_OPTIONS[name].kind == "polygon":
+                if not (layer := QgsVectorLayer(value)).isValid():
+                    raise InputError(tr("Cannot read the polygons in {}.").format(value))
+                options[name] = parameters.polygon(run, source_of(layer, run.context), tracking, name)
+        return Recipe(options, files=files)
 
     def estimate(self, run: Run, share: float) -> EstimatedStudy:
         """Read the fixes, estimate, and write the log, as a `share` of the progress."""
-        reading = {option.name: value for option in LAYER_OPTIONS if (value := parameters.given(run, option))}
-        pool = {"id": "none"} if run.flag("POOL") else {}
+        fixes = run.prepared["fixes"]
         with stage(share):
-            if run.has("STUDY"):
-                saved = SavedStudy.open(Path(run.get(self.parameterAsFile, "STUDY")))
-                reading = saved.reading | reading
-                tracking, options = self._from_saved(run, saved, reading | pool)
-            else:
-                tracking = self.read(run, READING_SHARE, **pool)
-                options = self.given(run, tracking)
+            read = self.read(run, READING_SHARE)
+            tracking, settings = read.tracking, self.settings(run, read.tracking, fixes.recipe)
             study = run_study(
                 tracking.usable,
                 tracking.crs,
-                Settings.of(**options),
+                Settings.of(**settings.options),
                 account=tracking.account,
                 analyses=self.to_follow(run),
             )
         _log(run, study)
-        return EstimatedStudy(tracking, options, reading, study)
+        if fixes.used not in (None, tracking.account.used):
+            run.caveat = tr("The ranges were made from {:,} fixes, but their layer now gives {:,}.")
+            run.caveat = run.caveat.format(fixes.used, tracking.account.used)
+            run.feedback.pushWarning(run.caveat)
+        return EstimatedStudy(tracking, replace(read.recipe, options=settings.options, files=settings.files), study)
 
     def to_follow(self, run: Run) -> dict[str, Any]:
         """The options of the analyses that will follow, as far as they can be checked before the work."""
         return {}
 
     def checkParameterValues(self, given: Any, context: Any) -> tuple[bool, str]:
-        if self.parameterDefinition("STUDY") and bool(given.get("STUDY")) == bool(given.get("INPUT")):
-            return False, tr("Choose either a layer of GPS fixes or a saved study.")
+        if self.parameterDefinition("STUDY") and sum(bool(given.get(name)) for name in STARTS) != 1:
+            return False, tr("Choose either home ranges, or a saved study, or a layer of GPS fixes.")
         return super().checkParameterValues(given, context)
 
-    def _from_saved(
-        self, run: Run, saved: SavedStudy, reading: dict[str, Any]
-    ) -> tuple[Tracking, dict[str, Any]]:
-        source = saved.source("fixes", run.context)
-        tracking = self.read(run, READING_SHARE, source, screened=True, **reading)
-        fixes = replace(tracking.fixes, pooled=saved.pooled or tracking.fixes.pooled)
-        account = replace(saved.account.then(tracking.account), sources=saved.account.sources)
-        options, changed = dict(saved.options), self.given(run, tracking)
-        method = options.get("method", DEFAULT_METHOD)
-        if changed.get("method", method) != method:
-            options = {name: value for name, value in options.items() if name in STUDY}
-        options |= {
-            name: parameters.polygon(run, saved.source(name, run.context), tracking, name)
-            for name in saved.polygons
-        }
-        return replace(tracking, fixes=fixes, account=account), options | changed
+
+def _was_stored_by_0_2(run: Run) -> bool:
+    """Whether the parameters are those of a model, or a line of the History, from 0.1.0 or 0.2.0.
+
+    QGIS stores every parameter that a tool has, also those left alone. So these have all that the tools had
+    then, and lack SETTINGS, which came later. A value at the default of the time was nobody's choice.
+    """
+    names = run.parameters.keys()
+    return names >= {"PARAMS", "POOL", "LOCAL", "MIN_FIXES", "SEASONS"} and "SETTINGS" not in names
 
 
 def _value(run: Run, option: Option, tracking: Tracking) -> Any:
-    """Layers and files are read here, so that a saved study holds what was in them."""
     if option.kind == "polygon":
         name = option.name.upper()
         return parameters.polygon(run, run.source(name), tracking, option.name) if run.has(name) else None
-    value = parameters.given(run, option)
-    return read_phases(value) if value and option.name == "phases" else value
+    return parameters.given(run, option)
 
 
 def _is_default(option: Option, value: Any) -> bool:
