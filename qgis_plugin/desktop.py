@@ -51,16 +51,19 @@ class Desktop:
     def show_panel(self) -> None:
         if self.panel is None:
             self.panel = Panel(self.launch)
-            box, active = self.panel.layers, self.iface.activeLayer()
+            box, active = self.panel.layers, self.panel.last_layer() or self.iface.activeLayer()
             box.setCurrentIndex(next((n for n in range(box.count()) if box.layer(n) is active), 0))
-            self.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel)
+            # As a tab beside the Toolbox and the like, since two panels above each other outgrow a laptop.
+            self.iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel, [], True)
+            width = 56 * self.panel.fontMetrics().averageCharWidth()  # of the table of animals
+            self.iface.mainWindow().resizeDocks([self.panel], [width], Qt.Orientation.Horizontal)
         self.panel.setUserVisible(True)
 
-    def launch(self, tool: str, parameters: dict[str, Any], at_once: bool) -> None:
+    def launch(self, tool: str, parameters: dict[str, Any], at_once: bool) -> Any:
         """Open a tool's dialog. A run `at_once` is in the History like any other."""
         if "processing" not in plugins:
             self.iface.messageBar().pushWarning(TITLE, tr("Turn on Processing in the Plugin Manager first."))
-            return
+            return None
         given = _print_parameters(self.iface) if tool == "printmaps" else parameters
         dialog = import_module("processing").createAlgorithmDialog(f"{PROVIDER}:{tool}", given)
         self.dialogs = [*(other for other in self.dialogs if not sip.isdeleted(other)), dialog]
@@ -70,6 +73,7 @@ class Desktop:
                 lambda went_well, _: went_well and QTimer.singleShot(0, dialog.close)
             )
             dialog.runButton().click()
+        return dialog
 
     def unload(self) -> None:
         if self.panel is not None:

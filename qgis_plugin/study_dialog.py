@@ -45,7 +45,9 @@ class StudyDialog(AlgorithmDialog):
         given = {name: value for name, value in parameters.items() if as_word(value) not in ("", "[]")}
         if given.keys() & set(STARTS):
             parameters = dict.fromkeys(STARTS[:1]) | parameters
-        hidden = [each for each in map(self.tool.parameterDefinition, given) if each and each.flags() & HIDDEN]
+        hidden = [
+            each for each in map(self.tool.parameterDefinition, given) if each and each.flags() & HIDDEN
+        ]
         if hidden:
             parameters = self._values() | parameters
             for each in hidden:
@@ -81,7 +83,9 @@ class StudyDialog(AlgorithmDialog):
             self._describe()
 
     def _values(self) -> dict[str, Any]:
-        return self.mainWidget().createProcessingParameters(QgsProcessingParametersGenerator.Flag.SkipValidation)
+        return self.mainWidget().createProcessingParameters(
+            QgsProcessingParametersGenerator.Flag.SkipValidation
+        )
 
     def _set(self, values: dict[str, Any]) -> None:
         self.is_setting = True
@@ -110,7 +114,9 @@ class StudyDialog(AlgorithmDialog):
             return
         if self.about:
             self.taken = {"method": DEFAULT_METHOD, "levels": DEFAULT_LEVELS} | self.taken
-        own = {name: value for name, value in self.taken.items() if name not in STUDY and not _is_of_files(name)}
+        own = {
+            name: value for name, value in self.taken.items() if name not in STUDY and not _is_of_files(name)
+        }
         stale = {name: self.tool.parameterDefinition(name) for name in as_parameters(earlier)}
         values = {name: each.defaultValue() for name, each in stale.items() if each}
         values |= as_parameters(self.taken) | ({"PARAMS": format_parameters(own, 15)} if own else {})
@@ -148,7 +154,9 @@ def _is_of_files(name: str) -> bool:
 def _in_words(name: str, value: Any) -> str:
     label = tr(SAVED_OPTIONS[name].label).partition(" (")[0] if name in SAVED_OPTIONS else name
     shown = next(iter(filter(None, as_parameters({name: value}).values())), tr("as saved"))
-    text = ", ".join(value if isinstance(value, list) else shown) if isinstance(shown, list) else as_word(shown)
+    text = (
+        ", ".join(value if isinstance(value, list) else shown) if isinstance(shown, list) else as_word(shown)
+    )
     return f"{label}: {PLAIN_WORDS.get(text, text)}."
 
 

@@ -41,7 +41,7 @@ def keep_for(layer: Any, name: str, study: SavedStudy | None, data: dict[str, An
 
 
 def review_of(project: Any, layer: Any, study: SavedStudy | None) -> tuple[Struck, ...]:
-    """A saved study has its own exclusions. All other layers share the project's, so a new import has them."""
+    """A saved study has its own exclusions. Other layers share the project's, so a new import has them."""
     kept = recall_for(layer, "review", study) if study else recall(project, "review")
     if study and not kept:
         return study.recipe.struck
@@ -86,7 +86,9 @@ class Origin:
             return None
         recipe = Recipe.from_data(data, Path())
         polygons = {name: shapely.from_wkb(text) for name, text in data["polygons"].items()}
-        return cls(data["layer"], data["file"], data["used"], replace(recipe, options=recipe.options | polygons))
+        return cls(
+            data["layer"], data["file"], data["used"], replace(recipe, options=recipe.options | polygons)
+        )
 
     def as_property(self) -> dict[str, str]:
         polygons = {name: polygon.wkb_hex for name, polygon in self.recipe.polygons.items()}

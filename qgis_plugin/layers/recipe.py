@@ -58,11 +58,18 @@ class Struck:
         return cls(data["reason"], tuple(spans), tuple(data["keys"]))
 
     def as_data(self) -> dict[str, Any]:
-        spans = [[id, *(None if time is None else str(time) for time in times)] for id, *times, _ in self.spans]
+        spans = [
+            [id, *(None if time is None else str(time) for time in times)] for id, *times, _ in self.spans
+        ]
         return {"reason": self.reason, "spans": spans, "keys": self.keys}
 
-    def because(self, reason: str) -> "Struck":
-        return replace(self, reason=reason, spans=tuple(span._replace(reason=reason) for span in self.spans))
+    def narrowed_to(self, fixes: Fixes, taken: Integers, left: Integers) -> "Struck":
+        """Of the rows that it has `taken` here, only those `left`. It keeps what matches no fix here."""
+        own, here = Struck.of(fixes, left, self.reason), set(review.fix_keys(fixes[taken]))
+        matches = zip(self.spans, rows_of_exclusions(fixes, self.spans), strict=True)
+        spans = (*own.spans, *(span for span, rows in matches if not len(rows)))
+        keys = (*own.keys, *(key for key in self.keys if key not in here)) if spans or not self.spans else ()
+        return Struck(self.reason, spans, keys or own.keys)
 
 
 def rows_struck(fixes: Fixes, struck: Iterable[Struck]) -> list[Integers]:

@@ -158,7 +158,9 @@ def file_of(layer: Any) -> Path:
 
 def table_of(layer: Any) -> str:
     """A layer's name within its file, or "" if its source gives none."""
-    return QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("layerName") or ""
+    return (
+        QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source()).get("layerName") or ""
+    )
 
 
 def study_behind(layer: Any) -> "SavedStudy | None":
@@ -195,7 +197,7 @@ def _layer(path: Path, name: str) -> QgsVectorLayer:
 
 
 def _struck_in_format_1(frame: pd.DataFrame, xy: Points) -> tuple[Struck, ...]:
-    """It kept the excluded rows, and no more. Each animal's become one exclusion, with a span for each fix."""
+    """It kept only the excluded rows. Each animal's become one exclusion, with a span for each fix."""
     fixes = fixes_in(frame, xy)
     times = fixes.times
     return tuple(

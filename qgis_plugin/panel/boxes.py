@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from qgis.core import QgsProcessingContext, QgsProject
+from qgis.core import NULL, QgsProcessingContext, QgsProject
 from qgis.gui import (
     QgsCollapsibleGroupBoxBasic,
     QgsGui,
@@ -13,7 +13,10 @@ from qgis.gui import (
 )
 from qgis.PyQt.QtWidgets import QAbstractSpinBox, QFormLayout, QLabel, QVBoxLayout, QWidget
 
+from ..resources import tr
 from ..tools.base import Tool
+
+SHORT_LABELS = {"LEVELS": tr("Levels (percent)"), "BY": tr("Periods")}
 
 
 class _Contexts(QgsProcessingContextGenerator):
@@ -39,6 +42,7 @@ class ParameterBoxes(QWidget):
     ) -> None:
         super().__init__()
         self.tool, self.contexts, self.wrappers = tool, _Contexts(), {}
+        self.is_filling = False
         self.folded = QgsCollapsibleGroupBoxBasic(heading)
         column, plain, advanced = QVBoxLayout(self), form(), form()
         advanced.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapAllRows)  # some boxes need the whole width
@@ -50,20 +54,38 @@ class ParameterBoxes(QWidget):
         for definition in (each for each in tool.parameterDefinitions() if each.name() in names):
             self.wrappers[definition.name()] = wrapper = self._wrap(definition)
             label = QLabel(
-                definition.description(),
-                wordWrap=len(definition.description()) > 30,
+                text := SHORT_LABELS.get(definition.name(), definition.description()),
+                wordWrap=len(text) > 30,
                 toolTip=definition.help(),
             )
             rows = plain if definition.name() in in_front else advanced
             rows.addRow(*[label] * bool(wrapper.createWrappedLabel()), wrapper.wrappedWidget())
             wrapper.wrappedWidget().show()
             wrapper.postInitialize([self.fixes])
-            wrapper.widgetValueHasChanged.connect(lambda _: changed())
+            wrapper.widgetValueHasChanged.connect(lambda _: self.is_filling or changed())
         self.folded.setCollapsed(True)
         self.folded.setHidden(not advanced.rowCount())
 
     def values(self) -> dict[str, Any]:
         return {name: wrapper.parameterValue() for name, wrapper in self.wrappers.items()}
+
+    def plain_values(self) -> dict[str, Any]:
+        """The values that are not empty, in forms that JSON can hold."""
+        context, values = self.contexts.context, self.values()
+        return {
+            name: value
+            if isinstance(value, str | int | float | list)
+            else self.tool.parameterDefinition(name).valueAsJsonObject(value, context)
+            for name, value in values.items()
+            if value not in (None, NULL, "", [])
+        }
+
+    def fill(self, values: dict[str, Any]) -> None:
+        """Set every box, to its default if it is not named, without reporting a change."""
+        self.is_filling = True
+        for name in self.wrappers:
+            self.set(name, values.get(name, self.tool.parameterDefinition(name).defaultValue()))
+        self.is_filling = False
 
     def set(self, name: str, value: Any) -> None:
         self.wrappers.get(name, self.fixes).setParameterValue(value, self.contexts.context)

@@ -1,13 +1,15 @@
 """The settings of a study, and the preview of one animal's range that follows them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from qgis.core import QgsProcessingFeedback
-from qgis.PyQt.QtCore import Qt, QTimer
+from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
 from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtWidgets import (
     QComboBox,
+    QHBoxLayout,
     QLabel,
     QPlainTextEdit,
     QScrollArea,
@@ -17,6 +19,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from levelset_geo.hosting import (
+    DEFAULT_METHOD,
     METHODS,
     Crs,
     Fixes,
@@ -26,17 +29,21 @@ from levelset_geo.hosting import (
     Tracking,
     outline_text,
     run_study,
+    without_dbase_types,
 )
 
 from ..layers import results
+from ..layers.comparison import outline_style
+from ..layers.recipe import Recipe
 from ..resources import tr
 from ..tools.ranges import MethodTool
 from ..tools.run import Run
 from ..tools.study import format_parameters
 from .background import LatestTask, Step
-from .boxes import ParameterBoxes, form
+from .boxes import ParameterBoxes
 from .charts import charts
 from .preview_layer import PreviewLayer
+from .review import button
 
 PAUSE = 20  # milliseconds without a change, before the preview follows
 
@@ -44,8 +51,13 @@ PAUSE = 20  # milliseconds without a change, before the preview follows
 class SettingsTab(QWidget):
     """The tab of the settings. Its `charts` are for the panel to place."""
 
+    changed = pyqtSignal()
+
     def __init__(self) -> None:
         super().__init__()
+        self.taken_over = Recipe()  # a saved study's settings that no box can hold
+        self.rival: Settings | None = None  # those that were kept to compare with
+        self.rival_preview = PreviewLayer(tr("Kept to compare"))
         self.subject: tuple[Fixes, Tracking] | None = None
         self.study: Study | None = None
         self.preview, self.work, self.drawing = (
@@ -55,7 +67,6 @@ class SettingsTab(QWidget):
         )
         self.timer = QTimer(self, singleShot=True, interval=PAUSE, timeout=self._estimate)
         self.outcome = QPlainTextEdit(readOnly=True)
-        self.outcome.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.charts = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.charts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
@@ -65,13 +76,14 @@ class SettingsTab(QWidget):
         self.tools = {name: MethodTool(method) for name, method in METHODS.items()}
         for name, tool in self.tools.items():
             tool.initAlgorithm()
+            tool.spells_names = False
             self.method.addItem(tool.displayName(), name)
         first = self.tool()
         shared = set.intersection(*map(_names, self.tools.values()))
-        self.shared = ParameterBoxes(first, shared, ("LEVELS", "BY"), tr("More settings"), self.timer.start)
+        self.shared = ParameterBoxes(first, shared, ("LEVELS", "BY"), tr("More settings"), self._changed)
         more = tr("More parameters of the method")
         self.own = {
-            name: ParameterBoxes(tool, _names(tool) - shared, _main(tool), more, self.timer.start)
+            name: ParameterBoxes(tool, _names(tool) - shared, _main(tool), more, self._changed)
             for name, tool in self.tools.items()
         }
         for boxes in self.own.values():
@@ -80,15 +92,25 @@ class SettingsTab(QWidget):
         scrolling.setWidget(page := QWidget())
         whole = QVBoxLayout(self)
         whole.setContentsMargins(0, 0, 0, 0)
-        whole.addWidget(scrolling, 5)
-        whole.addWidget(self.outcome, 2)
-        column, rows = QVBoxLayout(page), form()
-        rows.addRow(tr("Method"), self.method)
-        column.addLayout(rows)
+        whole.setSpacing(2)
+        whole.addWidget(scrolling, 1)
+        whole.addWidget(self.outcome)
+        self.outcome.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 12)
+        tip = tr("Keeps these ranges as outlines. Then choose another method, or change a setting.")
+        self.compare = button(tr("Compare"), self._compare, tip)
+        self.compare.setCheckable(True)
+        column, row = QVBoxLayout(page), QHBoxLayout()
+        column.setContentsMargins(4, 4, 4, 0)
+        column.setSpacing(4)
+        row.addWidget(QLabel(tr("Method")))
+        row.addWidget(self.method, 1)
+        row.addWidget(self.compare)
+        column.addLayout(row)
         for widget in (*self.own.values(), self.shared):
             column.addWidget(widget)
         column.addStretch()
         self.method.currentIndexChanged.connect(self._show_method)
+        self.method.currentIndexChanged.connect(self.changed)
         self._show_method()
 
     def tool(self) -> MethodTool:
@@ -96,6 +118,25 @@ class SettingsTab(QWidget):
 
     def values(self) -> dict[str, Any]:
         return self.shared.values() | self.own[self.method.currentData()].values()
+
+    def plain_values(self) -> dict[str, Any]:
+        """What `fill` takes."""
+        method = self.method.currentData()
+        return {"METHOD": method} | self.shared.plain_values() | self.own[method].plain_values()
+
+    def fill(self, values: dict[str, Any]) -> None:
+        method = values.get("METHOD", DEFAULT_METHOD)
+        self.method.blockSignals(True)
+        self.method.setCurrentIndex(max(0, self.method.findData(method)))
+        self.method.blockSignals(False)
+        self.shared.fill(values)
+        for name, boxes in self.own.items():
+            boxes.fill(values if name == method else {})
+        self._show_method()
+
+    def words(self, message: Any) -> str:
+        """An error or a note, with options and columns as a person would name them."""
+        return without_dbase_types(self.tool().words(message))
 
     def follow(self, subject: tuple[Fixes, Tracking] | None) -> None:
         """Preview the range of these among a layer's fixes, or none."""
@@ -119,6 +160,16 @@ class SettingsTab(QWidget):
         for work in (self.work, self.drawing):
             work.stop(and_wait=True)
         self.preview.remove()
+        self.rival_preview.remove()
+
+    def _changed(self) -> None:
+        self.timer.start()
+        self.changed.emit()
+
+    def _compare(self) -> None:
+        self.rival = self.settings if self.compare.isChecked() and self.study else None
+        self.compare.setChecked(self.rival is not None)
+        self._estimate()
 
     def _show_method(self) -> None:
         for name, boxes in self.own.items():
@@ -136,29 +187,37 @@ class SettingsTab(QWidget):
         (fixes, tracking), tool = self.subject, self.tool()
         run = Run(tool, self.values(), self.shared.contexts.context, QgsProcessingFeedback())
         try:
-            settings = Settings.of(**tool.given(run, tracking))
+            self.settings = Settings.of(**tool.settings(run, tracking, self.taken_over).options)
         except LevelsetError as error:
             self.work.stop()
             self._fail(error)
             return
         self.outcome.setEnabled(False)
-        self.work.start(self._estimating(fixes, tracking.crs, settings))
+        self.work.start(self._estimating(fixes, tracking.crs, self.settings, self.rival))
 
-    def _estimating(self, fixes: Fixes, crs: Crs, settings: Settings) -> Iterator[Step]:
-        yield self._show, run_study(fixes, crs, settings)
+    def _estimating(self, fixes: Fixes, crs: Crs, *settings: Settings | None) -> Iterator[Step]:
+        yield self._show, [run_study(fixes, crs, each) for each in settings if each]
 
     def _drawing(self, study: Study, width: int, height: int, sharpness: float) -> Iterator[Step]:
         yield self._show_charts, charts(study, width, height, sharpness)
 
-    def _show(self, study: Study) -> None:
-        self.study = study
+    def _show(self, studies: list[Study]) -> None:
+        self.study = study = studies[0]
         self.preview.show(results.ranges(study))
+        self.rival_preview.remove()
+        for rival in studies[1:]:
+            self.rival_preview.show(
+                replace(results.ranges(rival), style=outline_style(rival.settings.method))
+            )
+        names = [f" ({each.settings.method})" for each in studies] if studies[1:] else [""]
         lines = [
-            f"{range_.group}: {', '.join(map(outline_text, range_.outlines))}" for range_ in study.ranges
-        ] + [f"{each.group}: {self.tool().words(each.reason)}" for each in study.skipped]
+            f"{range_.group}{name}: {', '.join(map(outline_text, range_.outlines))}"
+            for name, each in zip(names, studies, strict=True)
+            for range_ in each.ranges
+        ] + [f"{each.group}: {self.words(each.reason)}" for each in study.skipped]
         if len(study.ranges) == 1 and (chosen := format_parameters(study.ranges[0].estimate.params)):
             lines.append(tr("Parameters: {}").format(chosen))
-        self.outcome.setPlainText("\n".join([*lines, *map(self.tool().words, study.notes)]))
+        self.outcome.setPlainText("\n".join([*lines, *map(self.words, study.notes)]))
         self.outcome.setEnabled(True)
         self.draw_charts()
 
@@ -169,11 +228,12 @@ class SettingsTab(QWidget):
         self.charts.setPixmap(picture)
 
     def _fail(self, error: LevelsetError) -> None:
-        self._clear(self.tool().words(error))
+        self._clear(self.words(error))
 
     def _clear(self, why: str) -> None:
         self.study = None
         self.preview.remove()
+        self.rival_preview.remove()
         self.outcome.setPlainText(why)
         self.outcome.setEnabled(True)
         self.charts.clear()

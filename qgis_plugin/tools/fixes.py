@@ -116,7 +116,9 @@ class FixesTool(Tool):
         )
         self.add(
             QgsProcessingParameterString("LEAVE_OUT", tr("Fixes excluded in the review"), None, True, True),
-            tr("The panel fills this in. By default, the review in the panel applies. 'none' uses every fix."),
+            tr(
+                "The panel fills this in. By default, the review in the panel applies. 'none' uses every fix."
+            ),
             advanced=True,
         )
 
@@ -207,7 +209,11 @@ class FixesTool(Tool):
         with stage(0.9):
             used, mark = results.used(tracking, **first), {qml.MARK: qml.FRESH}
             style = used.style.replace(qml.options(mark), qml.options(mark | kept))  # for other projects
-            run.write("OUTPUT", replace(used, style=style), Presentation(view=view, warning=warning, properties=kept))
+            run.write(
+                "OUTPUT",
+                replace(used, style=style),
+                Presentation(view=view, warning=warning, properties=kept),
+            )
         if run.has("LEFT_OUT"):
             run.write("LEFT_OUT", results.left_out(tracking))
 
@@ -229,7 +235,7 @@ def _from_settings(run: Run, fixes: FixesInput) -> dict[str, Any]:
 
 
 def _exclusions_in_force(run: Run, tracking: Tracking, given: FixesInput, applied: Any) -> tuple[Struck, ...]:
-    """The exclusions that concern these animals, with spans and reasons. Those that match no fix are named."""
+    """The exclusions that concern these animals, with their spans. Those that match no fix are named."""
     fixes, reviewed, kept = tracking.fixes, given.recipe.struck, []
     animals, excluded, lost = set(fixes.animals[0]), is_struck(applied, fixes), []
     unclaimed = excluded.copy()

@@ -119,5 +119,7 @@ def _of_result(run: Run, ranges: Any) -> FixesInput:
         if (layer := QgsProcessingUtils.mapLayerFromString(name, run.context)) is not None:
             found = of_layer(run, layer, source_of(layer, run.context))
             return replace(found, recipe=origin.recipe, used=origin.used)
-    advice = tr("The fixes that {} was made from are no longer in the project. Choose a saved study or fixes.")
+    advice = tr(
+        "The fixes that {} was made from are no longer in the project. Choose a saved study or fixes."
+    )
     raise InputError(advice.format(ranges.name()))

@@ -135,7 +135,9 @@ def _layers(found: EstimatedStudy, earlier: SavedStudy | None, path: Path) -> di
         layers[analysis.name] = results.analysis_table(study, analysis, analysis.rows(study))
     # The saved fixes have their own id and time, and are clean.
     reading = {each.name: recipe.reading[each.name] for each in LAYER_OPTIONS if each.name in recipe.reading}
-    saved = SavedStudy(path.absolute(), replace(recipe, reading=reading), tracking.fixes.pooled, tracking.account)
+    saved = SavedStudy(
+        path.absolute(), replace(recipe, reading=reading), tracking.fixes.pooled, tracking.account
+    )
     return layers | {RECORD: saved.record()}
 
 

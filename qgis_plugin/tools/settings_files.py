@@ -36,7 +36,9 @@ CHECKSUMS = "# So that QGIS can tell if you have edited these files: "
 def declare_settings(tool: Tool, *, advanced: bool = True) -> None:
     kinds = tr("Settings (*.toml)")
     tool.add(
-        QgsProcessingParameterFile("SETTINGS", tr("Settings of an earlier run"), optional=True, fileFilter=kinds),
+        QgsProcessingParameterFile(
+            "SETTINGS", tr("Settings of an earlier run"), optional=True, fileFilter=kinds
+        ),
         tr("A settings.toml from QGIS, Python or the command. What you give here replaces what it says."),
         advanced,
     )

@@ -88,8 +88,8 @@ class StudyTool(FixesTool):
                     "SOURCE", tr("Home ranges, a saved study, or fixes"), kinds, optional=True
                 ),
                 tr(
-                    "Ranges and saved studies bring their fixes, exclusions and settings. Plain fixes get the "
-                    "default settings."
+                    "Ranges and saved studies bring their fixes, exclusions and settings. Plain fixes get "
+                    "the default settings."
                 ),
             )
             self.declare_first()
@@ -113,7 +113,9 @@ class StudyTool(FixesTool):
     def declare_saved_study(self) -> None:
         self.add(
             QgsProcessingParameterFile("STUDY", tr("Saved study"), extension="gpkg", optional=True),
-            tr("Its fixes, exclusions and settings are used. A setting that you give replaces the saved one."),
+            tr(
+                "Its fixes, exclusions and settings are used. A setting that you give replaces the saved one."
+            ),
             advanced=True,
         )
 
@@ -203,7 +205,9 @@ class StudyTool(FixesTool):
             run.caveat = tr("The ranges were made from {:,} fixes, but their layer now gives {:,}.")
             run.caveat = run.caveat.format(fixes.used, tracking.account.used)
             run.feedback.pushWarning(run.caveat)
-        return EstimatedStudy(tracking, replace(read.recipe, options=settings.options, files=settings.files), study)
+        return EstimatedStudy(
+            tracking, replace(read.recipe, options=settings.options, files=settings.files), study
+        )
 
     def to_follow(self, run: Run) -> dict[str, Any]:
         """The options of the analyses that will follow, as far as they can be checked before the work."""

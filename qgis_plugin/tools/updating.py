@@ -154,8 +154,12 @@ class UpdateStudy(SaveStudy):
         later = replace(fixes_in(frame, to_study(tracking.usable.xy)), zone=tracking.fixes.zone)
         _require_same_kind(rows[0], earlier, later)
         if tracking.crs.is_local == fixes.source.sourceCrs().isValid():
-            raise InputError(tr("Only one of the study and the new fixes has a CRS, so they cannot be joined."))
-        is_early = after_capture(earlier, later, float(first_days)) if first_days else np.zeros(len(later), bool)
+            raise InputError(
+                tr("Only one of the study and the new fixes has a CRS, so they cannot be joined.")
+            )
+        is_early = (
+            after_capture(earlier, later, float(first_days)) if first_days else np.zeros(len(later), bool)
+        )
         is_new = ~known_fixes(replace(earlier, zone=later.zone), later) & ~is_early
         reasons = np.select([is_new, is_early], [Reason.USED, Reason.AFTER_CAPTURE], Reason.REPEAT)
         account = tracking.account.then(Account.of(later, reasons))
@@ -191,9 +195,13 @@ class UpdateStudy(SaveStudy):
 def _require_same_kind(frame: pd.DataFrame, earlier: Fixes, later: Fixes) -> None:
     """Refuse fixes that would spoil the study: without its times, or named after its animals' collars."""
     if len(later) and earlier.timed.any() and not later.timed.any():
-        raise InputError(tr("The study's fixes have times, and the new ones have none. Name the "), Named("time"), ".")
+        raise InputError(
+            tr("The study's fixes have times, and the new ones have none. Name the "), Named("time"), "."
+        )
     unknown = set(later.animals[0]) - set(earlier.animals[0])
-    for _, column in frame.select_dtypes(exclude=["number", "datetimetz", "datetime"]).items() if unknown else ():
+    for _, column in (
+        frame.select_dtypes(exclude=["number", "datetimetz", "datetime"]).items() if unknown else ()
+    ):
         for row in np.flatnonzero(column.isin(unknown))[:1]:
             advice = tr("The new fixes are named {}, which in the study is a collar of {}. Give the ")
             raise InputError(advice.format(column.iloc[row], earlier.ids[row]), Named("deployments"), ".")

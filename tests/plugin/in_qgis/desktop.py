@@ -107,12 +107,13 @@ def picture(widget, name):
         widget.grab().save(f"{folder}/qgis-{name}.png")
 
 
-def tidy_window():
+def tidy_window(width=1366, height=700):
+    """The size is what a screen of 1366 x 768 leaves beside a title bar and a task bar."""
     from qgis.utils import iface
 
     window = iface.mainWindow()
     window.showNormal()
-    window.resize(1400, 900)
+    window.resize(width, height)
     for bar in window.findChildren(QToolBar):
         if bar.parent() is window:
             bar.setVisible(bar.objectName() in ("mFileToolBar", "mMapNavToolBar", "mPluginToolBar"))

@@ -5,10 +5,9 @@ import shutil
 import sqlite3
 from contextlib import closing
 
-import numpy as np
 import pytest
 from helpers import STORED, Log, areas, cloud, layer_of, opened, pages_of, rows, run, tracked
-from qgis.core import QgsProcessingException, QgsProject, QgsVectorLayer
+from qgis.core import QgsProcessingException, QgsProject
 
 WEST = "POLYGON ((0 0, 500300 0, 500300 9000000, 0 9000000, 0 0))"
 SETTINGS = {"METHOD": "kde", "PARAMS": "bandwidth=200", "LEVELS": "60, 90", "BY": ["season"], "MIN_FIXES": 10}
@@ -36,7 +35,7 @@ def test_it_holds_the_fixes_the_ranges_the_tables_and_their_styles(study):
     assert {layer.renderer().legendSymbolItems()[0].label() for layer in (ranges, fixes, tracks)} == {"a"}
     assert len(rows(f"{study}|layername=diagnostics")) == 4
     record = {row["name"]: json.loads(row["value"]) for row in rows(f"{study}|layername=levelset_study")}
-    assert (record["format_version"], record["options"]["method"]) == (1, "kde")
+    assert (record["format_version"], record["options"]["method"]) == (2, "kde")
 
 
 def test_analyses_from_it_equal_those_from_the_fixes(study, tmp_path):
@@ -68,14 +67,12 @@ def test_it_is_saved_again_in_place_but_takes_no_other_layer_with_it(study):
     run("mcp", INPUT=given()["INPUT"], OUTPUT=f"ogr:dbname='{study}' table=\"mine\" (geom)")
     with pytest.raises(QgsProcessingException, match="would be lost: mine"):
         run("savestudy", **given(), OUTPUT=study)
-    with pytest.raises(QgsProcessingException, match="is an input"):
-        run("savestudy", STUDY=study, OUTPUT=study)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("UPDATE levelset_study SET value = '2' WHERE name = 'format_version'", "newer version"),
+        ("UPDATE levelset_study SET value = '3' WHERE name = 'format_version'", "newer version"),
         ("UPDATE levelset_study SET value = '{' WHERE name = 'options'", "damaged"),
         ("DROP TABLE levelset_study", "no saved study"),
     ],
@@ -105,22 +102,12 @@ def test_it_prints_with_a_page_for_each_animal(study, tmp_path):
         run("printmaps", INPUT=given()["SUPPORT"], OUTPUT=tmp_path / "none.pdf")
 
 
-def test_a_review_outlasts_the_project_being_closed_and_the_rows_being_sorted(tmp_path):
-    from levelset_home_range.levelset_geo.hosting import Fixes, review
-    from levelset_home_range.tools.fixes import keep_review
-
-    xy, days = cloud(40), np.datetime64("2024-01-01T12:00", "us") + np.arange(40) * np.timedelta64(1, "D")
-    lines = [f"a,{day},{x!r},{y!r}" for day, (x, y) in zip(days, xy.tolist(), strict=True)]
-    (path := tmp_path / "7 fixes.csv").write_text("\n".join(["id,time,x,y", *lines]))
-    uri = f"{path.as_uri()}?xField=x&yField=y&crs=EPSG:32633"
-    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(uri, "7 Łatka's fixes", "delimitedtext"))
-    keep_review(layer, " ".join(review.fix_keys(Fixes(xy, np.full(40, "a"), times=days)[:3])))
-    QgsProject.instance().write(str(tmp_path / "project.qgz"))
-    QgsProject.instance().clear()
-    path.write_text("\n".join(["id,time,x,y", *reversed(lines)]))
-    QgsProject.instance().read(str(tmp_path / "project.qgz"))
-    (layer,) = QgsProject.instance().mapLayers().values()
-    row = rows(run("mcp", log := Log(), INPUT=layer)["OUTPUT"])[0]
-    assert (row["n_fixes"], row["start"][:10]) == (37, "2024-01-04")
+def test_the_review_in_a_project_of_0_2_0_applies_also_after_the_rows_were_sorted(tmp_path):
+    header, *lines = (STORED / "fixes-0.2.0.csv").read_text().splitlines()
+    (tmp_path / "fixes-0.2.0.csv").write_text("\n".join([header, *reversed(lines)]))
+    QgsProject.instance().read(shutil.copy(STORED / "project-0.2.0.qgs", tmp_path))
+    (layer,) = QgsProject.instance().mapLayersByName("fixes")
+    counts = {(row["id"], row["n_fixes"], row["start"][:10]) for row in rows(run("mcp", log := Log(), INPUT=layer)["OUTPUT"])}
+    assert counts == {("a", 57, "2024-01-04"), ("b", 60, "2024-01-01")}
     assert "3 excluded" in str(log)
-    assert rows(run("mcp", INPUT=layer, LEAVE_OUT="none")["OUTPUT"])[0]["n_fixes"] == 40
+    assert {row["n_fixes"] for row in rows(run("mcp", INPUT=layer, LEAVE_OUT="none")["OUTPUT"])} == {60}

@@ -1,0 +1,33 @@
+"""A saved study in the project: its layers, and its settings as the values of the panel's boxes."""
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsProject, QgsVectorLayer
+
+from levelset_geo.hosting import Settings
+
+from ..layers.saved_study import SavedStudy, table_of
+from ..tools.inputs import layers_of
+from ..tools.parameters import as_parameters
+from ..tools.run import layers_in
+
+
+def open_study(path: Path) -> Any:
+    """Add the study's layers in a group, unless its fixes are there already. Return the layer of fixes."""
+    study, project = SavedStudy.open(path), QgsProject.instance()
+    layers = {table_of(layer): layer for layer in layers_of(project, path)}
+    if "fixes" not in layers:
+        group, there = project.layerTreeRoot().insertGroup(0, path.stem), layers_in(path) - layers.keys()
+        for name in (name for name in ("ranges", "fixes", "tracks", *study.recipe.polygons) if name in there):
+            layers[name] = project.addMapLayer(QgsVectorLayer(study.uri(name), name.capitalize()), False)
+            group.addLayer(layers[name]).setItemVisibilityChecked(name != "tracks")
+    return layers["fixes"]
+
+
+def values_of(study: SavedStudy) -> dict[str, Any]:
+    recipe = study.recipe
+    layers = {table_of(layer): layer.id() for layer in layers_of(QgsProject.instance(), study.path)}
+    polygons = {name: layers.get(name, study.uri(name)) for name in recipe.polygons}
+    method = {"method": Settings.of(**recipe.options).method}
+    return as_parameters(recipe.reading | recipe.options | recipe.files | polygons | method)
