@@ -27,7 +27,7 @@ from .io.settings_file import (
 )
 from .io.staging import require_free, staged_file, staging
 from .methods import DEFAULT_METHOD, IN_SPACE, METHODS, SUPPORT, Method
-from .options import CELL_SIZE, CLEANING, EXAMPLE, LIKE, OUTPUT_CRS, READING, THICKNESS, Option
+from .options import CELL_SIZE, CLEANING, DEFAULT_LEVELS, EXAMPLE, LIKE, OUTPUT_CRS, READING, THICKNESS, Option
 from .output import qml, styles
 from .output.digest import digest
 from .output.export import drawing_order, export_rasters, isopleth_layer, off_grid_percents, surface_layer

@@ -89,9 +89,9 @@ def offer_file_links(files: Sequence[Path]) -> None:
 
 
 def announce(text: str) -> None:
-    """Put good news in the message bar."""
+    """Put good news in the message bar, over what the arriving layers will put there."""
     if utils.iface:
-        QTimer.singleShot(0, lambda: _push_message(Qgis.MessageLevel.Success, escape(text)))
+        QTimer.singleShot(200, lambda: _push_message(Qgis.MessageLevel.Success, escape(text)))
 
 
 def _warn(text: str) -> None:

@@ -65,8 +65,8 @@ def doubts_message(study: Study, *, drawn: bool = True) -> str:
         else tr("The log says why.")
     )
     return " ".join(
-        [doubt.format(len(doubtful), len(study.ranges), _first_names(doubtful))] * bool(doubtful)
-        + [tr("There is no range for {}; the log says why.").format(_first_names(skipped))] * bool(skipped)
+        [doubt.format(len(doubtful), len(study.ranges), first_names(doubtful))] * bool(doubtful)
+        + [tr("There is no range for {}; the log says why.").format(first_names(skipped))] * bool(skipped)
     )
 
 
@@ -153,7 +153,7 @@ def _repeats(column: pd.Series, ours: pd.Series | None) -> bool:
     return bool((column.astype(str) == ours.astype(str)).all())
 
 
-def _first_names(names: list[str], most: int = 6) -> str:
+def first_names(names: list[str], most: int = 6) -> str:
     return ", ".join(names[:most]) + (
         tr(" and {} more").format(len(names) - most) if len(names) > most else ""
     )

@@ -35,6 +35,7 @@ from levelset_geo.hosting import (
     qml,
     require_free,
     staged_file,
+    without_dbase_types,
 )
 
 from ..layers.crs import describe_crs, qgis_crs
@@ -111,7 +112,7 @@ class Run:
         self.feedback.setProgress(100 * share)
 
     def warn(self, message: Any) -> None:
-        self.feedback.pushWarning(self.tool.words(message))
+        self.feedback.pushWarning(without_dbase_types(self.tool.words(message)))
 
     def log_account(self, account: Account) -> None:
         """Log what was read, and what was left out of each animal's rows."""

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -150,10 +151,10 @@ class StudyTool(FixesTool):
         declare_settings(self)
 
     def createCustomParametersWidget(self, parent: Any = None) -> Any:
-        try:
-            from ..study_dialog import StudyDialog  # it needs the Processing plugin and a window
-        except ImportError:
+        if not find_spec("processing.gui.AlgorithmDialog"):  # QGIS then shows every parameter
             return None
+        from ..study_dialog import StudyDialog  # it needs a window
+
         return StudyDialog(self.create(), parent)
 
     def given(self, run: Run, tracking: Tracking) -> dict[str, Any]:

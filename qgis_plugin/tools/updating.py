@@ -221,8 +221,8 @@ def _headline(added: Counter[str], known: set[str]) -> str:
     if not added:
         return tr("There are no new fixes.")
     new = sorted(set(added) - known)
-    headline = tr("{:,} new fixes of {} animals.").format(added.total(), len(added))
-    return headline + " " + tr("New animals: {}.").format(", ".join(new)) if new else headline
+    headline = tr("{:,} new fixes, of {}.").format(added.total(), results.first_names(sorted(added)))
+    return f"{headline} {tr('New animals: {}.').format(results.first_names(new))}" if new else headline
 
 
 def _in_words(row: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ import pytest
 from helpers import STORED, Log, areas, cloud, in_library, layer_of, opened, rows, run, tracked
 from qgis.core import QgsProcessingException, QgsProcessingModelAlgorithm, QgsProject
 
-WEST = "POLYGON ((0 0, 500300 0, 500300 9000000, 0 9000000, 0 0))"
+WEST = "POLYGON ((0 0, 502000 0, 502000 9000000, 0 9000000, 0 0))"
 TUNED = {"METHOD": "kde", "PARAMS": "bandwidth=200", "LEVELS": "60, 90"}
 
 

@@ -107,7 +107,8 @@ def test_the_review_in_a_project_of_0_2_0_applies_also_after_the_rows_were_sorte
     (tmp_path / "fixes-0.2.0.csv").write_text("\n".join([header, *reversed(lines)]))
     QgsProject.instance().read(shutil.copy(STORED / "project-0.2.0.qgs", tmp_path))
     (layer,) = QgsProject.instance().mapLayersByName("fixes")
-    counts = {(row["id"], row["n_fixes"], row["start"][:10]) for row in rows(run("mcp", log := Log(), INPUT=layer)["OUTPUT"])}
+    ranges = run("mcp", log := Log(), INPUT=layer)["OUTPUT"]
+    counts = {(row["id"], row["n_fixes"], row["start"][:10]) for row in rows(ranges)}
     assert counts == {("a", 57, "2024-01-04"), ("b", 60, "2024-01-01")}
     assert "3 excluded" in str(log)
     assert {row["n_fixes"] for row in rows(run("mcp", INPUT=layer, LEAVE_OUT="none")["OUTPUT"])} == {60}

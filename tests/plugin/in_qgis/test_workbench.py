@@ -135,7 +135,7 @@ def update(panel, window, folder, ranges, excluded):
     panel.buttons["update"].click()
     picture(dialog := filled(FOLDER=folder / "May"), "update")
     ok, layers = press_run(dialog)
-    assert ok and "new fixes of 1 animal" in log_of(dialog), log_of(dialog)
+    assert ok and "new fixes, of M03." in log_of(dialog), log_of(dialog)
     assert [layer.name() for layer in layers if "review" not in layer.name()] == ["Changes"]
     picture(dialog, "update-log")
     dialog.close()
