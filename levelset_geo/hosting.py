@@ -27,7 +27,17 @@ from .io.settings_file import (
 )
 from .io.staging import require_free, staged_file, staging
 from .methods import DEFAULT_METHOD, IN_SPACE, METHODS, SUPPORT, Method
-from .options import CELL_SIZE, CLEANING, DEFAULT_LEVELS, EXAMPLE, LIKE, OUTPUT_CRS, READING, THICKNESS, Option
+from .options import (
+    CELL_SIZE,
+    CLEANING,
+    DEFAULT_LEVELS,
+    EXAMPLE,
+    LIKE,
+    OUTPUT_CRS,
+    READING,
+    THICKNESS,
+    Option,
+)
 from .output import qml, styles
 from .output.digest import digest
 from .output.export import drawing_order, export_rasters, isopleth_layer, off_grid_percents, surface_layer
@@ -37,6 +47,7 @@ from .study import review
 from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on
 from .study.analyses.habitat import ClassPolygons, ClassRaster
+from .study.analyses.movements import phase_rows
 from .study.analyses.overlap import shared_polygons
 from .study.analyses.selection.covariates import Covariate, band_names, inside_polygons
 from .study.analyses.selection.covariates import Features as VectorFeatures
@@ -50,6 +61,8 @@ from .study.geo.support import reproject_near_fixes, require_one_side_of_shore
 from .study.headings import without_dbase_types
 from .study.periods import KINDS as PERIODS
 from .study.periods import natural_order
+from .study.phases import KINDS as PHASE_KINDS
+from .study.phases import Listed, phases_of
 from .study.population import population_of
 from .study.ranges import Range, Study
 from .study.rasters.common_grid import CommonGrid

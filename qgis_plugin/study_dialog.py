@@ -7,8 +7,8 @@ if it is given a value, as by the History. Models, batches and scripts have ever
 from typing import Any
 
 from processing.gui.AlgorithmDialog import AlgorithmDialog
-from qgis.core import Qgis, QgsProcessingFeedback, QgsProcessingParametersGenerator
-from qgis.gui import QgsFieldComboBox
+from qgis.core import Qgis, QgsProcessingFeedback
+from qgis.gui import QgsFieldComboBox, QgsProcessingParametersGenerator
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QLabel
 from qgis.utils import iface

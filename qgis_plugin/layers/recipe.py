@@ -1,7 +1,7 @@
 """How ranges were made from fixes: what a saved study, a layer of results and a settings file each keep."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from qgis.core import QgsProcessingUtils
 
 from levelset_geo.hosting import (
     SAVED_OPTIONS,
@@ -25,7 +26,8 @@ from levelset_geo.hosting import (
 
 from ..resources import tr
 
-TABLES = {"phases": read_phases, "animals": read_animals}  # the options whose files the host reads
+# The options whose files the host reads.
+TABLES: dict[str, Callable[[str], Any]] = {"phases": read_phases, "animals": read_animals}
 EARLIER_REASON = tr("Excluded in the review")  # 0.2.0 kept no reasons
 
 
@@ -52,8 +54,8 @@ class Struck:
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "Struck":
         spans = (
-            Exclusion(id, *(time and np.datetime64(time, "us") for time in times), data["reason"])
-            for id, *times in data["spans"]
+            Exclusion(id, start and np.datetime64(start), end and np.datetime64(end), data["reason"])
+            for id, start, end in data["spans"]
         )
         return cls(data["reason"], tuple(spans), tuple(data["keys"]))
 
@@ -77,7 +79,7 @@ def rows_struck(fixes: Fixes, struck: Iterable[Struck]) -> list[Integers]:
     if not (struck := list(struck)):
         return []
     by_span = iter(rows_of_exclusions(fixes, [span for each in struck for span in each.spans]))
-    keys, by_key = review.fix_keys(fixes), dict[str, list[int]]()
+    keys, by_key = review.fix_keys(fixes), dict[str, list[Any]]()
     for row in np.flatnonzero(review.among_keys([key for each in struck for key in each.keys], fixes)):
         by_key.setdefault(keys[row], []).append(row)
     return [
@@ -137,6 +139,10 @@ class Recipe:
         """The user may have added an animal or moved a date since."""
         tables = {name: TABLES[name](path) for name, path in self.files.items()}
         return replace(self, options=self.options | tables)
+
+
+def is_temporary(path: str) -> bool:
+    return Path(path).is_relative_to(QgsProcessingUtils.tempFolder())
 
 
 def packed(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:

@@ -53,10 +53,11 @@ from ..tools.study import format_parameters
 from .background import LatestTask, Step
 from .boxes import ParameterBoxes
 from .one_animal import OneAnimal
+from .phases_tab import PhasesTab
 from .preview_layer import preview_layers
 from .review import Review, Screened, button, row_of
 from .settings_tab import SettingsTab
-from .studies import open_study, values_of
+from .studies import from_kept, open_study, to_keep, values_of
 
 READING = [
     "ID_FIELD",
@@ -98,6 +99,8 @@ class Panel(QgsDockWidget):
         self.fields = ParameterBoxes(
             self.tuning.tool(), READING, READING[:2], tr("More about reading"), self._fields_changed
         )
+        shared = self.tuning.shared
+        self.phases = PhasesTab(lambda: shared.values()["PHASES"], partial(shared.set, "PHASES"))
         self.found = QLabel(NO_LAYER, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.animals = QTreeWidget(rootIsDecorated=False)
         self.animals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -109,6 +112,7 @@ class Panel(QgsDockWidget):
             (self.tuning, tr("Range")),
             (self.tuning.charts, tr("Charts")),
             (self.review, tr("Review")),
+            (self.phases, tr("Phases")),
             (self.fields_tab, tr("Fields")),
         ):
             self.tabs.addTab(tab, title)
@@ -134,7 +138,7 @@ class Panel(QgsDockWidget):
 
     @property
     def is_busy(self) -> bool:
-        lanes = (self.reading, self.judging, self.tuning.work, self.tuning.drawing)
+        lanes = (self.reading, self.judging, self.tuning.work, self.tuning.drawing, self.phases)
         return self.timer.isActive() or self.tuning.timer.isActive() or any(lane.is_busy for lane in lanes)
 
     def rest(self) -> None:
@@ -145,6 +149,7 @@ class Panel(QgsDockWidget):
         self.review.begin(None, None)
         self.tuning.follow(None)
         self.tuning.stop()
+        self.phases.work.stop(and_wait=True)
 
     def open_study(self, path: Path) -> None:
         """Show a saved study, with its settings and exclusions."""
@@ -211,7 +216,7 @@ class Panel(QgsDockWidget):
         self._set_values(values_of(study) if study else {})
         self.saved = self._values()
         if kept := recall_for(self.layer, "panel", study):
-            self._set_values(kept["values"])
+            self._set_values(from_kept(kept["values"], self.layer.project()))
         self.is_filled = True
         self.buttons["save"].setText(tr("Save study") if study else tr("Save study…"))
 
@@ -229,7 +234,9 @@ class Panel(QgsDockWidget):
             and not sip.isdeleted(self.layer)
             and self.layer.project()
         ):
-            keep_for(self.layer, "panel", self.study, {"values": self._values()})
+            keep_for(
+                self.layer, "panel", self.study, {"values": to_keep(self._values(), self.layer.project())}
+            )
             keep(self.layer.project(), "panel", {"layer": self.layer.id()})
 
     def _fields_changed(self) -> None:
@@ -247,6 +254,7 @@ class Panel(QgsDockWidget):
         self.tracks, self.verdicts = {}, {}
         self.animals.clear()
         self.alone.show_all()
+        self.phases.follow(None)
 
     def _read(self) -> None:
         self._forget()
@@ -366,11 +374,13 @@ class Panel(QgsDockWidget):
         if self.picked not in self.tracks:
             self.alone.show_all()
             self.tuning.follow(None)
+            self.phases.follow(None)
             return
         tracking, field = screened.tracking, screened.tracking.id_column
         cells = tracking.table[field][tracking.fixes.ids == self.picked] if field in tracking.table else []
         self.alone.show(self.picked, self.layer, field, list(map(str, dict.fromkeys(cells))))
-        self.tuning.follow((screened.fixes[self.tracks[self.picked]], tracking))
+        self.tuning.follow((own := screened.fixes[self.tracks[self.picked]], tracking))
+        self.phases.follow((own, screened.crs))
 
     def _fail(self, error: LevelsetError) -> None:
         if not isinstance(error, Question):

@@ -1,4 +1,4 @@
-"""A saved study in the project: its layers, and its settings as the values of the panel's boxes."""
+"""A saved study in the project: its layers, and its settings or the project's as the values of boxes."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ from qgis.core import QgsProject, QgsVectorLayer
 
 from levelset_geo.hosting import Settings
 
+from ..layers.recipe import TABLES, is_temporary
 from ..layers.saved_study import SavedStudy, table_of
 from ..tools.inputs import layers_of
 from ..tools.parameters import as_parameters
@@ -30,4 +31,17 @@ def values_of(study: SavedStudy) -> dict[str, Any]:
     layers = {table_of(layer): layer.id() for layer in layers_of(QgsProject.instance(), study.path)}
     polygons = {name: layers.get(name, study.uri(name)) for name in recipe.polygons}
     method = {"method": Settings.of(**recipe.options).method}
-    return as_parameters(recipe.reading | recipe.options | recipe.files | polygons | method)
+    copies = {name: study.path.with_suffix(f".{name}.csv") for name in TABLES if name in recipe.options}
+    files = {name: str(path) for name, path in copies.items() if path.is_file()} | recipe.files
+    return as_parameters(recipe.reading | recipe.options | files | polygons | method)
+
+
+def to_keep(values: dict[str, Any], project: QgsProject) -> dict[str, Any]:
+    """With paths as the project writes them, so that they move with it. Temporary files are left out."""
+    paths = {name: path for name, path in values.items() if name.lower() in TABLES}
+    lasting = {name: project.writePath(path) for name, path in paths.items() if not is_temporary(path)}
+    return {name: value for name, value in values.items() if name not in paths} | lasting
+
+
+def from_kept(values: dict[str, Any], project: QgsProject) -> dict[str, Any]:
+    return values | {name: project.readPath(path) for name, path in values.items() if name.lower() in TABLES}

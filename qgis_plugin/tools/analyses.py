@@ -101,6 +101,10 @@ WORDS = {
         "methods/classes",
     ),
 }
+OWN_OPTIONS = {  # those of a study that an analysis is about
+    "phases": ("min_stay",),
+    "trips": ("central_place", "place_radius", "min_trip"),
+}
 FURTHER_OUTPUTS = {"diagnostics": ("variogram", "area_curve"), "population": ("corridors", "representation")}
 
 
@@ -153,6 +157,7 @@ class AnalysisTool(WithAnalyses):
         )
         citations = own if self.method else own + EVERY_CITATION
         self.about = ToolInfo(analysis.name, title, "study", tr(analysis.help), when, tags, citations, page)
+        self.own_options = OWN_OPTIONS.get(analysis.name, ())
         self.is_of_pairs = "other_id" in analysis.columns  # its table has each pair twice, and its map once
 
     def analyses(self) -> list[Analysis]:

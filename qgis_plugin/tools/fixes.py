@@ -275,10 +275,9 @@ def read_files(run: Run, paths: list[str], options: dict[str, Any]) -> Tracking:
     crs = QgsCoordinateReferenceSystem("" if name in (None, "local") else name)
     if name not in (None, "local") and not crs.isValid():
         raise InputError(tr("QGIS does not know the CRS {}. Choose the ").format(name), Named("crs"), ".")
+    options = options | {"crs": describe_crs(crs, run.context.transformContext()) if name else None}
     try:
-        return read_tracking(
-            paths, **options | {"crs": describe_crs(crs, run.context.transformContext()) if name else None}
-        )
+        return read_tracking(paths, **options)
     except InputError as error:
         if getattr(error.__cause__, "name", None) != "openpyxl":
             raise

@@ -13,6 +13,7 @@ from qgis.core import QgsProcessingParameterFile
 from levelset_geo.hosting import (
     SECTIONS,
     SETTINGS_FILE,
+    Listed,
     Tracking,
     read_exclusions,
     read_settings,
@@ -31,6 +32,7 @@ from .base import Tool
 from .run import Run
 
 CHECKSUMS = "# So that QGIS can tell if you have edited these files: "
+PHASE_COLUMNS = ("id", "kind", "phase", "start", "end")
 
 
 def declare_settings(tool: Tool, *, advanced: bool = True) -> None:
@@ -54,14 +56,17 @@ def write_settings(run: Run, result: Path, recipe: Recipe, tracking: Tracking) -
     """Write the settings, and the tables and polygons that they need, under the name of the result."""
     folder = result.absolute().parent
     scratch = run.staged.enter_context(staging(folder, overwrite=True))
-    names = {name: f"{result.stem}.{name}" for name in (SETTINGS_FILE, "exclusions.csv", "animals.csv")}
+    settings = f"{result.stem}.{SETTINGS_FILE}"
 
     def store(option: str, value: Any) -> Path | None:
-        name = names.get(f"{option}.csv", f"{result.stem}.{option}.gpkg")
+        name = f"{result.stem}.{option}.{'gpkg' if isinstance(value, shapely.Geometry) else 'csv'}"
         if option == "exclusions":
             write_exclusions(value, scratch / name)
         elif option == "animals":
             write_csv([{"id": id, **row} for id, row in value.items()], scratch / name)
+        elif option == "phases":
+            rows = [Listed(*each) for each in value]
+            write_csv([row._asdict() | {"phase": row.name} for row in rows], scratch / name, PHASE_COLUMNS)
         elif isinstance(value, shapely.Geometry):
             write_package(scratch / name, {option: polygon_layer(option, value, tracking)}, scratch / name)
         else:
@@ -74,12 +79,12 @@ def write_settings(run: Run, result: Path, recipe: Recipe, tracking: Tracking) -
         options["exclusions"] = (*(read_exclusions(earlier) if earlier else ()), *spans)
     if any(not each.spans for each in recipe.struck):
         warning = tr("Some exclusions are not in {}, since no animal and time name their fixes.")
-        run.feedback.pushWarning(warning.format(names[SETTINGS_FILE]))
+        run.feedback.pushWarning(warning.format(settings))
     text = settings_text(options, folder, found=tracking.account.sources, store=store)
     sums = {path.name: zlib.crc32(path.read_bytes()) for path in sorted(scratch.iterdir())}
-    sums[names[SETTINGS_FILE]] = zlib.crc32(text.encode())
-    (scratch / names[SETTINGS_FILE]).write_bytes(f"{text}{CHECKSUMS}{json.dumps(sums)}\n".encode())
-    _keep_edited(run, folder / names[SETTINGS_FILE], scratch)
+    sums[settings] = zlib.crc32(text.encode())
+    (scratch / settings).write_bytes(f"{text}{CHECKSUMS}{json.dumps(sums)}\n".encode())
+    _keep_edited(run, folder / settings, scratch)
 
 
 def polygon_layer(name: str, polygon: Any, tracking: Tracking, style: str = "") -> Features:

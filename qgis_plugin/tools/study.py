@@ -34,7 +34,7 @@ from levelset_geo.hosting import (
     stage,
 )
 
-from ..layers.recipe import TABLES, Recipe
+from ..layers.recipe import TABLES, Recipe, is_temporary
 from ..layers.saved_study import source_of
 from ..resources import tr
 from . import parameters
@@ -181,7 +181,8 @@ class StudyTool(FixesTool):
         options = merge_settings(in_file or taken_over.options, given)
         for name, value in options.items():
             if name in TABLES and isinstance(value, str):  # read here, so that a saved study holds them
-                files[name], options[name] = str(Path(value).absolute()), TABLES[name](value)
+                options[name] = TABLES[name](value)
+                files |= {} if is_temporary(value) else {name: str(Path(value).absolute())}
             elif isinstance(value, str) and name in SAVED_OPTIONS and SAVED_OPTIONS[name].kind == "polygon":
                 if not (layer := QgsVectorLayer(value)).isValid():
                     raise InputError(tr("Cannot read the polygons in {}.").format(value))

@@ -118,7 +118,7 @@ class UpdateStudy(SaveStudy):
     def perform(self, run: Run) -> None:
         require_own_file(run.prepared["path"])
         fixes = run.prepared["fixes"]
-        before = [
+        before: list[dict[str, Any]] = [
             {name: None if value == NULL else value for name, value in feature.attributeMap().items()}
             for feature in fixes.study.source("ranges").getFeatures()
         ]

@@ -66,6 +66,7 @@ class VolumesTool(StudyTool):
         offered["method"] = replace(
             offered["method"],
             choices=tuple(each.name for each in IN_SPACE),
+            default=IN_SPACE[0].name,
             help=tr("lch follows hard surfaces, the histogram gives boxes, and kde is to compare with."),
         )
         offered["z"] = replace(
@@ -158,9 +159,10 @@ class VolumesTool(StudyTool):
                 run.prepared[name] = class_raster(layer, 1), layer.crs()
 
     def given(self, run: Run, tracking: Tracking) -> dict[str, Any]:
-        given = {"z": OWN_Z} | super().given(run, tracking)
+        given = super().given(run, tracking)
+        given["z"] = given.get("z") or OWN_Z
         for name in run.prepared.keys() & set(SURFACES):
-            if name in given:
+            if given.get(name) is not None:
                 raise InputError(tr("Give the {} either in metres or as a raster, not both.").format(name))
             raster, crs = run.prepared[name]
             given[name] = parameters.placed(run, raster, crs, qgis_crs(tracking.crs))

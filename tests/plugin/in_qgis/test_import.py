@@ -105,11 +105,11 @@ def assert_same_areas(layer, fields, frame):
     """`frame` is the code that gives the library the same fixes."""
     expected = in_library(
         f"fixes, fields = {frame}\nresult = {{m: lg.home_range(fixes, method=m, **fields)"
-        f".isopleths[['id', 'level', 'area_km2']].values.tolist() for m in {METHODS}}}"
+        f".isopleths[['id', 'level', 'area_km2']].values.tolist() for m in {['longrun', *METHODS]}}}"
     )
     for tool in ["homerange", *METHODS]:
         found = areas(run(tool, INPUT=layer, **fields)["OUTPUT"])
-        wanted = {(id, level): area for id, level, area in expected.get(tool, expected["lch"])}
+        wanted = {(id, level): area for id, level, area in expected.get(tool, expected["longrun"])}
         assert found == pytest.approx(wanted, rel=1e-6)
         print(tool, "differs by at most", max(abs(found[key] / wanted[key] - 1) for key in wanted))
 

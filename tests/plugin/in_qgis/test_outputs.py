@@ -35,7 +35,7 @@ def test_files_keep_names_holes_and_small_densities(tmp_path, suffix):
     assert saved["geometry"].area() == pytest.approx(expected["area_km2"] * 1e6)
     assert saved["threshold"] == pytest.approx(expected["threshold"], rel=1e-9, abs=0)
     assert (saved["id"], saved["n_fixes"], json.loads(saved["params"])["k"]) == (NAMES[1], len(xy), 12)
-    assert {path.stem for path in tmp_path.iterdir()} == {"ranges"}
+    assert {path.stem for path in tmp_path.iterdir()} == {"ranges", "ranges.settings"}
 
 
 def test_a_table_is_added_to_a_geopackage(tmp_path, pair):

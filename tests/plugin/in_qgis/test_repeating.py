@@ -32,10 +32,9 @@ def imported(path, days, **more):
 def exclude(layer, animal, places, reason):
     """As the panel does."""
     from levelset_home_range.layers.memory import keep_review
-    from levelset_home_range.layers.recipe import Struck
-    from levelset_home_range.layers.saved_study import fixes_in
     from levelset_home_range.layers.reading import read_points
-    from levelset_home_range.layers.saved_study import source_of
+    from levelset_home_range.layers.recipe import Struck
+    from levelset_home_range.layers.saved_study import fixes_in, source_of
     from qgis.core import QgsProcessingContext
 
     fixes = fixes_in(*read_points(source_of(layer, QgsProcessingContext())))
@@ -50,7 +49,9 @@ def counts(output):
 def study(tmp_path):
     """Of 60 days, less 2 after capture and 3 of Ada's that are excluded. Its folder has been moved."""
     (work := tmp_path / "work").mkdir()
-    (work / "collars.csv").write_text("collar,animal,start\nc1,Ada,2024-01-01\nc2,Bo,2024-01-01\nc3,Cy,2024-01-01")
+    (work / "collars.csv").write_text(
+        "collar,animal,start\nc1,Ada,2024-01-01\nc2,Bo,2024-01-01\nc3,Cy,2024-01-01"
+    )
     (work / "animals.csv").write_text("id,sex\nAda,F\nBo,M")
     fixes = imported(work / "first.csv", range(60), DEPLOYMENTS=work / "collars.csv", DROP_DAYS=2)
     exclude(fixes, "Ada", [10, 11, 30], "In the trap")
@@ -68,7 +69,8 @@ def test_an_update_gives_the_numbers_of_the_command_on_all_the_files(study, tmp_
     assert "New animals: Cy." in summary and "Bo 90%: from" in summary and "+30 fixes" in summary
     files, settings = [str(study.with_name("first.csv")), later], str(study.with_name("deer.settings.toml"))
     expected = in_library(
-        f"table = lg.home_range({files!r}, settings={settings!r}).isopleths\n"
+        f"fixes = lg.read_fixes({files!r}, settings={settings!r})\n"
+        f"table = lg.home_range(fixes, settings={settings!r}).isopleths\n"
         "result = table[['id', 'level', 'area_km2', 'n_fixes']].values.tolist()"
     )
     assert areas(study) == pytest.approx({(id, level): area for id, level, area, _ in expected}, rel=1e-4)
@@ -84,7 +86,13 @@ def test_a_layer_updates_it_and_the_first_days_are_dropped_only_once(tmp_path):
     first = imported(tmp_path / "first.csv", range(60), DROP_DAYS=2)
     study = run("savestudy", INPUT=first, METHOD="mcp", load=True, OUTPUT=tmp_path / "deer.gpkg")["OUTPUT"]
     (ranges,) = QgsProject.instance().mapLayersByName("Ranges")
-    run("updatestudy", load=True, STUDY=study, LAYER=imported(tmp_path / "next.csv", range(60, 90)), OUTPUT=None)
+    run(
+        "updatestudy",
+        load=True,
+        STUDY=study,
+        LAYER=imported(tmp_path / "next.csv", range(60, 90)),
+        OUTPUT=None,
+    )
     assert QgsProject.instance().mapLayersByName("Ranges") == [ranges]
     assert counts(ranges) == {"c1": 88, "c2": 88}
 
@@ -92,7 +100,7 @@ def test_a_layer_updates_it_and_the_first_days_are_dropped_only_once(tmp_path):
 def test_fixes_under_their_collars_names_are_refused_and_change_nothing(study, tmp_path):
     before, later = study.read_bytes(), download(tmp_path / "later.csv", range(60, 90))
     study.with_name("collars.csv").unlink()
-    with pytest.raises(QgsProcessingException, match="collars.csv"):
+    with pytest.raises(QgsProcessingException, match=r"collars\.csv"):
         run("updatestudy", STUDY=study, FILES=[later], OUTPUT=None)
     assert study.read_bytes() == before
     plain = run("savestudy", INPUT=layer_of_study(study), METHOD="mcp", OUTPUT=tmp_path / "plain.gpkg")
@@ -133,7 +141,10 @@ def test_a_settings_file_repeats_a_run_and_what_is_given_wins(tmp_path):
 def test_an_analysis_starts_from_a_result_with_its_settings():
     fixes = QgsProject.instance().addMapLayer(tracked(a=cloud(60), b=cloud(60, seed=1)))
     ranges = run("kde", INPUT=fixes, BANDWIDTH=200, LEVELS="60, 90")["OUTPUT"]
-    shared = [[row["shared_km2"] for row in rows(run("overlap", **given)["OUTPUT"])] for given in ({"SOURCE": ranges}, {"INPUT": fixes, **TUNED})]
+    shared = [
+        [row["shared_km2"] for row in rows(run("overlap", **given)["OUTPUT"])]
+        for given in ({"SOURCE": ranges}, {"INPUT": fixes, **TUNED})
+    ]
     assert shared[0] == shared[1]
     QgsProject.instance().removeMapLayer(fixes)
     with pytest.raises(QgsProcessingException, match="no longer in the project"):
@@ -178,7 +189,9 @@ def test_a_model_of_0_2_0_that_took_the_default_still_does_and_lch_is_lch():
 
     fixes, model = tracked(a=cloud(60)), QgsProcessingModelAlgorithm()
     assert model.fromFile(str(STORED / "model-0.2.0.model3"))
-    stored = {name: each[0].staticValue() for name, each in model.childAlgorithm("sets").parameterSources().items()}
+    stored = {
+        name: each[0].staticValue() for name, each in model.childAlgorithm("sets").parameterSources().items()
+    }
     assert stored["METHOD"] == "lch"
     (output,) = (each.name() for each in model.destinationParameterDefinitions())
     result = processing.run(model, {"fixes": fixes, output: "TEMPORARY_OUTPUT"})[output]

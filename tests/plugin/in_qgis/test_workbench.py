@@ -1,4 +1,4 @@
-"""The roe deer in the real desktop: import, review, tune, save, move the folder, add a month, update, print."""
+"""The roe deer in the desktop: import, review, tune, save, move the folder, add a month, update, print."""
 
 import re
 import shutil
@@ -23,7 +23,9 @@ def test_a_study_that_is_repeated(tmp_path, archive, data):
     for path in (data / "roe-deer").iterdir():
         header, *lines = path.read_text().splitlines(keepends=True)
         late = {line for line in lines if path.stem == "GSM01438" and re.search(LAST_MONTH, line)}
-        (tmp_path / "work/raw" / path.name).write_text("".join([header, *(x for x in lines if x not in late)]))
+        (tmp_path / "work/raw" / path.name).write_text(
+            "".join([header, *(x for x in lines if x not in late)])
+        )
         if late:
             (tmp_path / "May" / path.name).write_text("".join([header, *(x for x in lines if x in late)]))
     finished = launch("test_workbench.session", tmp_path, archive)
@@ -42,7 +44,11 @@ def session(folder):
 
     window, project, canvas = tidy_window(), QgsProject.instance(), iface.mapCanvas()
     work, size = folder / "work", (1366, 700)
-    given = {"FOLDER": work / "raw", "DEPLOYMENTS": work / "raw/deployments.csv", "OUTPUT": work / "fixes.gpkg"}
+    given = {
+        "FOLDER": work / "raw",
+        "DEPLOYMENTS": work / "raw/deployments.csv",
+        "OUTPUT": work / "fixes.gpkg",
+    }
     dialog = dialog_of("importfixes", **{name: str(path) for name, path in given.items()})
     (fixes,) = [layer for layer in press_run(dialog)[1] if layer.isSpatial()]
     dialog.close()
@@ -69,7 +75,9 @@ def session(folder):
     assert (canvas.extent(), panel.animals.currentItem().text(0)) == (view, picked)
     ranges = run_all(panel)
     assert {key: area for key, area in areas(ranges).items() if key in preview} == pytest.approx(preview)
-    assert sum(row["n_fixes"] for row in rows(ranges) if row["level"] == 90) == fixes.featureCount() - excluded
+    assert (
+        sum(row["n_fixes"] for row in rows(ranges) if row["level"] == 90) == fixes.featureCount() - excluded
+    )
     repeat(QgsGui.historyProviderRegistry().queryEntries()[-1].entry, ranges)
     assert (work / "fixes.gpkg").read_bytes() == source
     before = areas(ranges)
@@ -87,7 +95,10 @@ def session(folder):
     moved = Path(shutil.move(work, folder / "moved"))
     panel.open_study(moved / "Roe deer.gpkg")
     settle(panel)
-    assert panel.tuning.plain_values().items() >= {"METHOD": "kde", "BANDWIDTH": "120", "LEVELS": "60, 90"}.items()
+    assert (
+        panel.tuning.plain_values().items()
+        >= {"METHOD": "kde", "BANDWIDTH": "120", "LEVELS": "60, 90"}.items()
+    )
     assert panel.review.excluded.sum() == excluded
     (ranges,) = project.mapLayersByName("Ranges")
     assert areas(ranges) == pytest.approx(before)
@@ -101,7 +112,9 @@ def session(folder):
 
 def filled(**parameters):
     dialog = open_dialog()
-    dialog.setParameters(dialog.createProcessingParameters() | {name: str(x) for name, x in parameters.items()})
+    dialog.setParameters(
+        dialog.createProcessingParameters() | {name: str(x) for name, x in parameters.items()}
+    )
     return dialog
 
 
@@ -220,7 +233,10 @@ def review(panel, window, fixes):
     settle(panel)
     picture(window, "exclusions")
     last = tab.list.topLevelItemCount() - 1
-    assert [tab.list.topLevelItem(at).text(0) for at in (last - 1, last)] == ["M03: In the trap", "M03: Excluded by hand"]
+    assert [tab.list.topLevelItem(at).text(0) for at in (last - 1, last)] == [
+        "M03: In the trap",
+        "M03: Excluded by hand",
+    ]
     tab.list.setCurrentItem(tab.list.topLevelItem(last))
     tab.buttons["restore"].click()
     tab.list.setCurrentItem(tab.list.topLevelItem(last - 1).child(1))
