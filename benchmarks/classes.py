@@ -16,7 +16,7 @@ from levelset_geo.core.regression import regression
 from levelset_geo.datasets.random_walk import ornstein_uhlenbeck
 from levelset_geo.study.analyses.areas import area_and_size, log_areas
 
-POOL, DRAWS, ANIMALS = 200, 1000, 8
+POOL, DRAWS, ANIMALS = 200, 2000, 8
 # The crossings of the range, and the fixes in each.
 COLLARS = {"usual": (40, 6), "sparse": (40, 2), "brief": (12, 6), "long": (150, 6)}
 TRUE_KM2, RATIO = -2 * np.pi * np.log(0.05), 1.5
@@ -33,7 +33,7 @@ def fitted(crossings, per_crossing, options):
 
 def drawn(rng, pool, cv, count=ANIMALS):
     areas, sizes = rng.choice(pool, count).T
-    return areas * (rng.wald(1, cv**-2, count) if cv else 1), sizes
+    return areas * rng.wald(1, cv**-2, count), sizes
 
 
 def covers(rng, pool, cv):
@@ -47,7 +47,9 @@ def differences(rng, pools, cv, counts):
     second = np.arange(len(areas)) >= counts[0]
     terms, found = np.column_stack([np.ones(len(areas)), second]), []
     for own in (areas, areas * RATIO**second):
-        found.append(regression(*log_areas(own, sizes), terms, np.arange(len(own)))[1].p_value)
+        found.append(
+            regression(*log_areas(own, sizes, are_unbiased=True), terms, np.arange(len(own)))[1].p_value
+        )
         found.append(stats.ttest_ind(np.log(own[second]), np.log(own[~second])).pvalue)
     return np.less(found, 0.05)
 
@@ -60,7 +62,7 @@ def covers_effects(rng, pool, cv):
     )
     truth, (areas, sizes) = np.array([0, 0.5, 0.01, 0.3]), drawn(rng, pool, 0.2, len(animals))
     areas = areas * np.exp(terms @ truth + rng.normal(0, cv, 12)[animals])
-    found = regression(*log_areas(areas, sizes), terms, animals)
+    found = regression(*log_areas(areas, sizes, are_unbiased=True), terms, animals)
     return [each.low < true < each.high for each, true in zip(found[1:], truth[1:], strict=True)]
 
 
@@ -75,18 +77,22 @@ def report(pools):
         "mixed collars, 8 and 8": ((mixed, mixed), (8, 8)),
         "mixed collars, 4 and 4": ((mixed, mixed), (4, 4)),
         "mixed collars, 3 and 12": ((mixed, mixed), (3, 12)),
-        **{f"usual and {name}": ((pools["usual"], pool), (8, 8)) for name, pool in pools.items()},
+        **{
+            f"usual and {name}": ((pools["usual"], pool), (8, 8))
+            for name, pool in pools.items()
+            if name != "sparse"
+        },
     }
     print(
         "Mean area over the truth:", {name: pool[:, 0].mean().round(3).item() for name, pool in pools.items()}
     )
-    for cv in (0, 0.3, 0.7):
+    for cv in (0.3, 0.7):
         print(f"CV {cv}: percent of intervals that hold the truth")
         print(
             "  means",
-            {name: percents(covers, pool, cv, draws=DRAWS // 4).item() for name, pool in pools.items()},
+            {name: percents(covers, pool, cv, draws=DRAWS // 8).item() for name, pool in pools.items()},
         )
-        print("  effects of sex, mass and season", percents(covers_effects, mixed, cv))
+        print("  effects of sex, mass and season", percents(covers_effects, mixed, cv, draws=DRAWS // 4))
         print(
             f"Percent of differences found by the model and by a t-test: false ones, then a ratio of {RATIO}"
         )

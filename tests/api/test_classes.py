@@ -203,13 +203,14 @@ def test_an_animals_ranges_far_apart_take_no_memory_for_the_ground_between():
     assert peak < 60e6
 
 
+@pytest.mark.parametrize("method", ["longrun", "akde"])
 @pytest.mark.filterwarnings("ignore::levelset_geo.errors.OutputWarning")
-def test_brief_tracks_do_not_inflate_a_mean_of_akde_areas():
+def test_brief_tracks_do_not_inflate_a_mean(method):
     rng, animals, count = np.random.default_rng(0), 40, 72  # 12 crossings each
     xy = np.vstack([SPREAD * ornstein_uhlenbeck(rng, count, 6) for _ in range(animals)])
     times = np.tile(np.arange(count) * 4, animals).astype("datetime64[h]")
     ranges = lg.home_range(
-        xy, 95, id=np.arange(animals).repeat(count), time=times, crs="local", method="akde"
+        xy, 95, id=np.arange(animals).repeat(count), time=times, crs="local", method=method
     )
     assert ranges.compare()["mean_km2"].item() == pytest.approx(-2 * np.pi * np.log(0.05), rel=0.2)
 

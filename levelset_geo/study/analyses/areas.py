@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import digamma, polygamma
 
 from ...core.arrays import Floats
+from ...core.estimators.long_run import LongRunEstimate
 from ...core.mean_area import size_of_interval
 from ...core.regression import Coefficient, regression
 from ...core.tracks.outliers import lengths
@@ -17,16 +18,20 @@ from ..ranges import Range, listed_groups
 from ..suspect_fixes import STILL_METRES, still_spells
 
 STILL_SHARE = 1 / 3  # of its fixes; a collar that lay still for more shrinks a core to under half
+HALF_TRUSTED = 12  # ranges; with full trust, four animals against four differ by chance in 8 percent
 TINY = 1 / 100  # of the median area
 
 
 def area_and_size(range_: Range, at: int) -> tuple[float, float]:
     """The km2 of a range's outline, and the effective sample size behind them.
 
-    The size is that of the range's own interval, or else of its movement model.
+    The size is that of the range's own interval, or else of its movement model. A long-run range is drawn
+    with a margin that grows as its track shortens, and counts without it.
     """
     outline = range_.outlines[at]
     area = outline.polygon.area / 1e6
+    if outline.level and isinstance(estimate := range_.estimate, LongRunEstimate):
+        return estimate.unbiased_area(outline.level) / 1e6, estimate.effective_size(outline.level)
     if not (outline.level and (interval := range_.estimate.interval(outline.level))):
         return area, range_.estimate.sample.movement.dof_area
     return area, size_of_interval(*interval)
@@ -35,12 +40,21 @@ def area_and_size(range_: Range, at: int) -> tuple[float, float]:
 def of_log_areas(ranges: Sequence[Range], areas_and_sizes: Floats, terms: Floats) -> list[Coefficient]:
     """The coefficient of each column of `terms`."""
     animals = np.unique([range_.group.id for range_ in ranges], return_inverse=True)[1]
-    return regression(*log_areas(*areas_and_sizes.T), terms, animals)
+    are_unbiased = all(range_.is_predictive for range_ in ranges)
+    return regression(*log_areas(areas_and_sizes[:, 0], areas_and_sizes[:, 1], are_unbiased), terms, animals)
 
 
-def log_areas(areas: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """Unbiased logarithms of areas that have chi-squared errors, and their variances."""
-    return np.log(areas) + np.log(sizes) - digamma(sizes), polygamma(1, sizes)
+def log_areas(areas: Floats, sizes: Floats, are_unbiased: bool) -> tuple[Floats, Floats]:
+    """The logarithms of areas that have chi-squared errors, and their variances.
+
+    The logarithm of an unbiased area is too small, and is corrected. The sizes are estimates, whose errors
+    follow those of the areas, so with few ranges the variances are drawn towards their geometric mean.
+    """
+    variances = polygamma(1, sizes)
+    usual, trust = np.exp(np.log(variances).mean()), len(areas) / (len(areas) + HALF_TRUSTED)
+    return np.log(areas) + are_unbiased * (np.log(sizes) - digamma(sizes)), usual * (
+        variances / usual
+    ) ** trust
 
 
 def without_still(ranges: Sequence[Range], keep_still: bool) -> tuple[list[Range], list[Note]]:

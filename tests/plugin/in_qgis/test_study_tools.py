@@ -182,3 +182,8 @@ def test_akde_gives_intervals_and_allows_for_error():
     assert (plain["range"], plain["weights"]) == ("predictive", "optimal")
     assert plain["low_km2"] < plain["area_km2"] < plain["high_km2"]
     assert modelled["area_km2"] < 0.95 * plain["area_km2"]
+
+
+def test_area_is_regressed_on_a_field():
+    found = rows(run("regress", INPUT=two_sexes(), METHOD="mcp", LEVELS="95", REGRESS="sex")["OUTPUT"])
+    assert (found[1]["term"], found[1]["estimate"]) == ("sex: M", pytest.approx(np.log(4), abs=0.01))

@@ -73,3 +73,12 @@ def test_every_layer_takes_the_crs_of_the_results():
 def test_flat_points_are_refused():
     with pytest.raises(QgsProcessingException, match="no Z"):
         run("volumes", INPUT=layer_of([f"POINT ({500_000 + n * n} {5_000_000 + n})" for n in range(9)]))
+
+
+def test_a_standing_birds_error_is_not_time_in_the_band():
+    xyz = CORNER + np.random.default_rng(0).normal(0, [200, 200, 20], (400, 3))
+    fields = {"vertical_error": ("double", [20.0] * 400), "pace": ("double", [0.3] * 400)}
+    layer = layer_of([f"POINT Z ({x} {y} {z})" for x, y, z in xyz.tolist()], "PointZ", **fields)
+    found = run("volumes", INPUT=layer, METHOD="histogram", BAND="320, 450", SPEED="pace", BAND_USE=TEMPORARY)
+    (row,) = rows(found["BAND_USE"])
+    assert (row["use_pct"], row["in_flight"]) == (0, 0) and row["fixes_pct"] > 10
