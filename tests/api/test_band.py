@@ -4,8 +4,12 @@ import numpy as np
 import pandas
 import pytest
 import shapely
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import levelset_geo as lg
+from levelset_geo.core.tracks.sample import Sample
+from levelset_geo.core.volume.height_errors import chances_in_band
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -86,3 +90,22 @@ def test_an_oystercatcher_is_seldom_at_rotor_height(data):
     found = lg.home_range(data / "movebank/oystercatcher-2019.csv.gz", 95, z="height-above-msl", method="kde")
     row = found.band(30, 150).set_index("id").loc["5515867"]
     assert 0.2 < row["use_pct"] < 1 and row["fixes_pct"] > 12
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(
+    st.integers(5, 80), st.floats(-3, 3), st.floats(-3, 3), st.floats(0, 1), st.booleans(), st.integers(0, 99)
+)
+def test_any_heights_and_errors_give_chances(count, log_spread, log_error, share_resting, has_floor, seed):
+    rng = np.random.default_rng(seed)
+    heights, errors = (
+        (10**log_spread * rng.standard_t(2, count)).round(),
+        10**log_error * rng.lognormal(size=count),
+    )
+    sample = Sample(rng.normal(0, 2000, (count, 2)), heights=heights)
+    limits = (0 if has_floor else -np.inf, np.inf)
+    resting = rng.random(count) < share_resting
+    chances, whole = (
+        chances_in_band(sample, errors, resting, band, limits)[0] for band in ((30, 150), (-1e9, 1e9))
+    )
+    assert ((chances >= 0) & (chances <= 1 + 1e-9)).all() and whole == pytest.approx(1)
