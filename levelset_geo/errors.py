@@ -35,10 +35,10 @@ Part = str | Named | Private
 Parts = tuple[Part, ...]
 
 
-def spelled(parts: Parts, spell: Callable[[Named], str] = str) -> str:
+def message_text(parts: Parts, spell: Callable[[Named], str] = str) -> str:
     """A message as text.
 
-    >>> spelled(("Give ", Named("date_order"), "."))
+    >>> message_text(("Give ", Named("date_order"), "."))
     'Give date_order= (--date-order).'
     """
     return "".join(spell(part) if isinstance(part, Named) else str(part) for part in parts)
@@ -77,10 +77,10 @@ class Note:
     @property
     def public(self) -> str:
         """The text, for a file that is handed on."""
-        return spelled(tuple("[withheld]" if isinstance(part, Private) else part for part in self.parts))
+        return message_text(tuple("[withheld]" if isinstance(part, Private) else part for part in self.parts))
 
     def __str__(self) -> str:
-        return spelled(self.parts)
+        return message_text(self.parts)
 
 
 class LevelsetError(Exception):
@@ -94,7 +94,7 @@ class LevelsetError(Exception):
         return self.args
 
     def __str__(self) -> str:
-        return spelled(self.parts)
+        return message_text(self.parts)
 
 
 class InputError(LevelsetError, ValueError):

@@ -6,7 +6,7 @@ from .core.arrays import Geometries, Integers, Mask, Points
 from .core.tracks.residency import DOUBTFUL
 from .core.work import advance, checkpoint, chunks, stage, working
 from .datasets import example
-from .errors import Cancelled, InputError, LevelsetError, Named, Note, OutputError, spelled
+from .errors import Cancelled, InputError, LevelsetError, Named, Note, OutputError, message_text
 from .io.csv_text import escape_formula, write_csv
 from .io.ownership import require_our_rasters
 from .io.reading.animal_table import read_animals

@@ -17,7 +17,16 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 from qgis.PyQt.QtGui import QIcon
 
-from levelset_geo.hosting import CLEANING, READING, Answer, LevelsetError, Named, Question, spelled, working
+from levelset_geo.hosting import (
+    CLEANING,
+    READING,
+    Answer,
+    LevelsetError,
+    Named,
+    Question,
+    message_text,
+    working,
+)
 
 from ..layers.loading import offer_file_links
 from ..resources import icon_path, manual_url, tr
@@ -99,7 +108,7 @@ class Tool(QgsProcessingAlgorithm):
     def words(self, message: Any) -> str:
         """An error or a note, with each option named as the dialog names it."""
         if not isinstance(message, Question):
-            return spelled(message.parts, self._spell)
+            return message_text(message.parts, self._spell)
         lines = [message.doubt]
         for answer, given in self.answers_to(message):
             boxes = (f"{self._spell(Named(name))} = {value!r}" for name, value in given.items())

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from ...errors import FitError, Named, Parts, spelled
+from ...errors import FitError, Named, Parts, message_text
 from ..arrays import Floats, Integers, Points
 from .central_place import Centre, forager
 from .movement import Movement
@@ -71,7 +71,7 @@ class Residency:
 
     @property
     def message(self) -> str:
-        return self.finding + spelled(self.advice)
+        return self.finding + message_text(self.advice)
 
     @property
     def crossings(self) -> float:
