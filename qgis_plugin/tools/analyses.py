@@ -41,6 +41,18 @@ WORDS = {
         tr("migration,corridor,stopover,segmentation"),
         "phases",
     ),
+    "strategies": (
+        tr("Resident, migrant, disperser or nomad"),
+        tr("To class each animal and year of a partly migratory population."),
+        tr("migration,dispersal,nomadism,net squared displacement,nsd"),
+        "phases",
+    ),
+    "sites": (
+        tr("Important sites of a colony"),
+        tr("To propose a protected area from tracked seabirds. Give the central place too."),
+        tr("colony,seabird,kba,iba,protected area,representativeness"),
+        "colonies",
+    ),
     "trips": (
         tr("Trips from a nest or den"),
         tr("For breeding seabirds and denning animals. The central place is found unless you give it."),
@@ -265,7 +277,7 @@ class Report(WithAnalyses):
         return [
             each
             for each in ANALYSES.values()
-            if each.needs and each.code and not each.method and each.written != "never"
+            if (each.needs or each.implied_by) and each.code and not each.method and each.written != "never"
         ]
 
     def declare(self) -> None:
@@ -286,7 +298,8 @@ class Report(WithAnalyses):
 
         study, tables = self.estimate(run, 0.3).study, {}
         for analysis in self.analyses():
-            if (values := self.values(run, analysis, study))[analysis.needs] is not None:
+            values = self.values(run, analysis, study)
+            if values[analysis.needs or analysis.implied_by] is not None:
                 with stage(0.2):
                     tables[analysis.name] = analysis.rows(study, **values)
         run.scratch["OUTPUT"].write_text(

@@ -52,3 +52,16 @@ def test_phases_go_out_as_a_table_come_back_and_are_saved(tmp_path):
     assert [row["kind"] for row in saved] == ["stay", "journey", "stay", "journey", "stay"]
     again = rows(run("phases", STUDY=tmp_path / "study.gpkg")["OUTPUT"])
     assert [row["end"] for row in again] == [row["end"] for row in saved]
+
+
+def test_strategies_and_sites_are_tools(tmp_path):
+    herd = example("herd", "D01")["OUTPUT"]
+    assert {row["strategy"] for row in rows(run("strategies", INPUT=herd, METHOD="mcp")["OUTPUT"])} == {
+        "migrant"
+    }
+    colony = run("examplestudy", EXAMPLE="colony")["OUTPUT"]
+    found = run(
+        "sites", INPUT=colony, METHOD="kde", MIN_TRIP="1h", COLONY_SIZE=500, FIGURE=str(tmp_path / "a.png")
+    )
+    (site,) = rows(found["OUTPUT"])
+    assert 0 < site["birds_min"] <= site["birds_max"] <= 500 and (tmp_path / "a.png").exists()
