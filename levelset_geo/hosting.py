@@ -26,7 +26,7 @@ from .io.settings_file import (
     settings_text,
 )
 from .io.staging import require_free, staged_file, staging
-from .methods import DEFAULT_METHOD, IN_SPACE, METHODS, SUPPORT, Method
+from .methods import DEFAULT_METHOD, IN_SPACE, METHODS, SUPPORT, Method, method_for
 from .options import (
     CELL_SIZE,
     CLEANING,

@@ -55,7 +55,7 @@ class Desktop:
             box.setCurrentIndex(next((n for n in range(box.count()) if box.layer(n) is active), 0))
             # As a tab beside the Toolbox and the like, since two panels above each other outgrow a laptop.
             self.iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.panel, [], True)
-            width = 66 * self.panel.fontMetrics().averageCharWidth()  # of the table of animals
+            width = 70 * self.panel.fontMetrics().averageCharWidth()  # of the table of animals
             self.iface.mainWindow().resizeDocks([self.panel], [width], Qt.Orientation.Horizontal)
         self.panel.setUserVisible(True)
 

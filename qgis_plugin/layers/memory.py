@@ -43,11 +43,10 @@ def keep_for(layer: Any, name: str, study: SavedStudy | None, data: dict[str, An
 def review_of(project: Any, layer: Any, study: SavedStudy | None) -> tuple[Struck, ...]:
     """A saved study has its own exclusions. Other layers share the project's, so a new import has them."""
     kept = recall_for(layer, "review", study) if study else recall(project, "review")
-    if study and not kept:
-        return study.recipe.struck
+    struck = study.recipe.struck if study and not kept else map(Struck.from_data, kept.get("exclusions", ()))
     keys = project.readEntry(PROVIDER, f"left_out_{layer.id()}")[0].split() if project else []
     earlier = [Struck(EARLIER_REASON, (), tuple(keys))] * bool(keys)
-    return (*map(Struck.from_data, kept.get("exclusions", ())), *earlier)
+    return (*struck, *earlier)
 
 
 def keep_review(layer: Any, study: SavedStudy | None, struck: list[Struck]) -> None:

@@ -39,6 +39,7 @@ from levelset_geo.hosting import (
 from ..resources import tr
 from .reading import read_points, read_polygons
 from .recipe import EARLIER_REASON, Recipe, Struck
+from .sidecars import with_edits
 from .writing import Features
 
 FORMAT_VERSION = 2
@@ -75,7 +76,9 @@ class SavedStudy:
         recipe = replace(recipe, options=recipe.options | polygons)
         if record["format_version"] == 1 and EXCLUDED in study.account.left_out:
             recipe = replace(recipe, struck=_struck_in_format_1(*study.left_out(excluded=True)))
-        return replace(study, recipe=recipe)
+        if (edited := with_edits(path, recipe)) is not recipe:
+            stamp = zlib.crc32(repr(edited).encode(), stamp)
+        return replace(study, recipe=edited, stamp=stamp)
 
     def uri(self, name: str) -> str:
         return f"{self.path}|layername={name}"

@@ -86,7 +86,7 @@ class Panel(QgsDockWidget):
         self.study: SavedStudy | None = None  # that the layer belongs to
         self.saved: dict[str, Any] = {}  # the boxes' values for its settings
         self.is_filled = False  # whether the boxes hold this layer's settings yet
-        self.alone = OneAnimal()
+        self.alone = OneAnimal(self)
         self.tracks: dict[str, Any] = {}  # the rows of each animal's fixes that are not excluded
         self.verdicts: dict[bytes, tuple[str, str]] = {}  # with their reasons, by the rows of the track
         self.picked, self.is_new = "", True  # the map goes to a layer once, and not after every edit

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from qgis.core import Qgis, QgsExpression, QgsProject, QgsRuleBasedRenderer
+from qgis.PyQt.QtCore import QObject, QTimer
 from qgis.utils import iface
 
 from levelset_geo.hosting import qml
@@ -12,12 +13,17 @@ from ..layout.layer_styles import override_style
 from .preview_layer import PREVIEW_PROPERTY
 
 
-class OneAnimal:
-    def __init__(self) -> None:
+class OneAnimal(QObject):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
         self.styles: dict[str, str] = {}  # by the id of each layer
+        self.shown: tuple[Any, ...] = ()  # what `show` was last given
+        self.timer = QTimer(self, singleShot=True, interval=100, timeout=self._show_again)
+        QgsProject.instance().layersAdded.connect(self._layers_added)
 
     def show(self, animal: str, fixes: Any, field: str | None, values: list[str]) -> None:
         """In the layer of `fixes`, the animal has these `values` in a `field`. Results have its id."""
+        self.shown = animal, fixes, field, values
         conditions = {
             layer: qml.one_of("id", [animal])
             for layer in QgsProject.instance().mapLayers().values()
@@ -36,8 +42,17 @@ class OneAnimal:
         )
 
     def show_all(self) -> None:
+        self.shown = ()
         if self.styles:
             self._set({})
+
+    def _layers_added(self, layers: list[Any]) -> None:
+        if not all(layer.customProperty(PREVIEW_PROPERTY) for layer in layers):
+            self.timer.start()  # a result gets its style after it is added
+
+    def _show_again(self) -> None:
+        if self.shown:
+            self.show(*self.shown)
 
     def _set(self, styles: dict[str, str]) -> None:
         canvas = iface.mapCanvas()

@@ -5,10 +5,11 @@ from typing import Any
 
 from qgis.core import QgsProject, QgsVectorLayer
 
-from levelset_geo.hosting import Settings
+from levelset_geo.hosting import DEFAULT_METHOD, method_for
 
 from ..layers.recipe import TABLES, is_temporary
 from ..layers.saved_study import SavedStudy, table_of
+from ..layers.sidecars import sidecar
 from ..tools.inputs import layers_of
 from ..tools.parameters import as_parameters
 from ..tools.run import layers_in
@@ -30,8 +31,9 @@ def values_of(study: SavedStudy) -> dict[str, Any]:
     recipe = study.recipe
     layers = {table_of(layer): layer.id() for layer in layers_of(QgsProject.instance(), study.path)}
     polygons = {name: layers.get(name, study.uri(name)) for name in recipe.polygons}
-    method = {"method": Settings.of(**recipe.options).method}
-    copies = {name: study.path.with_suffix(f".{name}.csv") for name in TABLES if name in recipe.options}
+    asked = recipe.options.get("method", DEFAULT_METHOD)
+    method = {"method": method_for(asked, recipe.options, recipe.options.get("predictive")).name}
+    copies = {name: sidecar(study.path, f"{name}.csv") for name in TABLES if name in recipe.options}
     files = {name: str(path) for name, path in copies.items() if path.is_file()} | recipe.files
     return as_parameters(recipe.reading | recipe.options | files | polygons | method)
 

@@ -1,7 +1,5 @@
 """settings.toml in QGIS: a run takes one, and writes one beside its result, for the command to repeat it."""
 
-import json
-import zlib
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -26,12 +24,12 @@ from levelset_geo.hosting import (
 from ..layers.crs import qgis_crs
 from ..layers.recipe import Recipe
 from ..layers.saved_study import write_package
+from ..layers.sidecars import is_edited, sidecar, with_checksums
 from ..layers.writing import Features
 from ..resources import tr
 from .base import Tool
 from .run import Run
 
-CHECKSUMS = "# So that QGIS can tell if you have edited these files: "
 PHASE_COLUMNS = ("id", "kind", "phase", "start", "end")
 
 
@@ -56,10 +54,10 @@ def write_settings(run: Run, result: Path, recipe: Recipe, tracking: Tracking) -
     """Write the settings, and the tables and polygons that they need, under the name of the result."""
     folder = result.absolute().parent
     scratch = run.staged.enter_context(staging(folder, overwrite=True))
-    settings = f"{result.stem}.{SETTINGS_FILE}"
+    settings = sidecar(result, SETTINGS_FILE).name
 
     def store(option: str, value: Any) -> Path | None:
-        name = f"{result.stem}.{option}.{'gpkg' if isinstance(value, shapely.Geometry) else 'csv'}"
+        name = sidecar(result, f"{option}.{'gpkg' if isinstance(value, shapely.Geometry) else 'csv'}").name
         if option == "exclusions":
             write_exclusions(value, scratch / name)
         elif option == "animals":
@@ -76,15 +74,15 @@ def write_settings(run: Run, result: Path, recipe: Recipe, tracking: Tracking) -
     options = recipe.imported | recipe.options | recipe.files
     if spans := [span for each in recipe.struck for span in each.spans]:
         earlier = options.get("exclusions")
-        options["exclusions"] = (*(read_exclusions(earlier) if earlier else ()), *spans)
+        options["exclusions"] = tuple(dict.fromkeys([*(read_exclusions(earlier) if earlier else ()), *spans]))
+    elif "exclusions" not in options and sidecar(result, "exclusions.csv").exists():
+        options["exclusions"] = ()  # the earlier table must not stay
     if any(not each.spans for each in recipe.struck):
         warning = tr("Some exclusions are not in {}, since no animal and time name their fixes.")
         run.feedback.pushWarning(warning.format(settings))
     text = settings_text(options, folder, found=tracking.account.sources, store=store)
-    sums = {path.name: zlib.crc32(path.read_bytes()) for path in sorted(scratch.iterdir())}
-    sums[settings] = zlib.crc32(text.encode())
-    (scratch / settings).write_bytes(f"{text}{CHECKSUMS}{json.dumps(sums)}\n".encode())
-    _keep_edited(run, folder / settings, scratch)
+    (scratch / settings).write_bytes(with_checksums(scratch / settings, text))
+    _keep_edited(run, result, scratch)
 
 
 def polygon_layer(name: str, polygon: Any, tracking: Tracking, style: str = "") -> Features:
@@ -92,15 +90,10 @@ def polygon_layer(name: str, polygon: Any, tracking: Tracking, style: str = "") 
     return Features(pd.DataFrame({"name": [name]}), style, "polygons", whole, qgis_crs(tracking.crs))
 
 
-def _keep_edited(run: Run, settings: Path, scratch: Path) -> None:
+def _keep_edited(run: Run, result: Path, scratch: Path) -> None:
     """A file that would be replaced, and is not as we wrote it, is kept under another name."""
-    text, _, footer = (settings.read_bytes() if settings.is_file() else b"").partition(CHECKSUMS.encode())
-    try:
-        sums = json.loads(footer)
-    except ValueError:
-        sums = {}
-    for old in [settings.with_name(new.name) for new in scratch.iterdir()]:
-        if old.is_file() and sums.get(old.name) != zlib.crc32(text if old == settings else old.read_bytes()):
+    for old in [result.with_name(new.name) for new in scratch.iterdir()]:
+        if is_edited(result, old):
             copies = (old.with_stem(f"{old.stem} (yours, {number})") for number in count(1))
             kept = next(path for path in copies if not path.exists())
             (scratch / kept.name).write_bytes(old.read_bytes())

@@ -67,6 +67,7 @@ def take(folder):
         fixes.dataProvider().changeGeometryValues({key: place})
     fixes.dataChanged.emit()
     settle(panel)
+    panel.buttons["all"].click()
     panel.tabs.setCurrentWidget(panel.review)
     panel.review.buttons["tracks"].click()
     wait_for(lambda: QgsProject.instance().mapLayersByName("Tracks"))

@@ -1,10 +1,11 @@
 """The QGIS desktop, which shows faults that qgis_process does not, such as a crash on a second run."""
 
+import shutil
 import sys
 
 import pytest
 from desktop import dialog_of, launch, log_of, open_dialog, pause, press_run, wait_for
-from helpers import PLUGIN, STORED, areas, cloud, layer_of, points, run
+from helpers import METHODS, PLUGIN, STORED, areas, cloud, layer_of, points, run
 from qgis.core import QgsApplication, QgsProject, QgsRuleBasedRenderer, QgsSingleBandPseudoColorRenderer
 from qgis.PyQt.QtWidgets import QApplication, QComboBox, QProgressBar
 
@@ -31,12 +32,15 @@ def every_tool_twice(folder):
     (fixes, land), project = few_fixes(folder), QgsProject.instance()
     ranges = project.addMapLayer(run("mcp", INPUT=fixes)["OUTPUT"])
     divers = project.addMapLayer(run("examplestudy", EXAMPLE="divers")["OUTPUT"])
+    study = run("savestudy", INPUT=fixes, METHOD="mcp", OUTPUT=folder / "study.gpkg")["OUTPUT"]
     (folder / "collar.csv").write_text("time,lon,lat\n2024-01-13 10:00,15,60\n2024-01-14 10:00,15.1,60.1\n")
 
     for tool in QgsApplication.processingRegistry().providerById("levelset").algorithms():
         given = {"INPUT": fixes, "ID_FIELD": "id", "TIME_FIELD": "time", "DENSITY": "TEMPORARY_OUTPUT"} | {
             "levelset": {"THRESHOLDS": "5e-8"},
             "habitat": {"HABITAT_POLYGONS": land, "HABITAT_FIELD": "name"},
+            "regress": {"BY": ["daynight"], "REGRESS": "daynight"},
+            "updatestudy": {"STUDY": study, "LAYER": fixes},
             "compare": {"COMPARE": "id"},
             "volumes": {"INPUT": divers, "Z": "depth", "METHOD": "histogram"},
             "printmaps": {"INPUT": ranges},
@@ -48,7 +52,7 @@ def every_tool_twice(folder):
             assert ok and (layers or tool.name() in ("report", "printmaps")), (
                 f"{tool.name()}: {log_of(dialog)}"
             )
-            if tool.groupId() == "methods":
+            if tool.name() in METHODS:
                 renderers = [type(layer.renderer()) for layer in layers]
                 assert renderers.count(QgsRuleBasedRenderer) == 1
                 assert renderers.count(QgsSingleBandPseudoColorRenderer) == 4
@@ -65,6 +69,7 @@ def other_ways_in(folder):
     batch(folder, fixes)
     cancel(folder)
     reinstall(fixes)
+    stored_projects(folder)
     (folder / "finished").touch()
 
 
@@ -138,6 +143,25 @@ def in_plain_words(fixes):
     edited = dialog.createAlgorithm().parameterSources()
     assert [edited[name][0].staticValue() for name in ("BY", "PREDICTIVE")] == [["daynight"], False]
     dialog.deleteLater()
+
+
+def stored_projects(folder):
+    """What the panel kept in a project, in each version of its format."""
+    from qgis.utils import iface, plugins
+    from test_workbench import settle
+
+    shutil.copy(STORED / "fixes-0.2.0.csv", folder)
+    plugins[PLUGIN].desktop.show_panel()
+    panel = plugins[PLUGIN].desktop.panel
+    for name, method in (("project-0.2.0.qgs", "longrun"), ("project-format-2.qgs", "kde")):
+        QgsProject.instance().clear()
+        iface.addProject(str(shutil.copy(STORED / name, folder)))
+        pause(0.3)
+        settle(panel)
+        (struck,) = panel.review.struck
+        assert [span.when for span in struck.spans] == ["from 2024-01-01 12:00:00 UTC to 2024-01-03 12:00:00 UTC"]
+        assert (panel.review.excluded.sum(), panel.tuning.method.currentData()) == (3, method)
+    panel.close()
 
 
 def reinstall(fixes):

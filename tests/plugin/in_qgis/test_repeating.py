@@ -138,6 +138,21 @@ def test_a_settings_file_repeats_a_run_and_what_is_given_wins(tmp_path):
     assert len(list(tmp_path.glob("*yours*"))) == 1
 
 
+def test_edits_to_the_files_beside_a_study_count(study, tmp_path):
+    settings, table = study.with_name("deer.settings.toml"), study.with_name("deer.exclusions.csv")
+    settings.write_text(settings.read_text().replace("[60, 90]", "[75]"))
+    table.write_text("\n".join([*table.read_text().splitlines()[:2], "Bo,2024-03-01,,Collar dropped"]))
+    run("updatestudy", STUDY=study, FILES=[download(tmp_path / "later.csv", range(60, 90))], OUTPUT=None)
+    assert {(row["id"], row["level"], row["n_fixes"]) for row in rows(study)} == {("Ada", 75, 86), ("Bo", 75, 58)}
+    assert "Collar dropped" in table.read_text() and "[75]" in settings.read_text()
+
+
+def test_a_study_is_not_saved_over_with_part_of_its_fixes(study):
+    (fixes := opened(f"{study}|layername=fixes")).setSubsetString("id = 'Bo'")
+    with pytest.raises(QgsProcessingException, match="the rest would be lost"):
+        run("savestudy", INPUT=fixes, OUTPUT=study)
+
+
 def test_an_analysis_starts_from_a_result_with_its_settings():
     fixes = QgsProject.instance().addMapLayer(tracked(a=cloud(60), b=cloud(60, seed=1)))
     ranges = run("kde", INPUT=fixes, BANDWIDTH=200, LEVELS="60, 90")["OUTPUT"]

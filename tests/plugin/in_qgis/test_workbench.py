@@ -144,7 +144,13 @@ def remembered(panel, work):
 
 
 def update(panel, window, folder, ranges, excluded):
+    from levelset_home_range.layers.loading import _look
+
     before = areas(ranges)
+    panel.animals.setCurrentItem(panel.animals.topLevelItem(0))
+    settle(panel)
+    pause(0.5)
+    assert ranges.customProperty("levelset/look") == _look(ranges)  # showing one animal restyles nothing
     panel.buttons["update"].click()
     picture(dialog := filled(FOLDER=folder / "May"), "update")
     ok, layers = press_run(dialog)
