@@ -31,7 +31,9 @@ def is_edited(result: Path, path: Path) -> bool:
         sums = json.loads(footer)
     except ValueError:
         sums = {}
-    return path.is_file() and sums.get(path.name) != zlib.crc32(text if path == settings else path.read_bytes())
+    return path.is_file() and sums.get(path.name) != zlib.crc32(
+        text if path == settings else path.read_bytes()
+    )
 
 
 def with_edits(study: Path, recipe: Recipe) -> Recipe:

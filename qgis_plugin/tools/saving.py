@@ -77,7 +77,7 @@ class SaveStudy(StudyTool):
         fixes = run.prepared["fixes"]
         is_same = fixes.study and fixes.study.path.resolve() == run.prepared["path"].resolve()
         if is_same and fixes.source.featureCount() < fixes.study.source("fixes").featureCount():
-            advice = tr("Only some of the study's fixes are filtered or selected, and the rest would be lost.")
+            advice = tr("The study's fixes are filtered or selected, and the rest would be lost.")
             raise OutputError(f"{advice} {tr('Clear the filter, or choose another name.')}")
         in_project = layers_of(run.context.project(), run.prepared["path"])
         run.prepared["open"] = {table_of(layer) or "ranges": layer.source() for layer in in_project}

@@ -75,6 +75,15 @@ def take(folder):
     shoot(window, "review")
     panel.close()
 
+    run("savestudy", load=True, INPUT=fixes, METHOD="kde", BY=["season"], OUTPUT=folder / "Example.gpkg")
+    for tool, name, given in (
+        ("overlap", "analysis", {}),
+        ("updatestudy", "update", {"STUDY": "Example.gpkg"}),
+    ):
+        (dialog := dialog_of(tool, **given)).resize(900, 560)
+        picture(dialog, name)
+        dialog.close()
+
 
 def shoot(window, name):
     from qgis.utils import iface

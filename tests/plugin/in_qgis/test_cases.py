@@ -12,7 +12,8 @@ CASES = Path(os.environ.get("LEVELSET_GEO_DATA") or "none").absolute().parent / 
 needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="the cases are not beside LEVELSET_GEO_DATA")
 LINES = (CASES / "expected.csv").read_text().splitlines() if CASES.is_dir() else []
 EXPECTED = {row["file"]: row for row in csv.DictReader(LINES)}
-NEEDED = {
+REPAIRS = {"gps-week-rollover.csv": {"REPAIR": "rollover"}}
+NEEDED = REPAIRS | {
     "no-header-pathtrack.pos": {"X": "10", "Y": "9", "TIME": "1,2,3,4,5,6", "DATE_ORDER": "dmy"},
     "no-header-technosmart.txt": {"X": "3", "Y": "2"},
     "cp1251.csv": {"ENCODING": "cp1251"},
@@ -30,8 +31,8 @@ LAYERS = {
 }
 
 
-def check(layer, name):
-    hulls = [row for row in rows(run("mcp", INPUT=layer, MIN_FIXES=5)["OUTPUT"]) if row["level"] == 95]
+def check(layer, name, **given):
+    hulls = [row for row in rows(run("mcp", INPUT=layer, **given)["OUTPUT"]) if row["level"] == 95]
     found = sum(row["n_fixes"] for row in hulls), len(hulls), min(row["start"] for row in hulls)
     known = EXPECTED[name]
     assert found == (int(known["fixes"]), int(known["animals"]), known["first time"])
@@ -47,9 +48,8 @@ def test_imported(name):
 @needs_cases
 @pytest.mark.parametrize("name", LAYERS)
 def test_as_a_text_layer(name):
-    check(
-        QgsVectorLayer(f"{(CASES / name).as_uri()}?{LAYERS[name]}&crs=EPSG:4326", "a", "delimitedtext"), name
-    )
+    layer = QgsVectorLayer(f"{(CASES / name).as_uri()}?{LAYERS[name]}&crs=EPSG:4326", "a", "delimitedtext")
+    check(layer, name, **REPAIRS.get(name, {}))
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp"])

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from desktop import dialog_of, launch, log_of, open_dialog, pause, press_run, wait_for
-from helpers import METHODS, PLUGIN, STORED, areas, cloud, layer_of, points, run
+from helpers import METHODS, PLUGIN, STORED, areas, cloud, layer_of, points, rows, run
 from qgis.core import QgsApplication, QgsProject, QgsRuleBasedRenderer, QgsSingleBandPseudoColorRenderer
 from qgis.PyQt.QtWidgets import QApplication, QComboBox, QProgressBar
 
@@ -66,6 +66,7 @@ def other_ways_in(folder):
     fixes, _ = few_fixes(folder)
     from_the_menu()
     in_plain_words(fixes)
+    from_a_settings_file(folder, fixes)
     batch(folder, fixes)
     cancel(folder)
     reinstall(fixes)
@@ -84,6 +85,24 @@ def from_the_menu():
     dialog.close()
     assert [layer.featureCount() for layer in added] == [8]
     assert QgsProject.instance().layerTreeRoot().findLayer(added[0]).isExpanded()
+
+
+def from_a_settings_file(folder, fixes):
+    """Choosing it fills the boxes, and a box that is then set back to its default is what runs."""
+    (path := folder / "settings.toml").write_text('method = "kde"\nlevels = [70]\nbandwidth = 300\n')
+    dialog = dialog_of("savestudy", INPUT=fixes, OUTPUT=str(folder / "from-file.gpkg"), OPEN=False)
+    boxes, context = dialog.mainWidget().wrappers, dialog.processingContext()
+    assert "STUDY" not in boxes
+    boxes["SETTINGS"].setParameterValue(str(path), context)
+    shown = [dialog.createProcessingParameters()[name] for name in ("METHOD", "LEVELS", "PARAMS")]
+    assert shown == ["kde", "70", "bandwidth=300"]
+    boxes["LEVELS"].setParameterValue("50, 95", context)
+    assert press_run(dialog)[0], log_of(dialog)
+    assert {(row["method"], row["level"]) for row in rows(folder / "from-file.gpkg")} == {
+        ("kde", 50),
+        ("kde", 95),
+    }
+    dialog.close()
 
 
 def batch(folder, fixes):
@@ -159,7 +178,9 @@ def stored_projects(folder):
         pause(0.3)
         settle(panel)
         (struck,) = panel.review.struck
-        assert [span.when for span in struck.spans] == ["from 2024-01-01 12:00:00 UTC to 2024-01-03 12:00:00 UTC"]
+        assert [span.when for span in struck.spans] == [
+            "from 2024-01-01 12:00:00 UTC to 2024-01-03 12:00:00 UTC"
+        ]
         assert (panel.review.excluded.sum(), panel.tuning.method.currentData()) == (3, method)
     panel.close()
 

@@ -43,8 +43,9 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QUrl
 
-# Every id and parameter of release 0.1.0, as its own provider listed them. Users' models store them.
-NAMES = json.loads((STORED / "tools-0.1.0.json").read_text())
+# Every id and parameter of each release, as its own provider listed them. Users' models store them.
+RELEASED = [json.loads(path.read_text()) for path in sorted(STORED.glob("tools-*.json"))]
+NAMES = {name: " ".join(each.get(name, "") for each in RELEASED) for tools in RELEASED for name in tools}
 
 
 def qgis_process(*arguments, first_on_path=None, **more):
@@ -74,6 +75,17 @@ def test_every_tool_has_an_icon_and_help():
         assert not tool.icon().pixmap(24).isNull()
         assert tool.shortDescription() in html.unescape(tool.shortHelpString())
         assert [each.name() for each in tool.parameterDefinitions() if not each.help()] == []
+
+
+def test_the_default_method_is_offered_with_its_own_icon_and_help():
+    tool = QgsApplication.processingRegistry().algorithmById
+    assert tool("levelset:longrun").svgIconPath().endswith("longrun.svg")
+    assert tool("levelset:longrun").helpUrl().endswith("methods/long-run.html")
+    defaults = [
+        tool(f"levelset:{name}").parameterDefinition("METHOD").defaultValue()
+        for name in ("savestudy", "volumes")
+    ]
+    assert defaults == ["longrun", "lch"]
 
 
 def test_each_method_offers_the_parameters_in_the_table():

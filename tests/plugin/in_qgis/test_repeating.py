@@ -143,7 +143,10 @@ def test_edits_to_the_files_beside_a_study_count(study, tmp_path):
     settings.write_text(settings.read_text().replace("[60, 90]", "[75]"))
     table.write_text("\n".join([*table.read_text().splitlines()[:2], "Bo,2024-03-01,,Collar dropped"]))
     run("updatestudy", STUDY=study, FILES=[download(tmp_path / "later.csv", range(60, 90))], OUTPUT=None)
-    assert {(row["id"], row["level"], row["n_fixes"]) for row in rows(study)} == {("Ada", 75, 86), ("Bo", 75, 58)}
+    assert {(row["id"], row["level"], row["n_fixes"]) for row in rows(study)} == {
+        ("Ada", 75, 86),
+        ("Bo", 75, 58),
+    }
     assert "Collar dropped" in table.read_text() and "[75]" in settings.read_text()
 
 

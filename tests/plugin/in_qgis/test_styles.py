@@ -130,7 +130,7 @@ def test_a_rerun_keeps_the_users_name_and_style(tmp_path, name):
 @pytest.mark.parametrize("tool", ["mcp", "visits"])
 def test_a_result_saved_as_csv_loads(tmp_path, capfd, tool):
     assert loaded(tool, INPUT=herd(), OUTPUT=tmp_path / "table.csv").featureCount() >= 6
-    assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
+    assert {path.name for path in tmp_path.iterdir()} - {"table.settings.toml"} == {"table.csv"}
     assert "Traceback" not in capfd.readouterr().err
 
 
