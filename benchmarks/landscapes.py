@@ -21,7 +21,7 @@ def distance(rng, spread, *, stretch=1.0, wander=0.0, bend=0.0):
     return np.hypot(along, (across - bend * (along**2 - 1)) * stretch)
 
 
-def bell(rng, spread, **shape):
+def gaussian(rng, spread, **shape):
     density = np.exp(-0.5 * distance(rng, spread, **shape) ** 2)
     return density / density.sum()
 
@@ -33,26 +33,26 @@ def terrain(rng, scale):
 
 
 def one_centre(rng):
-    return bell(rng, 1100, stretch=rng.uniform(1, 1.5))
+    return gaussian(rng, 1100, stretch=rng.uniform(1, 1.5))
 
 
 def several_centres(rng):
     return sum(
-        rng.uniform(0.5, 1.5) * bell(rng, rng.uniform(400, 950), stretch=rng.uniform(1, 2), wander=2200)
+        rng.uniform(0.5, 1.5) * gaussian(rng, rng.uniform(400, 950), stretch=rng.uniform(1, 2), wander=2200)
         for _ in range(rng.integers(2, 6))
     )
 
 
 def small_patches(rng):
-    return sum(bell(rng, rng.uniform(200, 400), wander=3700) for _ in range(rng.integers(4, 12)))
+    return sum(gaussian(rng, rng.uniform(200, 400), wander=3700) for _ in range(rng.integers(4, 12)))
 
 
 def elongated(rng):
-    return bell(rng, 1400, stretch=rng.uniform(4, 8))
+    return gaussian(rng, 1400, stretch=rng.uniform(4, 8))
 
 
 def crescent(rng):
-    return bell(rng, 1300, stretch=rng.uniform(3, 5), bend=0.3)
+    return gaussian(rng, 1300, stretch=rng.uniform(3, 5), bend=0.3)
 
 
 def heavy_tails(rng):
@@ -60,7 +60,7 @@ def heavy_tails(rng):
 
 
 def patchy_habitat(rng):
-    return bell(rng, 1300) * np.exp(0.8 * terrain(rng, 450))
+    return gaussian(rng, 1300) * np.exp(0.8 * terrain(rng, 450))
 
 
 def soft_ring(rng):
@@ -69,19 +69,19 @@ def soft_ring(rng):
 
 def island(rng):
     land = distance(rng, 3000) + 0.22 * terrain(rng, 700) < 1
-    return bell(rng, 2600, wander=1500) * land
+    return gaussian(rng, 2600, wander=1500) * land
 
 
 def lakes(rng):
     water = (distance(rng, 1100, stretch=1.5, wander=1200) < 1) | (distance(rng, 600, wander=2000) < 1)
-    return bell(rng, 1500) * ~water
+    return gaussian(rng, 1500) * ~water
 
 
 def fence(rng):
     angle = rng.uniform(0, np.pi)
     u = (X - 5000) * np.cos(angle) + (Y - 5000) * np.sin(angle)
     v = (Y - 5000) * np.cos(angle) - (X - 5000) * np.sin(angle)
-    return bell(rng, 2200, wander=1200) * (abs(u) < 3000) * (abs(v) < 2200) * ((u < 500) | (v < 0))
+    return gaussian(rng, 2200, wander=1200) * (abs(u) < 3000) * (abs(v) < 2200) * ((u < 500) | (v < 0))
 
 
 def shore(rng):
@@ -91,20 +91,20 @@ def shore(rng):
 
 def valleys(rng):
     floor = distance_transform_edt(abs(terrain(rng, 1100)) > 0.03) * CELL < 380
-    return bell(rng, 2300) * floor * (distance(rng, 4600) < 1)
+    return gaussian(rng, 2300) * floor * (distance(rng, 4600) < 1)
 
 
 def woodlots(rng):
-    return bell(rng, 1900) * (terrain(rng, 600) > 0.4) * (distance(rng, 4600) < 1)
+    return gaussian(rng, 1900) * (terrain(rng, 600) > 0.4) * (distance(rng, 4600) < 1)
 
 
 def dens(rng):
-    spots = sum(bell(rng, rng.uniform(90, 200), wander=1500) for _ in range(rng.integers(1, 4)))
-    return spots / spots.sum() * rng.uniform(0.4, 1.2) + bell(rng, 1300, stretch=1.3)
+    spots = sum(gaussian(rng, rng.uniform(90, 200), wander=1500) for _ in range(rng.integers(1, 4)))
+    return spots / spots.sum() * rng.uniform(0.4, 1.2) + gaussian(rng, 1300, stretch=1.3)
 
 
 def step(rng):
-    return bell(rng, 1400) * np.where(terrain(rng, 900) > 0, 1, 0.2)
+    return gaussian(rng, 1400) * np.where(terrain(rng, 900) > 0, 1, 0.2)
 
 
 KINDS = {
@@ -156,7 +156,7 @@ def fixes_on(density, n, seed):
 
 
 def track_on(density, n, seed, step=500.0):
-    """Autocorrelated fixes: a Metropolis walk, which in the long run uses the ground as `density` says."""
+    """Autocorrelated fixes: a Metropolis walk, which in the long run uses space as `density` says."""
     rng = np.random.default_rng([seed, n, 1])
     moves, luck = rng.normal(scale=step / 2, size=(4 * n, 2)), rng.random(4 * n)
     here, use, track = fixes_on(density, 1, seed)[0], 0.0, []

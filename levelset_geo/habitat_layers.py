@@ -68,7 +68,7 @@ def as_classes(
     layer : path, GeoDataFrame or xarray.DataArray
         A raster of class codes, or polygons, in any CRS.
     band : int or str, optional
-        One band of a raster, by its name or its number from 1. Left out, each band is a layer.
+        One band of a raster, by its name or its number from 1. By default, each band is a layer.
     column : str, optional
         The polygons' column of classes.
     names : dict or path, optional
@@ -91,7 +91,7 @@ def as_measurement(
     layer : path, GeoDataFrame or xarray.DataArray
         A raster or polygons, in any CRS.
     band : int or str, optional
-        One band of a raster, by its name or its number from 1. Left out, each band is a layer.
+        One band of a raster, by its name or its number from 1. By default, each band is a layer.
     column : str, optional
         The polygons' column of numbers.
 

@@ -105,7 +105,7 @@ LCH = Method(
             "number",
             "Smoothing",
             "Without a radius or k: how many fixes count as one independent fix. Larger is smoother and "
-            "fills more gaps. Left out, it is chosen on held-out fixes.",
+            "fills more gaps. By default, it is chosen on held-out fixes.",
             minimum=0.25,
             maximum=1e6,
             advanced=True,
@@ -217,7 +217,7 @@ HISTOGRAM = Method(
             "outer_resolution",
             "integer",
             "Resolution away from a den",
-            "With a resolution: thinly used ground gets these larger cells. It is chosen only where a den "
+            "With a resolution: thinly used areas get these larger cells. It is chosen only where a den "
             "needs cells so small that the rest of the range would break up into single cells.",
             minimum=0,
             maximum=24,
@@ -227,8 +227,8 @@ HISTOGRAM = Method(
             "cell",
             "number",
             "Side of a cell (metres)",
-            "Cells of this size, laid along the fixes' own long axis so that the CRS does not matter. Left "
-            "out with the resolution, it is chosen from the data.",
+            "Cells of this size, laid along the fixes' own long axis so that the CRS does not matter. "
+            "Without this or the resolution, it is chosen from the data.",
             minimum=1e-9,
             maximum=1e9,
             unit="m",
@@ -326,7 +326,7 @@ AKDE = Method(
             "flag",
             "Give ctmm's interval",
             "Give the interval for area that R's ctmm prints, to compare with it. Its upper end is too low: "
-            "it holds the true area in about 75 to 90 percent of tracks, not 95. Left out, it is on only "
+            "it holds the true area in about 75 to 90 percent of tracks, not 95. By default, it is on only "
             "with equal weights, which ask for R's figures.",
             advanced=True,
             negatable=True,
@@ -366,8 +366,8 @@ BRIDGE = Method(
             "max_gap",
             "number",
             "Longest step to bridge (hours)",
-            "Fixes further apart than this are not joined. Left out, it is 25 fix intervals, or as few as 8 "
-            "where that is over two days.",
+            "Fixes further apart than this are not joined. By default, it is 25 fix intervals, or as few as "
+            "8 where that is over two days.",
             unit="hours",
         ),
         SUPPORT,
@@ -385,7 +385,7 @@ MCP = Method(
     "mcp",
     "Minimum convex polygon (MCP)",
     "The convex outline of the fixes nearest to their mean position.",
-    "To compare with older studies. It takes in ground that the animal never used.",
+    "To compare with older studies. It takes in areas that the animal never used.",
     (MOHR,),
 )
 

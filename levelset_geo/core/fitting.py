@@ -53,13 +53,13 @@ def fit(
     error : float or array, optional
         The standard deviation of each coordinate in metres, for all fixes or for each.
     predictive : bool, optional
-        False gives the use observed, and True the long-run range. Left out, each method gives its own.
+        False gives the use observed, and True the long-run range. By default, each method gives its own.
     floor : float, optional
         With heights, the lowest that the animal can reach.
     ceiling : float, optional
         Likewise the highest.
     z_scale : float, optional
-        With heights, the metres across the map that count like one metre of height. Left out, it is chosen.
+        With heights, the metres across the map that count like one metre of height. By default, it is chosen.
 
     Returns
     -------

@@ -51,7 +51,7 @@ LABELS = {
     "days_both": "Days that both were tracked",
     "crossings": "Crossings of the range",
     "cross_days": "Days to cross the range",
-    "n_strays": "Strays left out of the fit",
+    "n_strays": "Outliers left out of the fit",
     "dof_area": "Effective fixes for area",
     "veloc_min": "Minutes that a velocity lasts",
     "speed_kmd": "Mean speed (km/day)",

@@ -47,10 +47,10 @@ def suspect_kinds(fixes: Fixes, crs: Crs) -> NDArray[Any]:
 
 
 def main_bounds(fixes: Fixes, crs: Crs) -> Floats:
-    """West, south, east and north of the fixes, without the strays."""
+    """West, south, east and north of the fixes, without the outliers."""
     main = np.ones(len(fixes), bool)
     for finding in findings(fixes, main.copy(), crs.metres_per_unit):
-        main[finding.rows] &= finding.kind == "stopped"  # a stray may lie still too, as at the factory
+        main[finding.rows] &= finding.kind == "stopped"  # an outlier may be still, as at the factory
     xy = fixes.xy[main]
     return np.concatenate([xy.min(axis=0), xy.max(axis=0)])
 

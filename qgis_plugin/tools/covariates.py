@@ -72,7 +72,7 @@ def declare(tool: Tool, name: str, advanced: bool) -> None:
         QgsProcessingParameterField(
             f"{name}_FIELD", tr("Field with the class of those polygons"), None, polygons, optional=True
         ),
-        tr("Left out, inside is compared with outside."),
+        tr("By default, inside is compared with outside."),
         advanced,
     )
 

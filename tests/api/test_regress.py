@@ -92,7 +92,7 @@ def test_a_still_collar_is_left_out_and_named(ranges, first_still, days):
     still.loc[first_still:, ["x", "y"]] = np.random.default_rng(1).normal(0, 8, (240 - first_still, 2))
     found = estimated(pandas.concat([fixes, still]))
     for ask in (lg.HomeRanges.compare, lg.HomeRanges.regress):
-        with pytest.warns(UserWarning, match="Left out, since the collar lay still: dropped"):
+        with pytest.warns(UserWarning, match="were left out, since the collar lay still: dropped"):
             pandas.testing.assert_frame_equal(ask(found, "sex"), ask(ranges, "sex"))
     assert found.compare("sex", keep_still=True)["n_animals"].tolist() == [5, 4]
 

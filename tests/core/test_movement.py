@@ -126,7 +126,7 @@ def test_a_stray_is_left_out(hourly, metres):
     xy = hourly[0].copy()
     xy[100] += metres
     model = fit_movement(xy, HOURLY)
-    assert np.flatnonzero(model.strays).tolist() == [100]
+    assert np.flatnonzero(model.outliers).tolist() == [100]
     assert (size(model), *model.taus) == pytest.approx((size(hourly[1]), *hourly[1].taus), rel=0.01)
 
 

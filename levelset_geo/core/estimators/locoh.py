@@ -158,7 +158,7 @@ class LocohEstimate(PlanarEstimate):
         """How often the animal came to each fix's hull, where `gap` seconds away end a visit."""
         if isinstance(gap, bool) or not isinstance(gap, Real) or not 0 < float(gap) < math.inf:
             raise InputError(f"The gap between visits is a number of seconds above 0; got {gap!r}.")
-        hulls = with_footprints(self._hulls, self._densities == 0)  # strays have no area yet
+        hulls = with_footprints(self._hulls, self._densities == 0)  # outliers have no area yet
         visits, fixes = count_visits(hulls, self.sample.xy, times_of(self.sample), gap)
         return Visits(self.sample.xy, visits[self._hull_of], (fixes / visits)[self._hull_of])
 
@@ -224,7 +224,7 @@ def choose_size(sample: Sample, name: str, speed: float) -> Selection:
     sample = sample.evened()
     tried = _thinned(sample)
     fold, sizes = folds(tried), _candidate_sizes(tried, name, speed)
-    thresholds = _thresholds(tried, speed)
+    thresholds = _tuning_thresholds(tried, speed)
 
     def fitted(part: Sample, size: float) -> LocohEstimate:
         return _with_size(part.ready(), name, _rescaled(name, size, len(part) / len(tried)), speed)
@@ -251,7 +251,7 @@ def choose_size(sample: Sample, name: str, speed: float) -> Selection:
         raise FitError(f"The fixes are on too few spots to choose {name}; give it as a number.")
     values = [_rescaled(name, size, len(sample) / len(tried)) for size in sizes[usable]]
     scores, areas, holes, coverage = measures[usable].T
-    best = np.lexsort((-scores, coverage < 95 - 1e-9))[0]  # a size that leaves many strays comes last
+    best = np.lexsort((-scores, coverage < 95 - 1e-9))[0]  # a size that covers under 95 percent is last
     return Selection(
         name, np.array(values), values[best], {"score": scores, "area_km2": areas, "holes": holes}
     )
@@ -284,7 +284,7 @@ def _rescaled(name: str, size: float, ratio: float) -> float:
     return max(3, round(size)) if name == "k" else float(f"{size:.3g}")
 
 
-def _thresholds(sample: Sample, speed: float) -> Floats:
+def _tuning_thresholds(sample: Sample, speed: float) -> Floats:
     """The density at the outline of each scored level: the use gained per area gained, in a pilot fit.
 
     LoCoH's own density is too high for this, and depends on the size that is being chosen.

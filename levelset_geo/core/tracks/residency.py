@@ -213,7 +213,7 @@ def shift(sample: Sample) -> tuple[float, Floats] | None:
     """If a track's farthest stays are separate ranges, the metres between them and the time of each.
 
     A walker that has yet to cross its range also drifts, but by a few times its reach in one window of time,
-    and it uses the ground between as much as the ends.
+    and it uses the area between as much as the ends.
     """
     track = sample.track
     clock, spells = tracking_time(track.seconds)

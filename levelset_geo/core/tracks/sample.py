@@ -103,7 +103,7 @@ class Sample:
         """The rows that `movement` describes, in order, and their seconds; made up if it has no times."""
         timed = self.is_track and not self.pooled
         rows = self.in_time_order if timed else np.arange(len(self))
-        rows = rows[~self.movement.strays[rows]]
+        rows = rows[~self.movement.outliers[rows]]
         return rows, self.seconds[rows] if timed else rows.astype(float)
 
     @property

@@ -128,7 +128,7 @@ def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
     )
 
 
-def _thresholds(placed: Sample, frame: Frame, given: dict[str, Any]) -> Floats:
+def _tuning_thresholds(placed: Sample, frame: Frame, given: dict[str, Any]) -> Floats:
     """The densities in the frame to tune for: given, or roughly those of some levels."""
     if given.get("tune_thresholds"):
         return np.divide(given["tune_thresholds"], frame.z_scale)
@@ -144,7 +144,7 @@ def _as_published(
     if "alpha" in given:
         return {"resolution": finest}, ()
     cube = Cube.around(placed.xy)
-    gammas = _thresholds(placed, frame, given) * cube.side**3
+    gammas = _tuning_thresholds(placed, frame, given) * cube.side**3
     selection = select_resolution(placed, cube, range(finest + 1), gammas, given, CubeCounts)
     return {"resolution": int(selection.chosen)}, (selection,)
 
@@ -153,7 +153,7 @@ def _averaged_choice(
     placed: Sample, frame: Frame, limits: Limits, given: dict[str, Any]
 ) -> tuple[dict[str, Any], tuple[Selection, ...]]:
     """The vernier chooses the cells of the lowest threshold, as in the plane. Crowded ones are divided."""
-    thresholds, n = _thresholds(placed, frame, given), placed.size
+    thresholds, n = _tuning_thresholds(placed, frame, given), placed.size
     largest = (FULLEST_CELL * n**0.4 / (n * thresholds.min())) ** (1 / 3)
     near = placed[is_near(placed.xy[:, :2], placed.weights)]
     first = max(1, math.ceil(math.log2(np.ptp(near.xy, axis=0).max() / largest)))

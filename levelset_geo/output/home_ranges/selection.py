@@ -51,7 +51,7 @@ class HabitatSelection(Results):
         layer : path, GeoDataFrame, xarray.DataArray or HabitatLayer
             A raster of class codes, or polygons, in any CRS.
         available : path, GeoDataFrame or polygon, optional
-            A study area that is available to all. Left out, each animal has its widest isopleth.
+            A study area that is available to all. By default, each animal has its widest isopleth.
         column : str, optional
             The polygons' column of classes.
         names : dict or path, optional
@@ -85,7 +85,7 @@ class HabitatSelection(Results):
         layer : path, GeoDataFrame, xarray.DataArray or HabitatLayer
             A raster of class codes, or polygons.
         path : path, optional
-            A file to write, as for `plot`. Left out, the figure is pyplot's.
+            A file to write, as for `plot`. By default, the figure is pyplot's.
         available : path, GeoDataFrame or polygon, optional
             A study area.
         column : str, optional
@@ -126,7 +126,7 @@ class HabitatSelection(Results):
             ``"season"``, or a mapping from each animal's id to its class.
         reference : str or dict, optional
             The class of habitat that the others are compared with, or one for each layer by its name.
-            Left out, it is the one that the most animals used.
+            By default, it is the one that the most animals used.
 
         Returns
         -------
@@ -158,7 +158,7 @@ class HabitatSelection(Results):
         layers : dict, list, path or HabitatLayer
             As for `rsf`.
         path : path, optional
-            A file to write, as for `plot`. Left out, the figure is pyplot's.
+            A file to write, as for `plot`. By default, the figure is pyplot's.
         reference : str or dict, optional
             The class of habitat that the others are compared with.
 
@@ -224,7 +224,7 @@ class HabitatSelection(Results):
         layers : dict, list, path or HabitatLayer
             As for `rsf`.
         available : path, GeoDataFrame or polygon, optional
-            A study area that is available to all. Left out, each animal has its widest isopleth.
+            A study area that is available to all. By default, each animal has its widest isopleth.
 
         Returns
         -------

@@ -72,7 +72,8 @@ def without_still(ranges: Sequence[Range], keep_still: bool) -> tuple[list[Range
     notes = []
     if left_out:
         found = (
-            f"Left out, since the collar lay still: {listed_groups(left_out)}. If the animal moved at first, "
+            f"These ranges were left out, since the collar lay still: {listed_groups(left_out)}. "
+            "If the animal moved at first, "
         )
         advice = (
             Named("drop_stopped"),

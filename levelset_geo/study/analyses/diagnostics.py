@@ -42,7 +42,7 @@ def models(study: Study) -> list[Row]:
                 for each in (getattr(model, name), *model.interval(name))
             ]
             shape = "elongated" if model.elongated else "round"
-            counts = (len(model.strays), int(model.strays.sum()), model.dof_area, model.crossings)
+            counts = (len(model.outliers), int(model.outliers.sum()), model.dof_area, model.crossings)
             sizes = (ellipse, *model.area_interval(ellipse), major, minor, model.usual_error)
             rows += _rows(range_, "models", [(model.name, shape, *counts, *scales, *sizes)])
     return rows

@@ -18,7 +18,7 @@ from .bandwidth import bandwidth, optimal_weights
 from .surface import DebiasedSurface
 
 LIGHTEST = 1e-3  # of the mean weight; no fix is dropped
-ALONE = 4  # standard deviations of the range; a stray this far from every other fix gets no kernel
+ALONE = 4  # standard deviations of the range; an outlier this far from every other fix gets no kernel
 
 
 def fit(sample: Sample, support: Geometry | None = None, ctmm_interval: bool | None = None) -> Estimate:
@@ -47,9 +47,9 @@ def optimally_weighted(sample: Sample) -> Sample:
 
 def _is_alone(sample: Sample) -> Mask:
     model, alone = sample.movement, np.zeros(len(sample), dtype=bool)
-    if model.strays.any():
-        distances, _ = spatial.KDTree(sample.xy).query(sample.xy[model.strays], k=[2])
-        alone[model.strays] = distances[:, 0] > ALONE * np.sqrt(
+    if model.outliers.any():
+        distances, _ = spatial.KDTree(sample.xy).query(sample.xy[model.outliers], k=[2])
+        alone[model.outliers] = distances[:, 0] > ALONE * np.sqrt(
             np.linalg.eigvalsh(model.resolved_covariance)[1]
         )
     return alone

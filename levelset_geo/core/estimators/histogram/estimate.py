@@ -77,7 +77,7 @@ def fit(sample: Sample, **given: Any) -> Estimate:
         resolution = resolution_for_regularity(near.size, given["alpha"], given.get("s_n"))
         rule = {"resolution": Statement("from the known regularity")}
         return _histogram(sample, {"resolution": min(resolution, finest)} | given, rule, square)
-    gammas = _thresholds(near, step, given) * square.side**2
+    gammas = _tuning_thresholds(near, step, given) * square.side**2
     if paper:
         candidates = range(resolution_for_regularity(near.size, 0, given.get("s_n")) + 1)
     else:
@@ -110,7 +110,7 @@ def _averaged_choice(
     """The candidates' geometric mean, weighted by their sums: unlike the best one, it cannot jump."""
     axes = Axes.of(near.xy)
     along = near.at(axes.from_map(near.xy))
-    thresholds = _thresholds(along, step, given)
+    thresholds = _tuning_thresholds(along, step, given)
     length = np.ptp(along.xy[:, 0])
     # In quarters of a halving, so that the last digits of a threshold do not move the candidates' cells.
     halvings = max(0, round(4 * math.log2(length / _largest_cell(near.size, thresholds, given))) / 4)
@@ -285,7 +285,7 @@ class Histogram(PlanarEstimate):
         return np.concatenate(in_parallel(ranks_of, chunks(len(xy), 2**16)))
 
 
-def _thresholds(sample: Sample, precision: float, given: dict[str, Any]) -> Floats:
+def _tuning_thresholds(sample: Sample, precision: float, given: dict[str, Any]) -> Floats:
     """The densities per square metre to tune for: given, or roughly those of some levels."""
     if given.get("tune_thresholds"):
         return np.asarray(given["tune_thresholds"])

@@ -39,38 +39,38 @@ def fit_movement(
     timed = seconds is not None and len(np.unique(seconds[np.isfinite(seconds)])) >= FEWEST_TIMES
     clock = seconds if timed and seconds is not None else np.arange(len(xy)) * 2 * BURST
     rows = np.argsort(clock, kind="stable")[: np.isfinite(clock).sum()]
-    strays = np.zeros(len(xy), dtype=bool)
+    outliers = np.zeros(len(xy), dtype=bool)
     slack = np.zeros(len(rows)) if errors is None else errors[rows]
     if timed:
-        strays[rows] = is_far_leap(xy[rows], slack) | is_spike(xy[rows], clock[rows], slack)
+        outliers[rows] = is_far_leap(xy[rows], slack) | is_spike(xy[rows], clock[rows], slack)
     else:
-        strays[rows] = is_far(xy[rows], slack)
-    rows = rows[~strays[rows]]
+        outliers[rows] = is_far(xy[rows], slack)
+    rows = rows[~outliers[rows]]
     xy, clock = xy[rows], clock[rows]
     if errors is None:
-        return _with_any_noise(xy, clock, timed, strays, may_be_elongated)
+        return _with_any_noise(xy, clock, timed, outliers, may_be_elongated)
     used, stated = errors[rows], errors[rows]
-    model = _corrected(_best(as_track(xy, clock, used), timed, may_be_elongated), clock, strays)
+    model = _corrected(_best(as_track(xy, clock, used), timed, may_be_elongated), clock, outliers)
     for _ in range(REFITS if np.ptp(stated) else 0):
         before, used = used, revised_errors(model, xy, clock, stated)
         if np.abs(np.log(used / np.maximum(before, SMALLEST_ERROR))).mean() < 0.01:
             break
-        model = _corrected(_best(as_track(xy, clock, used), timed, may_be_elongated), clock, strays)
+        model = _corrected(_best(as_track(xy, clock, used), timed, may_be_elongated), clock, outliers)
     errors = errors.copy()
     errors[rows] = used
     return replace(model, errors=errors)
 
 
 def _with_any_noise(
-    xy: Points, seconds: Floats, timed: bool, strays: Mask, may_be_elongated: bool
+    xy: Points, seconds: Floats, timed: bool, outliers: Mask, may_be_elongated: bool
 ) -> Movement:
     """Without given errors. Where steps are so small that GPS noise shows in them, it is estimated."""
     track = as_track(xy, seconds, None)
     best = _best(track, timed, may_be_elongated)
     if not timed or not (noise := _noise(best)):
-        return _corrected(best, seconds, strays)
+        return _corrected(best, seconds, outliers)
     noisy = _best(as_track(xy, seconds, np.full(len(xy), noise)), timed, may_be_elongated)
-    return replace(_corrected(noisy, seconds, strays), noise=noise)
+    return replace(_corrected(noisy, seconds, outliers), noise=noise)
 
 
 def _best(track: Track, timed: bool, may_be_elongated: bool) -> _Fit:
@@ -137,7 +137,7 @@ def _fitted(likelihood: Likelihood, start: Floats) -> _Fit:
     return _Fit(likelihood, point, 2 * cost + 2 * count * values / (values - count - 1) if fits else math.inf)
 
 
-def _corrected(fit: _Fit, seconds: Floats, strays: Mask) -> Movement:
+def _corrected(fit: _Fit, seconds: Floats, outliers: Mask) -> Movement:
     """Move the time scales one Newton step towards REML, and fit the rest by REML at those."""
     likelihood, track, scales = fit.likelihood, fit.likelihood.track, fit.likelihood.scales
     slopes, spread = _uncertainty(likelihood, fit.point, restricted=False)
@@ -166,7 +166,7 @@ def _corrected(fit: _Fit, seconds: Floats, strays: Mask) -> Movement:
         noise=0.0,
         errors=None,
         log_errors={name: math.sqrt(variance) for name, variance in variances.items()},
-        strays=strays,
+        outliers=outliers,
     )
 
 

@@ -30,7 +30,7 @@ class Movement:
     noise: float  # the standard deviation of location error, where the model had to estimate it, else 0
     errors: Floats | None  # of the fixes as given, revised where they are not all the same
     log_errors: dict[str, float]  # standard errors of the logs of tau_position, tau_velocity and speed
-    strays: Mask  # of the fixes as given: left out of the fit
+    outliers: Mask  # of the fixes as given: left out of the fit
 
     @property
     def name(self) -> str:

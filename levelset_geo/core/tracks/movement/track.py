@@ -1,4 +1,4 @@
-"""The fixes that a model is fitted to: in time order, without strays, and with bursts thinned."""
+"""The fixes that a model is fitted to: in time order, without outliers, and with bursts thinned."""
 
 from dataclasses import dataclass
 from itertools import pairwise
