@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
 from ..errors import Note, printable
-from ..study.analyses import Row
+from ..study.analyses import Row, area_unit_of
 
 if TYPE_CHECKING:
     from ..output.home_ranges.results import Results
@@ -73,7 +73,7 @@ def _areas(study: "Study") -> list[Row]:
 
     several_kinds = len({range_.kind for range_ in study.ranges}) > 1
     any_doubt = any(map(is_doubtful, study.ranges))
-    table = []
+    table, unit = [], study.area_unit
     for range_ in study.ranges:
         row: Row = {"animal": str(range_.group), "fixes": len(range_.estimate.sample)}
         for outline in range_.outlines:
@@ -82,9 +82,11 @@ def _areas(study: "Study") -> list[Row]:
                 row[f"{name} km3"] = format_significant(outline.extras["volume_km3"])
                 row[f"{name} metres"] = "{z_min:,.0f} to {z_max:,.0f}".format_map(outline.extras)
             else:
-                row[f"{name} km2"] = format_significant(outline.polygon.area / 1e6)
+                row[f"{name} {unit.name}"] = format_significant(outline.polygon.area / unit.square_metres)
             if "low_km2" in study.columns:
-                row[f"{name} interval"] = _cell(*(end / 1e6 for end in interval_of(outline) or ()))
+                row[f"{name} interval"] = _cell(
+                    *(end / unit.square_metres for end in interval_of(outline) or ())
+                )
             if "heldout" in study.columns:
                 heldout = outline.extras.get("heldout", math.nan)
                 row[f"{name} held out"] = "-" if math.isnan(heldout) else f"{heldout:.1f}%"
@@ -97,13 +99,14 @@ def _areas(study: "Study") -> list[Row]:
 
 
 def _class_means(rows: list[Row]) -> list[Row]:
+    unit = area_unit_of(rows)
     return [
         {
             "class": row["class"],
             "animals": row["n_animals"],
             "level": f"{row['level']:g}%",
-            "mean km2": _cell(row["mean_km2"]),
-            "interval": _cell(row["low_km2"], row["high_km2"]),
+            f"mean {unit.name}": _cell(unit.per_km2 * row["mean_km2"]),
+            "interval": _cell(unit.per_km2 * row["low_km2"], unit.per_km2 * row["high_km2"]),
             f"ratio to {row['against']}": _cell(row["ratio"]),
             "ratio's interval": _cell(row["ratio_low"], row["ratio_high"]),
         }

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 from shapely import MultiPolygon
 
-from ..study.analyses import Row
+from ..study.analyses import Row, area_unit_of
 from ..study.analyses.population import animals_in
 from .figures import fonts_for
 from .labels import format_significant
 from .panels import MapOptions, draw_map
-from .theme import INK, animal_colour
+from .theme import INK, MapTheme, distinct_colours
 
 MOST_ANIMALS = 40  # each with a line of its own; more are dots on their class's line
 
@@ -23,6 +23,7 @@ MOST_ANIMALS = 40  # each with a line of its own; more are dots on their class's
 def draw_forest(figure: Figure, rows: Sequence[Row]) -> None:
     """A panel for each level, with each animal's area and interval above those of its class."""
     levels = sorted({row["level"] for row in rows})
+    unit, colours = area_unit_of(rows), distinct_colours(row["class"] for row in rows)
     first = [row for row in rows if row["level"] == levels[0]]
     is_full = sum(row["n_animals"] for row in first) <= MOST_ANIMALS
     lines = sum(1.6 + is_full * row["n_animals"] for row in first)
@@ -34,17 +35,19 @@ def draw_forest(figure: Figure, rows: Sequence[Row]) -> None:
         names: dict[float, tuple[str, bool]] = {}
         line = 0.0
         for row in (row for row in rows if row["level"] == level):
-            colour = animal_colour(row["class"])
-            for animal, (area, low, high) in row["animals"].items():
+            colour = colours[row["class"]]
+            for animal, km2 in row["animals"].items():
+                area, low, high = np.multiply(km2, unit.per_km2)
                 if is_full:
                     axes.plot([low, high], [line, line], color=colour, linewidth=0.8)
                     names[line] = animal, False
                 axes.plot(area, line, "o", color=colour, markersize=3, alpha=1 if is_full else 0.4)
                 line += is_full
-            axes.plot([row["low_km2"], row["high_km2"]], [line, line], color=INK, linewidth=2)
-            axes.plot(row["mean_km2"], line, "D", color=INK, markersize=6)
+            mean = [unit.per_km2 * row[key] for key in ("mean_km2", "low_km2", "high_km2")]
+            axes.plot(mean[1:], [line, line], color=INK, linewidth=2)
+            axes.plot(mean[0], line, "D", color=INK, markersize=6)
             axes.annotate(
-                _summary(row), (1.02, line), xycoords=("axes fraction", "data"), size=7, va="center"
+                _summary(row, mean), (1.02, line), xycoords=("axes fraction", "data"), size=7, va="center"
             )
             names[line] = f"{row['class']} (n = {row['n_animals']})", True
             line += 1.6
@@ -55,30 +58,26 @@ def draw_forest(figure: Figure, rows: Sequence[Row]) -> None:
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_ylim(line - 0.8, -0.8)
-        _finish(axes, f"{level:g}% area (km²)")
+        _finish(axes, f"{level:g}% area ({unit.symbol})")
     panels[0].set_yticks(list(names), [name for name, _ in names.values()], parse_math=False)
     for label, (name, is_class) in zip(panels[0].get_yticklabels(), names.values(), strict=True):
         label.set(family=fonts_for(name), weight="bold" if is_class else "normal")
 
 
-def _summary(row: Row) -> str:
+def _summary(row: Row, mean: Sequence[float]) -> str:
     """The class's mean and interval, and under it any ratio."""
 
-    def with_interval(value: str, low: str, high: str) -> str:
-        ends = (
-            f" ({format_significant(row[low])} to {format_significant(row[high])})"
-            if np.isfinite(row[low])
-            else ""
-        )
-        return format_significant(row[value]) + ends
+    def with_interval(value: float, low: float, high: float) -> str:
+        ends = f" ({format_significant(low)} to {format_significant(high)})" if np.isfinite(low) else ""
+        return format_significant(value) + ends
 
-    ratio = f"\nratio {with_interval('ratio', 'ratio_low', 'ratio_high')}"
-    return with_interval("mean_km2", "low_km2", "high_km2") + ratio * (row["class"] != row["against"])
+    ratio = f"\nratio {with_interval(row['ratio'], row['ratio_low'], row['ratio_high'])}"
+    return with_interval(*mean) + ratio * (row["class"] != row["against"])
 
 
 def draw_population(figure: Figure, rows: Sequence[Row]) -> None:
     ranges = {row["class"]: row["range_"] for row in rows}
-    draw_map(figure, list(ranges.values()), "panels", MapOptions(fixes=False))
+    draw_map(figure, list(ranges.values()), "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False))
 
 
 def draw_corridors(figure: Figure, rows: Sequence[Row]) -> None:
@@ -93,7 +92,7 @@ def draw_corridors(figure: Figure, rows: Sequence[Row]) -> None:
             polygon = own.get(animals_in(share, count), {}).get("in_metres", MultiPolygon())
             outlines.append(widest._replace(polygon=polygon, extras=widest.extras | {"animal_pct": share}))
         ranges.append(replace(range_, outlines=outlines))
-    draw_map(figure, ranges, "panels", MapOptions(fixes=False))
+    draw_map(figure, ranges, "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False))
 
 
 def draw_sites(figure: Figure, rows: Sequence[Row]) -> None:
@@ -111,7 +110,7 @@ def draw_sites(figure: Figure, rows: Sequence[Row]) -> None:
             for share in shares
         ]
         ranges.append(replace(range_, outlines=outlines))
-    draw_map(figure, ranges, "panels", MapOptions(fixes=False))
+    draw_map(figure, ranges, "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False))
 
 
 def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:
@@ -119,10 +118,11 @@ def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:
     level = max(row["level"] for row in rows)
     figure.set_size_inches(6, 3.2)
     figure.set_layout_engine("constrained")
+    colours = distinct_colours(row["class"] for row in rows)
     axes, curves, names = figure.subplots(), [], []
     for name, own in groupby((row for row in rows if row["level"] == level), lambda row: row["class"]):
         points = np.transpose([(row["n_animals"], row["inside_pct"]) for row in own])
-        curves += axes.plot(*points, "o-", markersize=3, linewidth=1, color=animal_colour(name))
+        curves += axes.plot(*points, "o-", markersize=3, linewidth=1, color=colours[name])
         percent = next(row["represent"] for row in rows if (row["class"], row["level"]) == (name, level))
         names.append(f"{name}: {percent:.0f}% representative")
     axes.axhline(level, color=INK, linewidth=0.8, linestyle="--")

@@ -22,7 +22,7 @@ from .daylight import DAY, follows_the_sun
 from .labels import estimator_titles, is_doubtful, outline_name, outline_text
 from .markup import Element, page, tag, to_html
 from .sheets import MapSheet, extent, patches, placed_extent, private_sheet, web_sheet
-from .theme import animal_colour, fill_opacity
+from .theme import MapTheme, fill_opacity
 
 MOST_DOTS = 300_000  # in the whole page, beside
 FARTHEST = 50  # the fixes of each group that are drawn whatever else is left out
@@ -63,7 +63,7 @@ class InteractiveMap:
 
 
 def interactive_map(
-    ranges: Sequence[Range], *, fixes: bool = True, basemap: str | None = None
+    ranges: Sequence[Range], theme: MapTheme, *, fixes: bool = True, basemap: str | None = None
 ) -> InteractiveMap:
     """Draw all ranges on one map. `basemap` is the address of tiles, with {z}, {x} and {y}.
 
@@ -83,7 +83,7 @@ def interactive_map(
         search_form(ranges),
         tag("p", id="filtered", role="status"),
     )
-    body = [header, map_element(ranges, sheet, fixes=fixes, basemap=basemap)]
+    body = [header, map_element(ranges, sheet, theme, fixes=fixes, basemap=basemap)]
     return InteractiveMap(page("Home ranges", body, parts=("page", "map"), tiles=basemap is not None))
 
 
@@ -105,13 +105,13 @@ def search_form(ranges: Sequence[Range]) -> Element:
 
 
 def map_element(
-    ranges: Sequence[Range], sheet: MapSheet, *, fixes: bool, basemap: str | None = None
+    ranges: Sequence[Range], sheet: MapSheet, theme: MapTheme, *, fixes: bool, basemap: str | None = None
 ) -> Element:
     """The map, its list of ranges, and its data."""
     stride = math.ceil(sum(len(range_.estimate.sample) for range_ in ranges) / MOST_DOTS)
     outlines_only = sheet.is_private and follows_the_sun(ranges)
     fixes = fixes and not outlines_only
-    groups = [_group_data(range_, sheet, stride if fixes else 0, outlines_only) for range_ in ranges]
+    groups = [_group_data(range_, sheet, theme, stride if fixes else 0, outlines_only) for range_ in ranges]
     data = {
         "groups": groups,
         "fillOpacity": fill_opacity(len(ranges[0].outlines)),
@@ -127,7 +127,10 @@ def map_element(
         )
 
     layers = [switch(outline_name(outline), class_="level") for outline in ranges[0].outlines]
-    dates = [tag("label", end, tag("input", type="date", id=end.lower())) for end in ("From", "To")]
+    dates = [
+        tag("label", end, tag("input", type="date", id=end.lower(), autocomplete="off"))
+        for end in ("From", "To")
+    ]
     has_times = fixes and any(len(group["fixes"]["seconds"]) for group in groups)
     controls = tag(
         "div",
@@ -152,7 +155,9 @@ def map_element(
     )
 
 
-def _group_data(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool) -> dict[str, Any]:
+def _group_data(
+    range_: Range, sheet: MapSheet, theme: MapTheme, stride: int, outlines_only: bool
+) -> dict[str, Any]:
     size = float(np.ptp(placed_extent(range_, sheet), axis=0).max())
     step = 10.0 ** math.floor(math.log10(size / STEPS))
     if not sheet.is_private:
@@ -167,7 +172,7 @@ def _group_data(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool
         rings = shapely.get_rings(shapely.get_parts(shapely.segmentize(outline.polygon, 50_000)))
         outlines.append(
             {
-                "text": outline_text(outline),
+                "text": outline_text(outline, theme.area_unit),
                 **({} if outlines_only else {"coverage": round(outline.coverage, 1)}),
                 "ringSizes": shapely.get_num_coordinates(rings).tolist(),
                 "steps": steps(shapely.get_coordinates(rings)),
@@ -176,7 +181,7 @@ def _group_data(range_: Range, sheet: MapSheet, stride: int, outlines_only: bool
     group: dict[str, Any] = {
         "id": range_.group.id,
         "period": range_.group.period,
-        "colour": animal_colour(range_.group.id),
+        "colour": theme.animals[range_.group.id],
         "verdict": range_.residency.verdict,
         "isDoubtful": is_doubtful(range_),
         "step": step,

@@ -11,6 +11,7 @@ from ..errors import printable
 from ..study.groups import Group
 from ..study.jobs import Outline
 from ..study.ranges import Range
+from ..study.units import AreaUnit, unit_suiting
 
 MISSING = "\N{EN DASH}"
 
@@ -58,18 +59,19 @@ def scale_bar_length(most: float) -> float:
     return max(step * power for step in (1, 2, 5) if step == 1 or step * power <= most)
 
 
-def area_text(square_metres: float, interval: tuple[float, float] | None = None) -> str:
-    """At least three significant digits, in a unit that suits the size.
+def area_text(square_metres: float, unit: AreaUnit, interval: tuple[float, float] | None = None) -> str:
+    """At least three significant digits.
 
-    >>> area_text(12_345_678), area_text(250.4), area_text(4.5e9), area_text(21_318_213e6)
-    ('12.3 km²', '250 m²', '4,500 km²', '21.3 million km²')
-    >>> area_text(5e6, (4.21e6, 7e6))
+    >>> from ..study.units import HECTARE, KM2
+    >>> area_text(12_345_678, KM2), area_text(4280, HECTARE), area_text(21_318_213e6, KM2)
+    ('12.3 km²', '0.428 ha', '21.3 million km²')
+    >>> area_text(5e6, KM2, (4.21e6, 7e6))
     '5 km² (4.21 to 7)'
     """
-    size, unit = (1, "m²") if square_metres < 1e4 else (1e6, "km²")
-    size, unit = (1e12, "million km²") if square_metres >= 1e12 else (size, unit)
+    size, symbol = unit.square_metres, unit.symbol
+    size, symbol = (1e6 * size, f"million {symbol}") if square_metres >= 1e6 * size else (size, symbol)
     ends = f" ({format_short(interval[0] / size)} to {format_short(interval[1] / size)})" if interval else ""
-    return f"{format_short(square_metres / size)} {unit}{ends}"
+    return f"{format_short(square_metres / size)} {symbol}{ends}"
 
 
 def interval_of(outline: Outline) -> tuple[float, float] | None:
@@ -85,12 +87,13 @@ def outline_name(outline: Outline) -> str:
     return f"≥ {outline.threshold:.3g} per {unit}" if outline.level is None else f"{outline.level:g}%"
 
 
-def outline_text(outline: Outline) -> str:
-    """Such as "95%: 5 km² (4.21 to 7)"."""
+def outline_text(outline: Outline, unit: AreaUnit | None = None) -> str:
+    """Such as "95%: 5 km² (4.21 to 7)". Without a unit of area, it takes one that suits this outline."""
     if (volume := outline.extras.get("volume_km3")) is not None:
-        size, unit = (1e9 * volume, "m³") if volume < 1e-3 else (volume, "km³")
-        return f"{outline_name(outline)}: {format_short(size)} {unit}"
-    return f"{outline_name(outline)}: {area_text(outline.polygon.area, interval_of(outline))}"
+        size, symbol = (1e9 * volume, "m³") if volume < 1e-3 else (volume, "km³")
+        return f"{outline_name(outline)}: {format_short(size)} {symbol}"
+    area = outline.polygon.area
+    return f"{outline_name(outline)}: {area_text(area, unit or unit_suiting([area]), interval_of(outline))}"
 
 
 def is_doubtful(range_: Range) -> bool:

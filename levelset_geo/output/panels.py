@@ -35,7 +35,7 @@ from .labels import (
 )
 from .map_elements import Viewport, draw_coordinates, draw_north, draw_scale_bar, draw_text
 from .sheets import extent
-from .theme import CORE_OPACITY, GREY, INK, MUTED, WARNING, animal_colour, darker, fill_opacity
+from .theme import CORE_OPACITY, GREY, INK, MUTED, WARNING, MapTheme, darker, fill_opacity
 
 # Inches.
 PAGE_WIDTH, SMALLEST_PANEL, LARGEST_PANEL = 7.2, 1.9, 4.6
@@ -53,6 +53,7 @@ HALO = [patheffects.withStroke(linewidth=1.6, foreground="white")]
 class MapOptions:
     """What a map shows beside the outlines."""
 
+    theme: MapTheme
     fixes: bool = True
     coordinates: bool = False
     backdrop: Backdrop = field(default_factory=Backdrop)
@@ -125,15 +126,18 @@ def draw_on(axes: Axes, ranges: Sequence[Range], look: MapOptions) -> None:
     """Draw all ranges in the fixes' CRS, on axes that may hold other layers."""
     for range_ in ranges:
         polygons = range_.plane.polygons_to_source([outline.polygon for outline in range_.outlines])
-        _draw_isopleths(axes, range_, polygons)
+        colour = look.theme.animals[range_.group.id]
+        _draw_isopleths(axes, range_, polygons, colour)
         axes.update_datalim(shapely.get_coordinates(polygons[-1]))
         if look.fixes:
-            _draw_dots(axes, range_.fixes.xy, 1.2, darker(animal_colour(range_.group.id), 0.4))
+            _draw_dots(axes, range_.fixes.xy, 1.2, darker(colour, 0.4))
     axes.autoscale_view()
     latitude = np.mean(axes.get_ylim()) if ranges[0].plane.crs.is_geographic else 0
     axes.set_aspect(1 / math.cos(math.radians(np.clip(latitude, -85, 85))))
     look.backdrop.draw(axes, np.asarray, np.asarray)
-    _as_names(axes.legend(handles=_animal_keys(ranges) + look.backdrop.keys, fontsize="small").texts)
+    _as_names(
+        axes.legend(handles=_animal_keys(ranges, look.theme) + look.backdrop.keys, fontsize="small").texts
+    )
 
 
 def _as_names(texts: Sequence[Any]) -> None:
@@ -183,16 +187,16 @@ def _shared_panels(ranges: Sequence[Range], look: MapOptions) -> PanelGrid:
     panels = [MapPanel(period or "All ranges", own, plane, *view) for period, own in periods.items()]
     caption = f"{estimator_titles(ranges)}: {join_with_and(map(outline_name, ranges[0].outlines))}"
     columns = math.ceil(math.sqrt(len(panels)))
-    return PanelGrid(panels, columns, True, _animal_keys(ranges) + look.backdrop.keys, caption)
+    return PanelGrid(panels, columns, True, _animal_keys(ranges, look.theme) + look.backdrop.keys, caption)
 
 
-def _animal_keys(ranges: Sequence[Range]) -> list[Artist]:
+def _animal_keys(ranges: Sequence[Range], theme: MapTheme) -> list[Artist]:
     animals = dict.fromkeys(range_.group.id for range_ in ranges)
     keys: list[Artist] = [
         Patch(
             label=short_name(name, 16),
-            facecolor=(animal_colour(name), CORE_OPACITY),
-            edgecolor=animal_colour(name),
+            facecolor=(theme.animals[name], CORE_OPACITY),
+            edgecolor=theme.animals[name],
         )
         for name in animals
     ]
@@ -250,9 +254,9 @@ def _draw_panel(axes: Axes, panel: MapPanel, window: Viewport, is_together: bool
         family=fonts_for(name),
     )
     if is_together:
-        _draw_together(axes, panel.ranges, window, look.fixes)
+        _draw_together(axes, panel.ranges, window, look)
     else:
-        _draw_alone(axes, panel.ranges[0], window, look.fixes)
+        _draw_alone(axes, panel.ranges[0], window, look)
     if look.coordinates:
         draw_coordinates(axes, window)
     else:
@@ -261,7 +265,7 @@ def _draw_panel(axes: Axes, panel: MapPanel, window: Viewport, is_together: bool
     draw_scale_bar(axes, window)
 
 
-def _draw_alone(axes: Axes, range_: Range, window: Viewport, fixes: bool) -> None:
+def _draw_alone(axes: Axes, range_: Range, window: Viewport, look: MapOptions) -> None:
     xy, side, outlines = range_.estimate.sample.xy, window.side, range_.outlines
     for outline, style in zip(outlines[::-1], _fills(len(outlines))[::-1], strict=True):
         if outline is outlines[0] and outline.polygon.area < (window.span * 0.06 / side) ** 2:
@@ -269,14 +273,18 @@ def _draw_alone(axes: Axes, range_: Range, window: Viewport, fixes: bool) -> Non
             style = {**style, "edgecolor": style["facecolor"], "linewidth": 1.2, "zorder": 3}
         axes.add_artist(PathPatch(outline_path([outline.polygon]), joinstyle="round", **style))
     shown = xy[window.holds(xy)]
-    if fixes:
+    if look.fixes:
         size = float(np.clip(12 * side / math.sqrt(len(shown) + 1), 0.75, 2))
         _draw_dots(axes, _thin_dots(shown, window, size), size, INK)
 
-    ends = outlines[:: max(1, len(outlines) - 1)]
-    areas = "\n".join(outline_text(each) if each.level else area_text(each.polygon.area) for each in ends)
+    ends, unit = outlines[:: max(1, len(outlines) - 1)], look.theme.area_unit
+    areas = "\n".join(
+        outline_text(each, unit) if each.level else area_text(each.polygon.area, unit) for each in ends
+    )
     draw_text(axes, 0, 1 + 0.05 / side, areas, size=7, color=MUTED)
-    if fixes:  # else the map is for sharing, and the numbers of fixes by day and night would give latitude
+    if (
+        look.fixes
+    ):  # else the map is for sharing, and the numbers of fixes by day and night would give latitude
         beyond = f"\n{len(xy) - len(shown):,} off the map" if len(shown) < len(xy) else ""
         draw_text(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=MUTED, ha="right")
     verdict, doubts = range_.residency.verdict, outlines[-1].extras.get("n_doubtful")
@@ -289,16 +297,16 @@ def _draw_alone(axes: Axes, range_: Range, window: Viewport, fixes: bool) -> Non
     draw_text(axes, 0.03, 1 - 0.05 / side, verdict, size=size, color=colour, weight=weight, va="top")
 
 
-def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, fixes: bool) -> None:
+def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, look: MapOptions) -> None:
     inch = window.span / window.side
     taken: list[shapely.Polygon] = []
     by_period = len({range_.group.period for range_ in ranges}) > 1
     for range_ in sorted(ranges, key=lambda each: -each.outlines[-1].polygon.area):
         checkpoint()
-        into, colour = _transform_into(window.plane, range_), animal_colour(range_.group.id)
+        into, colour = _transform_into(window.plane, range_), look.theme.animals[range_.group.id]
         simple = shapely.simplify([outline.polygon for outline in range_.outlines], inch / 600)
         polygons = shapely.transform(simple, into)
-        _draw_isopleths(axes, range_, polygons)
+        _draw_isopleths(axes, range_, polygons, colour)
         if polygons[-1].is_empty:
             continue
         largest = shapely.get_coordinates(max(shapely.get_parts(polygons[-1]), key=shapely.area))
@@ -308,7 +316,7 @@ def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, fixes:
                     *largest[:1].T, marker="o", markersize=3.5, color=colour, mec="white", mew=0.4, zorder=3
                 )
             )
-        elif fixes:
+        elif look.fixes:
             _draw_dots(
                 axes, _thin_dots(into(range_.estimate.sample.xy), window, 1.2), 0.8, darker(colour, 0.4)
             )
@@ -329,8 +337,8 @@ def _draw_together(axes: Axes, ranges: Sequence[Range], window: Viewport, fixes:
             _as_names([axes.text(x, y, name, path_effects=HALO, **style)])
 
 
-def _draw_isopleths(axes: Axes, range_: Range, polygons: Sequence[shapely.Geometry]) -> None:
-    colour, dashes = animal_colour(range_.group.id), DASHES if is_doubtful(range_) else "solid"
+def _draw_isopleths(axes: Axes, range_: Range, polygons: Sequence[shapely.Geometry], colour: str) -> None:
+    dashes = DASHES if is_doubtful(range_) else "solid"
     for polygon in polygons[::-1]:
         fill = (colour, fill_opacity(len(polygons)))
         axes.add_artist(

@@ -14,7 +14,7 @@ from ..study.classes import EVERYONE
 from ..study.groups import Group
 from .figures import fonts_for
 from .labels import format_short, short_name
-from .theme import INK, MUTED, animal_colour
+from .theme import INK, MUTED, distinct_colours
 
 MOST_LINES = 45  # with more, animals are dots on the line of their mean
 LONGEST_LABEL = 40
@@ -47,11 +47,12 @@ def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
     order: dict[str, int] = {}
     for row in sorted(rows, key=lambda row: -np.nan_to_num(row["ratio"])):
         order.setdefault(row["class"], len(order))
+    colours = distinct_colours(row["group"] for row in rows) if has_groups else {}
     lines = [
         Line(
             row["class"] + f", {row['group']}" * has_groups + " (never used)" * (row["ratio"] == 0),
             (row["ratio"] or math.nan, row["low"], row["high"]),
-            animal_colour(row["group"]) if has_groups else INK,
+            colours[row["group"]] if has_groups else INK,
             dots=[ratio for ratio in row["animals"].values() if ratio] * (row["n_animals"] > 1),
         )
         for row in sorted(rows, key=lambda row: order[row["class"]])
@@ -66,10 +67,11 @@ def draw_rsf(figure: Figure, rows: Sequence[Row]) -> None:
     is_full = len(rows) <= MOST_LINES or all(len(row["groups"]) == 1 for row in means)
     terms = list(dict.fromkeys(row["term"] for row in means))
     panels: dict[str, list[Line]] = {}
+    colours = distinct_colours(mean["id"] for mean in means)
     for mean in sorted(means, key=lambda row: terms.index(row["term"])):
         step, lines = step_of(mean), panels.setdefault(_axis_title(mean), [])
         own = {group: of_ranges[group, mean["term"]] for group in mean["groups"]}
-        colour = INK if mean["id"] == EVERYONE else animal_colour(mean["id"])
+        colour = INK if mean["id"] == EVERYONE else colours[mean["id"]]
         if is_full:
             for group, row in own.items():
                 label = ", ".join(filter(None, [mean["habitat"], str(group)]))

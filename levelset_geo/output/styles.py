@@ -15,9 +15,10 @@ from ..core.arrays import Floats
 from ..core.tracks.residency import DOUBTFUL
 from ..study.column_titles import LABELS
 from ..study.periods import natural_order
+from ..study.units import AREA_UNITS, KM2, AreaUnit
 from . import qml
 from .qml import attach as attach
-from .theme import GREY, INK, animal_colour, darker, fill_opacity
+from .theme import GREY, INK, darker, distinct_colours, fill_opacity
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -35,10 +36,17 @@ IS_DOUBTFUL = qml.one_of("verdict", DOUBTFUL)
 IS_TOO_SMALL_TO_SEE = 'sqrt("area_km2") * 1e6 / @map_scale < 1.5'  # millimetres on the map
 
 
-def ranges_style(rows: Rows) -> str:
+def area_text(unit: AreaUnit, column: str = "area_km2") -> str:
+    """A QGIS expression for a column of km² in another unit, to three significant digits or more."""
+    decimals = "if(@area > 0, max(0, 2 - floor(log10(@area))), 0)"
+    number = f"with_variable('area', \"{column}\" * {unit.per_km2!r}, format_number(@area, {decimals}))"
+    return f"{number} || ' {unit.symbol}'"
+
+
+def ranges_style(rows: Rows, unit: AreaUnit = KM2) -> str:
     """A hue for each animal, a hatching for each period, darker cores, and dashes round a doubtful range."""
     rules, periods = qml.Rules("fill"), _periods(rows)
-    opacity = _opacity(rows)
+    opacity, colours = _opacity(rows), distinct_colours(periods)
     every_period = list(dict.fromkeys([*max(periods.values(), key=len), *map(_period, rows)]))
 
     def hatched(period: str, colour: str) -> str:
@@ -57,9 +65,7 @@ def ranges_style(rows: Rows) -> str:
         return rules.rule(label, condition, [body, speck], *(hatched(period, colour) for period in own))
 
     legend = [
-        of_animal(
-            animal, qml.one_of("id", [animal]), animal_colour(animal), list(filter(None, periods[animal]))
-        )
+        of_animal(animal, qml.one_of("id", [animal]), colours[animal], list(filter(None, periods[animal])))
         for animal in periods
     ]
     legend.append(of_animal("Other animals", _none_of(periods), GREY))
@@ -72,15 +78,15 @@ def ranges_style(rows: Rows) -> str:
     legend.append(rules.rule("May not be a home range", f"{IS_DOUBTFUL} AND {outermost}", [dashes]))
 
     name = qml.column("id") + """ || ' ' || "period\"""" * any(every_period)
-    label = f"{name} || '\\n' || {AREA_TEXT} || if({IS_DOUBTFUL}, ' ?', '')"
-    small = min(row["area_km2"] or math.inf for row in rows) < 1
-    hectares = qml.tag("field", name="area_ha", expression='"area_km2" * 100', type=6, typeName="double")
+    label = f"{name} || '\\n' || {area_text(unit)} || if({IS_DOUBTFUL}, ' ?', '')"
+    column, formula = f"area_{unit.name}", f'"area_km2" * {unit.per_km2!r}'
+    converted = qml.tag("field", name=column, expression=formula, type=6, typeName="double")
     return qml.document(
         rules.renderer(legend, largest_first='"area_km2"'),
         qml.labels(label, outermost),
         qml.temporal("start", "end") if any(row.get("start") for row in rows) else "",
-        qml.tag("expressionfields", hectares * small),
-        _fields([{**row, "area_ha": 100 * row["area_km2"]} for row in rows] if small else rows),
+        qml.tag("expressionfields", converted * (unit != KM2)),
+        _fields([{**row, column: unit.per_km2 * row["area_km2"]} for row in rows]),
         labelsEnabled=1,
     )
 
@@ -93,11 +99,12 @@ def volumes_style(rows: Rows, *, solid: bool = False) -> str:
         animals,
         lambda colour: qml.fill(colour, _opacity(rows), darker(colour, 0.2), 0.3, "no" if solid else "solid"),
     )
+    colours = distinct_colours(animals)
     core = min(row["level"] or 0 for row in rows)
     shells = [
         (
             f"""{qml.one_of("id", [animal])} AND coalesce("level", 0) {test} {core!r}""",
-            animal_colour(animal),
+            colours[animal],
             opacity,
         )
         for animal in animals
@@ -106,10 +113,11 @@ def volumes_style(rows: Rows, *, solid: bool = False) -> str:
     return qml.document(flat, qml.solids(shells) * solid, _fields(rows))
 
 
-def layers_style(tags: Mapping[str, str], values: Floats) -> str:
+def layers_style(tags: Mapping[str, str], values: Floats, colour: str) -> str:
     """For a raster with a band for each layer of heights. It shows the most used one."""
     band = int(values.sum(axis=(1, 2)).argmax())
-    return raster_style(tags, values[band]).replace('band="1"', f'band="{band + 1}"').replace("m²", "m³")
+    style = raster_style(tags, values[band], colour)
+    return style.replace('band="1"', f'band="{band + 1}"').replace("m²", "m³")
 
 
 def fixes_style(animals: Iterable[str], *, timed: bool) -> str:
@@ -148,13 +156,13 @@ def table_style(rows: Rows, geometry: str = "") -> str:
     counts = [name for name, value in rows[0].items() if isinstance(value, int)] if rows else []
     renderer = ""
     if geometry == "polygons" and rows and "class" in rows[0]:  # nested, so that the inner ones are darker
-        rules = qml.Rules("fill")
+        rules, colours = qml.Rules("fill"), distinct_colours(row["class"] for row in rows)
         renderer = rules.renderer(
             [
                 rules.rule(
                     name,
                     qml.one_of("class", [name]),
-                    [qml.fill(animal_colour(name), _opacity(rows, "class"), animal_colour(name), 0.2)],
+                    [qml.fill(colours[name], _opacity(rows, "class"), colours[name], 0.2)],
                 )
                 for name in dict.fromkeys(row["class"] for row in rows)
             ]
@@ -171,9 +179,8 @@ def land_style() -> str:
     return qml.document(_plain("#9aa584", 0.15))
 
 
-def raster_style(tags: Mapping[str, str], values: Floats) -> str:
+def raster_style(tags: Mapping[str, str], values: Floats, colour: str) -> str:
     """From clear, where there is no use, through the animal's hue to near black."""
-    colour = animal_colour(tags["id"])
     shades = [
         (colour, 0.15),
         (colour, 0.6),
@@ -225,8 +232,8 @@ def _none_of(animals: Iterable[str]) -> str:
 
 
 def _by_animal(kind: str, animals: Iterable[str], drawn: Any) -> str:
-    names = sorted(animals, key=natural_order)
-    entries = [*((name, name, animal_colour(name)) for name in names), ("", "Other animals", GREY)]
+    colours = distinct_colours(animals)
+    entries = [*((name, name, colour) for name, colour in colours.items()), ("", "Other animals", GREY)]
     categories = [
         qml.tag("category", value=value, label=label, symbol=n, type="string", render="true")
         for n, (value, label, _) in enumerate(entries)
@@ -272,4 +279,5 @@ def _fields(rows: Rows) -> str:
             needed = max(0, 2 - math.floor(math.log10(np.quantile(sizes, 0.1))))
             whole = all(size.is_integer() for size in sizes)
             decimals |= {name: needed * (not whole)} if needed <= MOST_DECIMALS else {}
-    return qml.field_formats({name: LABELS[name] for name in names if name in LABELS}, decimals)
+    titles = {f"area_{unit.name}": f"Area ({unit.symbol})" for unit in AREA_UNITS.values()} | LABELS
+    return qml.field_formats({name: titles[name] for name in names if name in titles}, decimals)

@@ -2,8 +2,15 @@
 
 import re
 import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from ..core.arrays import Floats
+from ..study.periods import natural_order
+from ..study.ranges import Study
+from ..study.units import KM2, AreaUnit
 
 INK, MUTED, GREY = "#1d2530", "#5d6773", "#808080"  # of text, of lesser text, and of unnamed animals
 WARNING = "#8a5200"  # of the words on a doubtful range
@@ -14,6 +21,29 @@ LIGHTNESSES, CHROMA = (0.48, 0.61, 0.74), 0.16  # in Oklab, whose equal steps lo
 SEED = 34  # arbitrary; changing it changes every animal's colour
 OKLAB_TO_CONES = np.array([[1, 0.39634, 0.21580], [1, -0.10556, -0.06385], [1, -0.08948, -1.29149]])
 CONES_TO_RGB = np.array([[4.0767, -3.3077, 0.2310], [-1.2684, 2.6098, -0.3413], [-0.0042, -0.7034, 1.7076]])
+LIGHTNESS_WEIGHT = 0.6  # on a see-through fill, a difference of lightness shows less than one of hue
+CONTRAST = 0.26  # over the cube root of their number, the least distance between the colours of some names
+SPARE_COLOURS = 1200
+# Okabe and Ito's colours, which the colour-blind can tell apart, and then five of Paul Tol's.
+PERIOD_COLOURS = (
+    *("#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9", "#b8a800"),
+    *("#332288", "#882255", "#117733", "#aa4499", "#777777"),
+)
+
+
+@dataclass(frozen=True)
+class MapTheme:
+    """What all the maps of a study share, whichever of its animals they show."""
+
+    area_unit: AreaUnit = KM2
+    animals: Mapping[str, str] = field(default_factory=dict)  # the colour of each
+    periods: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, study: Study) -> "MapTheme":
+        groups = [range_.group for range_ in study.ranges]
+        periods = period_colours(group.period for group in groups if group.period is not None)
+        return cls(study.area_unit, distinct_colours(group.id for group in groups), periods)
 
 
 def fill_opacity(isopleths: int) -> float:
@@ -30,17 +60,67 @@ def fill_opacity(isopleths: int) -> float:
 def animal_colour(animal: str) -> str:
     """A colour from the name alone, so that it does not depend on which other animals are there.
 
-    Names of a series, such as F01 to F12, are spread far apart. Two unrelated names may look alike.
+    Names of a series, such as F01 to F12, are spread far apart. Two unrelated names may look alike,
+    which `distinct_colours` mends.
 
     >>> animal_colour("F09") == animal_colour("F09") != animal_colour("F10")
     True
     """
-    number = int("".join(re.findall("[0-9]", animal))[-9:] or 0)
-    series = zlib.crc32(re.sub("[0-9]", "", animal).encode(errors="replace"), SEED)
-    angle = 2 * np.pi * (series / 2**32 + number * GOLDEN)
-    oklab = LIGHTNESSES[(series + number) % len(LIGHTNESSES)], CHROMA * np.cos(angle), CHROMA * np.sin(angle)
-    linear = np.clip(CONES_TO_RGB @ (OKLAB_TO_CONES @ oklab) ** 3, 0, 1)
-    return "#" + bytes(round(255 * part ** (1 / 2.2)) for part in linear).hex()
+    return _as_hex(_own_rgb(animal))
+
+
+def distinct_colours(names: Iterable[str]) -> dict[str, str]:
+    """Each animal or class keeps its `animal_colour`, unless an earlier one looks like it.
+
+    It then takes the colour that is farthest from all those in use. The order given does not matter.
+    """
+    ordered = sorted(set(names), key=lambda name: (natural_order(name), name))
+    rgb = np.reshape([_own_rgb(name) for name in ordered], (-1, 3))
+    places, least = _appearance(rgb), CONTRAST / np.cbrt(max(1, len(ordered)))
+    steps = np.arange(SPARE_COLOURS)
+    spare = _rgb(np.linspace(LIGHTNESSES[0], LIGHTNESSES[-1], SPARE_COLOURS), steps * GOLDEN)
+    spare_places, room = _appearance(spare), np.full(SPARE_COLOURS, np.inf)
+    is_kept = np.zeros(len(ordered), bool)
+    for at, place in enumerate(places):
+        is_kept[at] = (np.linalg.norm(places[is_kept] - place, axis=1) >= least).all()
+    for at in np.argsort(~is_kept, kind="stable"):
+        if not is_kept[at] and room.max() > 0:
+            rgb[at], places[at] = spare[room.argmax()], spare_places[room.argmax()]
+        room = np.minimum(room, np.linalg.norm(spare_places - places[at], axis=1))
+    return dict(zip(ordered, map(_as_hex, rgb), strict=True))
+
+
+def period_colours(periods: Iterable[str]) -> dict[str, str]:
+    """A colour for each period, in the order given."""
+    names = list(dict.fromkeys(periods))
+    if len(names) <= len(PERIOD_COLOURS):
+        return dict(zip(names, PERIOD_COLOURS, strict=False))
+    steps = np.arange(len(names))
+    rgb = _rgb(np.take(LIGHTNESSES, steps, mode="wrap"), steps * GOLDEN)
+    return dict(zip(names, map(_as_hex, rgb), strict=True))
+
+
+def _own_rgb(name: str) -> Floats:
+    number = int("".join(re.findall("[0-9]", name))[-9:] or 0)
+    series = zlib.crc32(re.sub("[0-9]", "", name).encode(errors="replace"), SEED)
+    lightness = LIGHTNESSES[(series + number) % len(LIGHTNESSES)]
+    return _rgb(np.array([lightness]), np.array([series / 2**32 + number * GOLDEN]))[0]
+
+
+def _rgb(lightness: Floats, turns: Floats) -> Floats:
+    """Linear red, green and blue, for each lightness and hue."""
+    oklab = np.array([lightness, CHROMA * np.cos(2 * np.pi * turns), CHROMA * np.sin(2 * np.pi * turns)])
+    return np.clip(CONES_TO_RGB @ (OKLAB_TO_CONES @ oklab) ** 3, 0, 1).T
+
+
+def _appearance(rgb: Floats) -> Floats:
+    """Places in Oklab, where distance is how unlike two colours look."""
+    cones = np.cbrt(np.linalg.solve(CONES_TO_RGB, rgb.T))
+    return np.linalg.solve(OKLAB_TO_CONES, cones).T * (LIGHTNESS_WEIGHT, 1, 1)
+
+
+def _as_hex(rgb: Floats) -> str:
+    return "#" + bytes(round(255 * part ** (1 / 2.2)) for part in rgb).hex()
 
 
 def darker(colour: str, share: float) -> str:

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import shapely
@@ -23,6 +24,7 @@ from .location_errors import Source
 from .phases import Phase, Phasing
 from .settings import Settings
 from .trips import CentralPlaces
+from .units import AREA_UNITS, AreaUnit, unit_suiting
 
 MOST_GROUPS_NAMED = 5  # groups in one note
 LEAST_COVERAGE = 0.9  # of its level; an isopleth that covers less has not reached it
@@ -185,6 +187,12 @@ class Study:
     @property
     def columns(self) -> dict[str, type]:
         return {name: kind for name, kind in COLUMNS.items() if name in self.rows[0]} | self.trait_columns
+
+    @cached_property
+    def area_unit(self) -> AreaUnit:
+        """The one that was asked for, or else one that suits the animals' widest outlines."""
+        widest = (range_.outlines[-1].polygon.area for range_ in (self.of_animals or self).ranges)
+        return AREA_UNITS.get(self.settings.area_unit) or unit_suiting(widest)
 
     @property
     def trait_columns(self) -> dict[str, type]:

@@ -21,6 +21,7 @@ from ..methods import (
     method_named,
 )
 from ..options import DEFAULT_LEVELS, DEFAULT_WEIGHTS, WEIGHTS, Z_SCALE, Kind, Option, checked_height
+from .units import AREA_UNITS, AUTOMATIC
 
 MAIN, GROUPS, RELIABILITY = "Options", "Periods", "Future use and uncertainty"
 COLONIES = "Colonies, dens and shores"
@@ -261,6 +262,17 @@ class Settings:
         "Add the columns low_km2 and high_km2: a 95 percent interval for the area, from blocks of time. "
         "Long-run ranges always have their own.",
         advanced=True,
+    )
+    area_unit: str = _setting(
+        MAIN,
+        AUTOMATIC,
+        "choice",
+        "Unit of area",
+        "The unit of the areas on maps, in the report and on the screen: ha, km2, acres, mi2 (square miles) "
+        "or m2. 'auto' takes one that suits the whole study. The column area_km2 always stays.",
+        choices=(AUTOMATIC, *AREA_UNITS),
+        advanced=True,
+        placeholder="UNIT",
     )
     params: Mapping[str, Any] = field(default_factory=dict)  # the method's; `support` is in the fixes' CRS
     bridging: Mapping[str, Any] = field(default_factory=dict)  # the parameters of journeys' bridges

@@ -13,6 +13,7 @@ from ...options import public
 from ...study.analyses import switches
 from ...study.ranges import Range
 from ..report import report_html
+from ..theme import MapTheme
 from .results import Results
 
 if TYPE_CHECKING:
@@ -79,7 +80,9 @@ class Maps(Results):
         """
         from ..interactive import interactive_map
 
-        page = interactive_map(self._ranges_of(animals), fixes=fixes, basemap=basemap)
+        page = interactive_map(
+            self._ranges_of(animals), MapTheme.of(self.study), fixes=fixes, basemap=basemap
+        )
         if path is not None:
             page.save(path, overwrite=overwrite)
         return page
@@ -173,7 +176,8 @@ class AreaMaps(Maps):
         from ..panels import VIEW, MapOptions, draw_map, draw_on
 
         ranges, view = self._ranges_of(animals), VIEW.checked(view)
-        look = MapOptions(fixes, coordinates, Backdrop.of(self.study.settings, context, self._crs))
+        backdrop = Backdrop.of(self.study.settings, context, self._crs)
+        look = MapOptions(MapTheme.of(self.study), fixes, coordinates, backdrop)
         if ax is not None:
             if path is not None:
                 raise InputError("Give a path or ax, not both. Save your own figure with its savefig.")

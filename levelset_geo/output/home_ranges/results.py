@@ -17,6 +17,7 @@ from ...processes import running
 from ...study.analyses import ANALYSES, Analysis, Row, asked_for, notes_on
 from ...study.groups import Group
 from ...study.ranges import Study
+from ...study.units import holds_km2
 from ..folder_settings import RunSettings
 from ..labels import format_significant
 from ..markup import tag, to_html
@@ -87,7 +88,11 @@ class Results:
 
     @property
     def _shown(self) -> pandas.DataFrame:
-        return self.summary.drop(columns=["threshold", "form", "start", "end", "params"])
+        table, unit = self.summary, self.study.area_unit
+        areas = [name for name in table if holds_km2(name) and name not in self.study.trait_columns]
+        table[areas] *= unit.per_km2
+        table = table.rename(columns={name: name.replace("km2", unit.name) for name in areas})
+        return table.drop(columns=["threshold", "form", "start", "end", "params"])
 
     @property
     def _footnotes(self) -> list[str]:

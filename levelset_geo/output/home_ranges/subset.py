@@ -18,6 +18,7 @@ def subset(study: Study, keep: Callable[[Group], bool]) -> Study:
         ranges=ranges,
         rows=[row for row in study.rows if keep(Group.of_row(row))],
         skipped=[each for each in study.skipped if keep(each.group)],
+        settings=replace(study.settings, area_unit=study.area_unit.name),
         derived={},
     )
     if study.is_population:  # its groups are classes, and its fixes and account are those of all animals

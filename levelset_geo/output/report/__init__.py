@@ -8,15 +8,17 @@ import shapely
 
 from ... import __version__
 from ...core.work import checkpoint
-from ...study.analyses import ANALYSES, Analysis, Row, asked_for, notes_on
+from ...study.analyses import ANALYSES, Analysis, Row, RowsWithNotes, asked_for, notes_on
 from ...study.analyses.diagnostics import area_curves
 from ...study.groups import Group
 from ...study.ranges import Range, Study
+from ...study.units import AreaUnit
 from ..daylight import follows_the_sun
 from ..interactive import map_element, search_form
 from ..labels import estimator_titles, format_count, is_doubtful, join_with_and, outline_text
 from ..markup import Content, Element, page, tag
 from ..sheets import Patch, patches, private_sheet
+from ..theme import MapTheme
 from . import results, selection, tables, volumes
 from .drawings import area_chart, small_map, variogram_chart
 from .prose import animals_text, methods_text, parameters_text, question
@@ -51,10 +53,13 @@ def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: b
     usual = list(asked_for({}, study))
     usual += ["overlap"] * ("overlap" not in analyses and _can_afford_overlap(study, surroundings))
     found = {name: ANALYSES[name].rows(study) for name in usual if name not in analyses} | dict(analyses)
-    if follows_the_sun((study.of_animals or study).ranges):
+    if is_short := follows_the_sun((study.of_animals or study).ranges):
         opening, sections = _short_report_opening(study), _short_report_sections(study, found, surroundings)
     else:
         opening, sections = _opening(study), _sections(study, found, surroundings, fixes)
+    # The overlap that every report shows is no part of the study's methods, unless it was asked for.
+    done = {name: rows for name, rows in found.items() if name != "overlap" or name in analyses}
+    sections["methods"] = _methods(study, done, bare=is_short)
     links = [tag("a", title, href=f"#{name}") for name, (title, _) in sections.items()]
     shown = [tag("section", tag("h2", title), *parts, id=name) for name, (title, parts) in sections.items()]
     footer = (
@@ -82,14 +87,14 @@ def _sections(
     sections = {
         "map": (
             "Map",
-            _map(study.ranges, surroundings, fixes) + ([] if is_flat else volumes.views(study, fixes)),
+            _map(study, surroundings, fixes) + ([] if is_flat else volumes.views(study, fixes)),
         ),
         "areas": ("Areas", tables.areas(study)) if is_flat else ("Volumes", volumes.sizes(study)),
         **_animals(study),
         "diagnostics": ("Diagnostics", _diagnostics(study, surroundings, fixes)),
     }
     sections |= _analyses(study, {name: rows for name, rows in found.items() if name not in sections})
-    return sections | {"rows": ("Rows", tables.rows(study)), "methods": _methods(study, found)}
+    return sections | {"rows": ("Rows", tables.rows(study))}
 
 
 def _animals(study: Study) -> Sections:
@@ -101,18 +106,21 @@ def _short_report_sections(
 ) -> Sections:
     """Only what is listed here is shown, so that a new figure or note elsewhere cannot tell the latitude."""
     is_flat = study.settings.z is None
-    timeless = {  # as plain lists, which carry no notes
-        name: [{**row, "n_fixes": None} for row in found[name]] for name in TIMELESS if name in found
+    timeless = {  # without their notes
+        name: RowsWithNotes(({**row, "n_fixes": None} for row in found[name]), [])
+        for name in TIMELESS
+        if name in found
     }
+    for rows in timeless.values():
+        rows.area_unit = study.area_unit
     return {
         "map": (
             "Map",
-            _map(study.ranges, surroundings, False) + ([] if is_flat else volumes.views(study, False)),
+            _map(study, surroundings, False) + ([] if is_flat else volumes.views(study, False)),
         ),
         "areas": ("Areas" if is_flat else "Volumes", tables.sizes_without_counts(study)),
         **_animals(study),
         **_analyses(study, timeless),
-        "methods": _methods(study, found, bare=True),
     }
 
 
@@ -179,12 +187,15 @@ def _opening(study: Study) -> list[Content]:
     ]
 
 
-def _map(ranges: Sequence[Range], surroundings: Sequence[list[Patch]], fixes: bool) -> list[Content]:
+def _map(study: Study, surroundings: Sequence[list[Patch]], fixes: bool) -> list[Content]:
     sheet = private_sheet([patch for own in surroundings for patch in own])
     guide = "The map has no coordinates, so that it does not give away where the animals are."
     if sheet.frames:
         guide += " Frames are sites that lie far apart, set side by side at one scale."
-    return [tag("p", guide, class_="facts"), map_element(ranges, sheet, fixes=fixes)]
+    return [
+        tag("p", guide, class_="facts"),
+        map_element(study.ranges, sheet, MapTheme.of(study), fixes=fixes),
+    ]
 
 
 def _diagnostics(study: Study, surroundings: Sequence[list[Patch]], fixes: bool) -> list[Content]:
@@ -200,10 +211,10 @@ def _diagnostics(study: Study, surroundings: Sequence[list[Patch]], fixes: bool)
         variogram, growth = range_.residency.variogram, curves[range_.group]
         pictures = [
             small_map(range_, private_sheet(own), dots),
-            variogram_chart(variogram) if variogram else None,
-            area_chart(range_, growth, is_large) if growth else None,
+            variogram_chart(variogram, study.area_unit) if variogram else None,
+            area_chart(range_, growth, is_large, study.area_unit) if growth else None,
         ]
-        cards.append(_card(range_, pictures))
+        cards.append(_card(range_, pictures, study.area_unit))
     guide = (
         "Any fixes give an outline. It is a home range only if the animal keeps to one area and was tracked "
         "long enough to show it. Then the variogram (blue, with the fitted model in orange) levels off near "
@@ -214,9 +225,9 @@ def _diagnostics(study: Study, surroundings: Sequence[list[Patch]], fixes: bool)
     return [tag("p", guide), *tables.doubts(study), tag("h3", "Each range"), listed]
 
 
-def _card(range_: Range, pictures: Sequence[Content]) -> Element:
+def _card(range_: Range, pictures: Sequence[Content], unit: AreaUnit) -> Element:
     fixes = format_count(len(range_.estimate.sample), "fix", "fixes")
-    facts = [*map(outline_text, range_.outlines), fixes, parameters_text(range_)]
+    facts = [*(outline_text(each, unit) for each in range_.outlines), fixes, parameters_text(range_)]
     notes = [note.public for note in range_.notes if note.kind not in ("verdict", "blank")]
     return tag(
         "article",
@@ -230,17 +241,18 @@ def _card(range_: Range, pictures: Sequence[Content]) -> Element:
 
 def _analyses(study: Study, found: Mapping[str, Sequence[Row]]) -> Sections:
     return {
-        name: (analysis.title, _analysis(replace(analysis, columns=analysis.columns_of(study)), found[name]))
+        name: (analysis.title, _analysis(study, analysis, found[name]))
         for name, analysis in ANALYSES.items()
         if found.get(name) or (name in found and analysis.empty)
     }
 
 
-def _analysis(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
+def _analysis(study: Study, analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
+    analysis, unit = replace(analysis, columns=analysis.columns_of(study)), study.area_unit
     if not rows:
         return [tag("p", analysis.empty)]
     is_overlap = "shared_km2" in analysis.columns
-    intro, *table = tables.overlap(rows) if is_overlap else tables.analysis_table(analysis, rows)
+    intro, *table = tables.overlap(rows, unit) if is_overlap else tables.analysis_table(analysis, rows, unit)
     notes = [tag("li", note.public) for note in notes_on(rows)]
     cautions = tag("ul", *notes, class_="cautions") if notes else None
     said = [

@@ -15,6 +15,7 @@ from ...core.estimators.long_run import LongRunEstimate
 from ...core.tracks.residency import Variogram
 from ...study.analyses import Row
 from ...study.ranges import Range
+from ...study.units import AreaUnit
 from ..labels import format_short, length_text, outline_name, scale_bar_length
 from ..markup import Element, tag
 from ..sheets import MapSheet, placed_extent
@@ -59,28 +60,28 @@ def small_map(range_: Range, sheet: MapSheet, dots: int) -> Element:
     )
 
 
-def variogram_chart(curve: Variogram) -> Element:
+def variogram_chart(curve: Variogram, unit: AreaUnit) -> Element:
     """The semivariance, the fitted model's, and dashed, the variance at which a resident's levels off."""
     lags = np.append(0, curve.lag_days)
     lines = [
-        (lags[[0, -1]], np.full(2, curve.variance_km2), "guide", ""),
-        (lags, np.append(0, curve.model_km2), "model", ""),
-        (lags, np.append(0, curve.semivariance_km2), "curve", ""),
+        (lags[[0, -1]], np.full(2, unit.per_km2 * curve.variance_km2), "guide", ""),
+        (lags, np.append(0, unit.per_km2 * curve.model_km2), "model", ""),
+        (lags, np.append(0, unit.per_km2 * curve.semivariance_km2), "curve", ""),
     ]
-    return _chart("Variogram (km²)", "Days between fixes", lines)
+    return _chart(f"Variogram ({unit.symbol})", "Days between fixes", lines)
 
 
-def area_chart(range_: Range, rows: Sequence[Row], convex: bool) -> Element:
+def area_chart(range_: Range, rows: Sequence[Row], convex: bool, unit: AreaUnit) -> Element:
     """A line for each level, from the group's rows of the area curve."""
     lines = []
     for outline in range_.outlines:
         steps = [(row["days"], row["area_km2"]) for row in rows if row["level"] == outline.level]
         days, areas = np.array(steps).T
         known = np.isfinite(areas)
-        lines.append((days[known], areas[known], "curve", outline_name(outline)))
+        lines.append((days[known], unit.per_km2 * areas[known], "curve", outline_name(outline)))
     is_own = not isinstance(range_.estimate, LongRunEstimate)
     what = "Convex polygon" if convex else "Area" if is_own else "Observed area"
-    return _chart(f"{what} so far (km²)", "Days of tracking", lines)
+    return _chart(f"{what} so far ({unit.symbol})", "Days of tracking", lines)
 
 
 def _chart(title: str, x_title: str, lines: Sequence[tuple[Floats, Floats, str, str]]) -> Element:

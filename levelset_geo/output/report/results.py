@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ...references import HARTUNG, WINNER, Statement
-from ...study.analyses import MIXED_MODEL, Row
+from ...study.analyses import MIXED_MODEL, Row, area_unit_of
 from ...study.classes import EVERYONE
 from ...study.groups import Group
 from ..labels import format_count, format_significant, join_with_and
@@ -51,11 +51,12 @@ def methods(analysis: str, rows: Sequence[Row]) -> list[Statement | str]:
 
 
 def _of_classes(rows: Sequence[Row]) -> list[str]:
-    said = []
+    said, unit = [], area_unit_of(rows)
     for row in sorted(rows, key=lambda row: row["level"]):
         name, animals = row["class"], format_count(row["n_animals"], "animal")
         whose = f"the {animals}" if name == EVERYONE else f"the class {name} ({animals})"
-        mean = f"{format_significant(row['mean_km2'])} km² ({_interval(row['low_km2'], row['high_km2'])})"
+        area, low, high = (unit.per_km2 * row[key] for key in ("mean_km2", "low_km2", "high_km2"))
+        mean = f"{format_significant(area)} {unit.symbol} ({_interval(low, high)})"
         said.append(f"The mean {row['level']:g}% area of {whose} was {mean}.")
         if name != row["against"]:
             ratio = _times(

@@ -14,6 +14,7 @@ from ...study.groups import Group
 from ...study.jobs import Outline
 from ...study.periods import as_text, natural_order
 from ...study.ranges import Range, Study
+from ...study.units import AreaUnit, holds_km2
 from ..labels import (
     MISSING,
     format_fixed,
@@ -113,14 +114,15 @@ def areas(study: Study) -> list[Content]:
     has_intervals, has_heldout = "low_km2" in study.columns, "heldout" in study.columns
     has_days = any(math.isfinite(range_.residency.days) for range_ in study.ranges)
     is_mixed = len({range_.is_predictive for range_ in study.ranges}) > 1
+    size = study.area_unit.square_metres
 
     def line(range_: Range, outline: Outline) -> Line:
         low, high = interval_of(outline) or (math.nan, math.nan)
         return _line(
             range_.group,
             outline_name(outline),
-            format_significant(outline.polygon.area / 1e6),
-            *[_interval(low / 1e6, high / 1e6)] * has_intervals,
+            format_significant(outline.polygon.area / size),
+            *[_interval(low / size, high / size)] * has_intervals,
             verdict(range_),
             *[range_.kind] * is_mixed,
             f"{len(range_.estimate.sample):,}",
@@ -133,7 +135,7 @@ def areas(study: Study) -> list[Content]:
     head = [
         *names,
         "Level",
-        "Area (km²)",
+        f"Area ({study.area_unit.symbol})",
         *["95% interval"] * has_intervals,
         "Verdict",
         *["Range"] * is_mixed,
@@ -167,7 +169,7 @@ def sizes_without_counts(study: Study) -> list[Content]:
     names = _group_head(study)
     shown = (*GROUP, "level", "area_km2", "low_km2", "high_km2", "volume_km3", "foot_km2", "range", "verdict")
     columns = {name: kind for name, kind in study.columns.items() if name in shown}
-    _, sizes = analysis_table(Analysis("sizes", "", "", "", columns), study.rows)
+    _, sizes = analysis_table(Analysis("sizes", "", "", "", columns), study.rows, study.area_unit)
     parts: list[Content] = [tag("div", sizes, id="doubts")]
     if study.skipped:
         groups = [_line(each.group) for each in study.skipped]
@@ -197,7 +199,7 @@ def _reasons(head: Sequence[str], lines: Sequence[Line]) -> Element:
     return tag("div", table(head, lines, texts=range(len(head))), class_="reasons")
 
 
-def overlap(rows: Sequence[Row]) -> list[Content]:
+def overlap(rows: Sequence[Row], unit: AreaUnit) -> list[Content]:
     """Each pair that overlaps, once, with the most alike first."""
     both_ways: dict[tuple[Group, Group], list[Row]] = {}
     for row in rows:
@@ -226,7 +228,7 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
         indices += [one[index] for index in ("vi", "ba", "udoi", "hellinger")]
         return [
             f"{one['level']:g}%",
-            format_significant(one["shared_km2"]),
+            format_significant(unit.per_km2 * one["shared_km2"]),
             *(format_fixed(each, 2) for each in indices),
             *[MISSING if math.isnan(one["ba_low"]) else f"{one['ba_low']:.2f} to {one['ba_high']:.2f}"]
             * has_intervals,
@@ -242,7 +244,7 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
         "B",
         "Tracked at the same time",
         "Level",
-        "Shared (km²)",
+        f"Shared ({unit.symbol})",
         "HR of A",
         "HR of B",
         "PHR of A",
@@ -265,7 +267,7 @@ def overlap(rows: Sequence[Row]) -> list[Content]:
     return [tag("p", text), indices, tag("p", guide, class_="facts")]
 
 
-def analysis_table(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
+def analysis_table(analysis: Analysis, rows: Sequence[Row], unit: AreaUnit) -> list[Content]:
     """The rows of any analysis, without the columns that are private or empty."""
     kinds = {
         column: kind
@@ -281,6 +283,8 @@ def analysis_table(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
         }
         rows, intro = _medians(rows, kinds), f"{intro} Here is each group's median."
     names = list(kinds)
+    in_km2 = list(filter(holds_km2, names))
+    rows = [row | {each: row.get(each) and unit.per_km2 * row[each] for each in in_km2} for row in rows]
     # The two ends of an interval share a cell.
     high_of = {
         low: high
@@ -301,6 +305,7 @@ def analysis_table(analysis: Analysis, rows: Sequence[Row]) -> list[Content]:
         Line([Group.of_row(row)] if "id" in row else [], [cell(row, each) for each in shown]) for row in rows
     ]
     head = ["95% interval" if column in high_of else label(column) for column in shown]
+    head = [words.replace("km²", unit.symbol) for words in head]
     texts = [at for at, column in enumerate(shown) if kinds[column] is str]
     order = BY_ANIMAL if shown[0] == "id" else f"Ordered by {head[0].lower()}."
     return [tag("p", intro), table(head, lines, texts=texts, order=order)]

@@ -39,4 +39,6 @@ def views(study: Study, fixes: bool) -> list[Content]:
 def sizes(study: Study) -> list[Content]:
     columns = {name: kind for name, kind in study.columns.items() if name in SHOWN}
     words = "A volume is the smallest region of space that holds its level's share of the use observed."
-    return tables.analysis_table(Analysis("volumes", "Volumes", words, "", columns), study.rows)
+    return tables.analysis_table(
+        Analysis("volumes", "Volumes", words, "", columns), study.rows, study.area_unit
+    )

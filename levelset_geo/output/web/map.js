@@ -265,7 +265,7 @@ function addItem(group) {
   const traits = group.traits?.map((pair) => pair.join(": ")).join(", ");
   const why = [traits && `${traits}.`, group.message].filter(Boolean).join(" ");
   const entry = (copy) => [...heading(group), ...group.outlines.map((outline) => outline.lines[copy])];
-  group.tick = element("input", { type: "checkbox", checked: true, onchange: refresh, ariaLabel: `Show ${nameOf(group)}` });
+  group.tick = element("input", { type: "checkbox", checked: true, autocomplete: "off", onchange: refresh, ariaLabel: `Show ${nameOf(group)}` });
   group.button = element("button", {}, ...entry(0), element("small", { className: "why" }, why));
   group.button.onclick = () => {
     group.tick.checked = true;
@@ -310,6 +310,7 @@ if (byId("from")) {
   const [min, max] = [ends[0], ends.at(-1)].map((time) => new Date(time).toISOString().slice(0, 10));
   for (const end of ["from", "to"]) Object.assign(byId(end), { min, max });
 }
+addEventListener("pageshow", () => setTimeout(refresh)); // after Back, a browser may restore controls unannounced
 addEventListener("beforeprint", () => resize(PAPER));
 addEventListener("afterprint", () => resize());
 new ResizeObserver(() => canvas.style.width || resize()).observe(canvas); // a frame has no size until it is shown

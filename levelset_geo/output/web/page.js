@@ -23,18 +23,21 @@ const traitsOf = new Map(
 const search = {
   names: new Set([...traitsOf.values()].flat()),
   listeners: [],
-  wordsOf: (group) => [group.id, group.period ?? group.id, nameOf(group)].map((word) => word.toLowerCase()),
+  wordsOf: ({ id, period }) =>
+    (period == null ? [id, id, id] : [id, period, `${id} ${period}`, `${period} ${id}`]).map((word) => word.toLowerCase()),
 
   know(group) {
     for (const word of this.wordsOf(group)) this.names.add(word);
   },
 
-  // A whole name finds only itself, so that "5" does not find 15, nor "male" the females. Commas part several.
+  // A whole name finds only itself, so that "5" does not find 15, nor "male" the females. Commas part several, and the
+  // words of one may come in any order.
   findsName(group) {
     const [words, traits] = [this.wordsOf(group), traitsOf.get(group.id) ?? []];
     const inPart = (term) => words[2].includes(term) || traits.some((word) => !word.includes("=") && word.includes(term));
     const finds = (term) => (this.names.has(term) ? [...words, ...traits].includes(term) : inPart(term));
-    return !this.terms.length || this.terms.some(finds);
+    const findsWords = (term) => !this.names.has(term) && term.split(/\s+/).every(finds);
+    return !this.terms.length || this.terms.some((term) => finds(term) || findsWords(term));
   },
 
   findsVerdict(group) {

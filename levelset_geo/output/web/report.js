@@ -41,5 +41,34 @@ function sortBy(head) {
 for (const head of all("thead th")) {
   head.tabIndex = 0;
   head.onclick = () => sortBy(head);
-  head.onkeydown = ({ key }) => key === "Enter" && sortBy(head);
+  head.addEventListener("keydown", ({ key }) => key === "Enter" && sortBy(head));
 }
+
+// On paper, a wide table becomes several. Each repeats the first columns, which say whose row it is.
+const PRINTED_COLUMNS = 10;
+
+function splitForPrint(table) {
+  const heads = [...table.tHead.rows[0].cells];
+  if (heads.length <= PRINTED_COLUMNS) return;
+  const first = table.tBodies[0].rows[0].cells;
+  const isKey = (head, at) => at === 0 || head.textContent === "Level" || first[at].querySelector(".name");
+  const rest = heads.filter((head, at) => !isKey(head, at)).map((head) => head.cellIndex);
+  const parts = Math.ceil(rest.length / (PRINTED_COLUMNS - heads.length + rest.length));
+  const size = Math.ceil(rest.length / parts);
+  for (let start = 0; start < rest.length; start += size) {
+    const part = Object.assign(table.cloneNode(true), { className: "part" });
+    const others = rest.toSpliced(start, size).reverse();
+    for (const row of part.rows) for (const at of others) row.deleteCell(at);
+    table.parentNode.append(part);
+  }
+}
+
+function joinAfterPrint() {
+  for (const part of all("table.part")) part.remove();
+}
+
+addEventListener("beforeprint", () => {
+  joinAfterPrint();
+  all("table").forEach(splitForPrint);
+});
+addEventListener("afterprint", joinAfterPrint);

@@ -23,6 +23,7 @@ from ...references import (
     MANLY,
     Statement,
 )
+from ..units import KM2, AreaUnit
 
 if TYPE_CHECKING:
     from ..ranges import Study
@@ -38,6 +39,8 @@ class RowsWithNotes(list[Row]):
     They have a `statement` of their own where what was done depends on the data.
     """
 
+    area_unit = KM2  # of their study, for the figures and sentences that people read
+
     def __init__(
         self, rows: Iterable[Row], notes: Iterable[Note], statement: Statement | None = None, **options: Any
     ) -> None:
@@ -47,6 +50,10 @@ class RowsWithNotes(list[Row]):
 
 def notes_on(rows: Sequence[Row]) -> list[Note]:
     return rows.notes if isinstance(rows, RowsWithNotes) else []
+
+
+def area_unit_of(rows: Sequence[Row]) -> AreaUnit:
+    return rows.area_unit if isinstance(rows, RowsWithNotes) else KM2
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,9 @@ class Analysis:
             raise InputError(f"{self.name} needs {self.needs}.")
         module, function = (self.code if study.settings.z is None else self.volume_code).rsplit(".", 1)
         rows = getattr(import_module(f".{module}", __package__), function)(study, **given)
-        return RowsWithNotes(rows, notes_on(rows), getattr(rows, "statement", None), **given)
+        found = RowsWithNotes(rows, notes_on(rows), getattr(rows, "statement", None), **given)
+        found.area_unit = study.area_unit
+        return found
 
     def require_possible(self, settings: Any) -> None:
         if settings.z is None and not self.code:
