@@ -282,9 +282,8 @@ def _draw_alone(axes: Axes, range_: Range, window: Viewport, look: MapOptions) -
         outline_text(each, unit) if each.level else area_text(each.polygon.area, unit) for each in ends
     )
     draw_text(axes, 0, 1 + 0.05 / side, areas, size=7, color=MUTED)
-    if (
-        look.fixes
-    ):  # else the map is for sharing, and the numbers of fixes by day and night would give latitude
+    # Without fixes the map is for sharing, and their numbers by day and night would give the latitude.
+    if look.fixes:
         beyond = f"\n{len(xy) - len(shown):,} off the map" if len(shown) < len(xy) else ""
         draw_text(axes, 0.97, 0.03, f"{len(xy):,} fixes{beyond}", size=6.5, color=MUTED, ha="right")
     verdict, doubts = range_.residency.verdict, outlines[-1].extras.get("n_doubtful")

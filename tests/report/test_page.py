@@ -68,7 +68,9 @@ def test_each_pair_shows_once_with_both_directions(ranges, page):
     for side, animal in (("A", "Alva"), ("B", "Birk")):
         for index in ("hr", "phr"):
             assert shown[f"{index.upper()} of {side}"] == f"{table.loc[animal, index]:.2f}"
-    assert "Fieberg and Kochanny 2005" in methods(page)
+    assert "overlap" not in methods(page)  # nobody asked for it
+    asked = parsed(report_html(ranges.study, {"overlap": ANALYSES["overlap"].rows(ranges.study)}))
+    assert "Fieberg and Kochanny 2005" in methods(asked)
 
 
 def test_a_long_table_of_overlap_says_that_it_is_cut(fixes, monkeypatch):

@@ -83,7 +83,7 @@ def test_a_kml_files_each_range_under_its_animal(tmp_path, maker):
 
 
 def test_labels_follow_the_table_and_a_renamed_animal_stays_on_the_map():
-    layer = loaded("mcp", INPUT=tracked(b=cloud()), LEVELS="95")
+    layer = loaded("mcp", INPUT=tracked(b=cloud()), LEVELS="95", AREA_UNIT="ha")
     with edit(layer):
         layer.changeAttributeValues(1, {0: "Bea", layer.fields().lookupField("area_km2"): 0.223})
     assert label(layer, layer.getFeature(1)) == "Bea\n22.3 ha"
