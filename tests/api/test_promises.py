@@ -158,7 +158,7 @@ def test_a_bad_group_stops_no_other_and_every_row_is_counted(fixes):
     rows.loc[len(rows) - 4 :, "geometry"] = None
     rows["visible"] = rows.index != 10
     with pytest.warns(UserWarning, match="2 skipped"):
-        result = lg.home_range(rows, 95, method="mcp")
+        result = lg.home_range(rows, 95, method="mcp", flagged="visible=False")
     assert result.isopleths[["id", "n_fixes"]].values.tolist() == [["Birk", len(birk) - 1]]
     assert result.skipped["id"].tolist() == ["few", "still"]
     assert "Too few" in result.skipped["reason"][0] and "one spot" in result.skipped["reason"][1]

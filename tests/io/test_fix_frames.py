@@ -201,5 +201,8 @@ def test_columns_of_any_kind_do_no_harm():
         lags=pd.to_timedelta(np.arange(30) % 3, "h"),
         blank=None,
     )
+    with pytest.raises(lg.InputError, match="id='kinds'"):  # without times, these labels may be animals
+        screen_frame(frame)
+    frame["kinds"] = pd.Categorical(["a"] * 30)
     for each in (frame, frame[:1], frame[:0], frame.set_index(["kinds", "counts"])):
         assert screen_frame(each).account.used == len(each)

@@ -266,6 +266,8 @@ def test_fish_at_the_same_receivers_in_files_of_other_columns_are_no_copies(tmp_
         ("Latitud Sur;Longitud (O)", "40.1;3.998"),
         ("Latitud;N/S;Longitud;E/O", "40.1;S;3.998;O"),
         ("Lat;;Long;", "40.1;S;3.998;W"),
+        ("S_Lat;W_Long", "40.1;3.998"),
+        ("South latitude;West longitude", "40.1;3.998"),
         ("GPSLatitude;GPSLatitudeRef;GPSLongitude;GPSLongitudeRef", "40.1;South;3.998;West"),
     ],
 )
@@ -797,3 +799,33 @@ def test_a_day_a_batch_or_a_measurement_is_no_animal(screened):
     assert offered(screened, table.assign(BatchID=table.index // 40)) == ["BatchID", "file"]
     table.loc[200:, "timestamp"] += pd.Timedelta("30D")
     assert not notes(screened(table.assign(Bkup=[3.6] * 200 + [3.52] * 200)))
+
+
+@pytest.mark.parametrize("header", ["Latitude N/S,Longitude E/W", "Lat (S-N),Long (W-E)"])
+def test_a_heading_with_both_sides_changes_no_sign(tmp_path, header):
+    assert read(tmp_path, f"{header}\n40.1,3.998\n").usable.xy.tolist() == [[3.998, 40.1]]
+
+
+@pytest.mark.parametrize("heading", ["Kod", "Specimen", "Nightjar", "Satellite tag", "burst", "layer"])
+@pytest.mark.parametrize("values", [(1, 2, 3), ("Ada", "Bo", "Cy")])
+@pytest.mark.parametrize("times", ["clock", "dates", "none"])
+def test_radio_tracked_neighbours_under_any_heading_are_asked_about(screened, heading, values, times):
+    random = np.random.default_rng(0)
+    when = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.sort(random.integers(0, 7000, 120)), "h")
+    table = walk(memory=0).assign(timestamp=when.date if times == "dates" else when)
+    table = table.drop(columns=["timestamp"] * (times == "none"))
+    assert offered(screened, table.assign(**{heading: random.choice(values, 120)}))[0] == heading
+
+
+@pytest.mark.parametrize("values", [("sun", "rain"), (311, 312, 231), (4, 5, 6, 7)])
+@pytest.mark.parametrize("kept", [1, 0.4], ids=["on schedule", "irregular but close"])
+def test_labels_along_one_unbroken_track_draw_no_question(screened, values, kept):
+    table = walk(count=600, memory=0.6 if kept == 1 else 0.995).sample(frac=kept, random_state=0).sort_index()
+    table.insert(0, "Q7", np.random.default_rng(0).choice(values, len(table)))
+    assert screened(table).id_column is None
+
+
+@pytest.mark.parametrize("headings", [("Az1", "Az2"), ("Bearing", "Distance")])
+def test_bearings_with_a_second_or_a_distance_are_no_fixes(tmp_path, headings):
+    with pytest.raises(Question, match="radio bearings"):
+        read(tmp_path, walk().assign(**dict.fromkeys(headings, range(120))).to_csv(index=False))

@@ -226,3 +226,34 @@ def test_minutes_and_seconds_alone_are_no_clock_time(tmp_path):
     )
     assert used(tracking)[0][1] == "2021-03-13T00:00:00"
     assert "cannot be read as clock times" in notes(tracking)
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("DateTime,dawn_utc", "2021-03-1{0} 0{0}:05,2021-03-1{0} 02:11"),
+        ("DateTime,Last contact UTC", "2021-03-1{0} 0{0}:05,2022-01-01 10:00"),
+        ("DateTime,EditDate", "2021-03-1{0} 0{0}:05,2022-01-01T10:00:00Z"),
+        ("Collaring date,Year,Month,Day,Hour,Minute", "2020-01-01 10:00,2021,3,1{0},{0},5"),
+        ("Date,Time", "2021-03-1{0} 12:00:00,0{0}:05"),
+    ],
+)
+def test_the_time_of_the_fix_beats_that_of_any_other_event(tmp_path, header, line):
+    found = times(read(tmp_path, table(line.format(4), line.format(5), header=header)))
+    assert found == ["2021-03-14T04:05:00", "2021-03-15T05:05:00"]
+
+
+@pytest.mark.parametrize("day", ["1900-01-01", "1970-01-01", "2024-05-01"])
+def test_a_day_that_a_program_added_to_the_clock_times_is_asked_about(tmp_path, day):
+    content = table(f"2021-03-14,{day} 04:05", f"2021-03-15,{day} 05:05", header="Date,Time")
+    with pytest.raises(InputError, match="time='Date,Time'"):
+        read(tmp_path, content)
+    assert times(read(tmp_path, content, time="Date,Time")) == ["2021-03-14T04:05:00", "2021-03-15T05:05:00"]
+
+
+def test_another_events_time_neither_replaces_a_date_nor_joins_it_unasked(tmp_path):
+    content = table("2021-03-14,2022-01-01 10:00", "2021-03-15,2022-01-02 11:00", header="Date,Date checked")
+    with pytest.raises(InputError, match="time='Date' "):
+        read(tmp_path, content)
+    with pytest.raises(InputError, match="time='Date,Moonrise time'"):
+        read(tmp_path, table("2021-03-14,10:00", "2021-03-15,11:00", header="Date,Moonrise time"))

@@ -14,8 +14,8 @@ from ..layouts import Layout
 from ..questions import ONE_ANIMAL_EACH, Answer, NotTracks
 from ..table import cells_match
 
-_BEARING = r"(?:true|compass|signal|mag(?:netic)?)?(?:azimuth?|azimute|bearing|peilung)s?(?:deg|degrees)?\d?"
-_OF_A_MOVING_TAG = ".*(?:speed|veloc|dop|sats|satel|step|dist|accura).*"  # beside these, it is a course
+_BEARING = r"(?:true|compass|signal|mag(?:netic)?)?(?:azimut[he]?|az|bearing|peilung)s?(?:deg|degrees)?\d?"
+_OF_A_MOVING_TAG = ".*(?:speed|veloc|dop|sats|satel|step|accura).*|a[xy]"  # beside these, it is a course
 _PLACE = (
     "(?:weather|met)?(?:station|estacion|trap|camera|plot|nest|site|receiver)(?:id|name|code|no|nr|number)?"
 )

@@ -25,6 +25,7 @@ class IdColumnEvidence:
     step_ratio: float = 1  # the mean step within its values, over the mean step without it
     own_schedules: bool = False  # each value has a regular schedule, or one fix at a time, and the whole not
     successive: bool = False  # each value has one spell, and the track pauses or jumps between them
+    unbroken: bool = True  # where the value changes, the track keeps to its schedule or goes on nearby
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,8 @@ class Tracks:
         """The rows of those supposed animals that are in two places at once in a fifth of their steps."""
         on_a_chosen_day = np.nan_to_num(self.seconds / 86400).astype(int) % (len(ids) // MAX_JUDGED + 1) == 0
         start, end, metres, seconds = replace(self, among=self.among & on_a_chosen_day).steps(ids)
-        if (
-            not self.has_times
-            or not seconds.any()
-            or not np.any(seconds % 86400 + self.seconds[start] % 3600)
-        ):
+        has_clock = self.has_times and np.any(seconds % 86400 + self.seconds[start] % 3600)
+        if not has_clock or not seconds.any():
             return start[:0]  # dates alone do not show it
         if np.median(seconds[seconds > 0]) == 60:  # a spreadsheet has cut off the seconds
             seconds = seconds + 60
@@ -102,18 +100,23 @@ class Tracks:
             return IdColumnEvidence()
         n_added, n_animals = len(metres) - len(own_metres), len(self._in_time_order) - len(metres)
         simultaneous, still_simultaneous = np.mean(seconds == 0), np.mean(own_seconds == 0)
-        regular = _regularity(own_seconds) > max(0.7, _regularity(seconds) + 0.3)
+        regular = _regularity(own_seconds, own_seconds) > max(0.7, _regularity(seconds, seconds) + 0.3)
+        alternates, usual_switch = bool(switches.sum() >= 2 * n_added + 2), np.median(metres[switches])
         pauses = np.median(seconds[switches]) > 10 * np.median(seconds)
-        jumps = np.median(metres[switches]) > 5 * np.quantile(own_metres, 0.95)
+        jumps = usual_switch > 5 * np.quantile(own_metres, 0.95)
+        successive = not alternates and bool(pauses or jumps or not self.has_times)
+        on_schedule = self.has_times and _regularity(seconds[switches], seconds) > 0.7
+        across = np.linalg.norm(self._points - np.roll(self._points, len(self._points) // 2, 0), axis=1)
         return IdColumnEvidence(
             n_tracks=1 + n_added / n_animals,
-            alternates=bool(switches.sum() >= 2 * n_added + 2),
+            alternates=alternates,
             step_ratio=own_metres.mean() / metres.mean(),
             own_schedules=self.has_times and bool(regular or simultaneous > 0.1 + 5 * still_simultaneous),
-            successive=bool(switches.sum() < 2 * n_added + 2 and (pauses or jumps or not self.has_times)),
+            successive=successive,
+            unbroken=not successive and bool(on_schedule or usual_switch < np.median(across) / 4),
         )
 
 
-def _regularity(seconds: Floats) -> float:
-    """The share of the intervals between fixes that are within 5 percent of the median one."""
-    return float(np.mean(np.abs(seconds - np.median(seconds)) < np.median(seconds) / 20))
+def _regularity(seconds: Floats, schedule: Floats) -> float:
+    """The share of some intervals between fixes that are within 5 percent of a schedule's median one."""
+    return float(np.mean(np.abs(seconds - np.median(schedule)) < np.median(schedule) / 20))

@@ -18,6 +18,7 @@ SIDE_WORDS = {  # for the sides, in other languages
     "S": "south|sur|sul|sud",
     "N": "north|norte|nord",
 }
+SIDE_WORD = "|".join(["[nsewov]", *SIDE_WORDS.values()])
 _ROMANCE, _GERMANIC = (
     ".*(?:fecha|hora|heure|jour|individu[oe]?$).*|data|ora",
     ".*(?:datum|zeit|tijd|tier|dier).*",
@@ -67,11 +68,11 @@ def coordinates_in(frame: pd.DataFrame, x_name: str, y_name: str, *, degrees: bo
 
 
 def _side_in_heading(frame: pd.DataFrame, name: str, *, degrees: bool) -> str:
-    """The letter for the side that a heading such as Latitud Sur or W ends in, if any."""
-    last = "".join(words(name)[-1:]) if degrees or name in ("W", "S", "West", "South") else ""
-    if not re.fullmatch("|".join(["[wsov]", *SIDE_WORDS.values()]), last):
+    """The letter for the one side that a heading such as Latitud Sur or W_Long names. E/W names none."""
+    parts = words(name) if degrees or name in ("W", "S", "West", "South") else ()
+    if len(sides := [word for word in parts if re.fullmatch(SIDE_WORD, word)]) != 1:
         return ""
-    return str(_sides(frame, pd.Series([last], dtype=object, name=name), name)[0]).upper()
+    return str(_sides(frame, pd.Series(sides, dtype=object, name=name), name)[0]).upper()
 
 
 def _sides_beside(frame: pd.DataFrame, x_name: str, y_name: str) -> list[str]:

@@ -14,7 +14,7 @@ from ....errors import Named, Note
 from ....study.account import check_animals
 from ....study.headings import key, matching, words
 from ....study.suspect_fixes import concerned
-from ..checks.pooling import Tracks
+from ..checks.pooling import IdColumnEvidence, Tracks
 from ..layouts import Layout, present
 from ..questions import ONE_ANIMAL_EACH, POOL_ANIMALS, Answer, Question
 from ..table import cells_match, listed, texts
@@ -58,21 +58,23 @@ _FREQUENCY = f"(?:{_TAG}|vhf|radio)?(?:freq|frequency|frequenz|frec|frecuencia|m
 _UNSURE = len(ANIMAL_NAMES) + len(TAG_NAMES)  # the rank from which the fixes must bear a heading out
 _MAY_NUMBER_ROWS = f"{_ID}|{_NAME}|uuid|serial{_NUMBER}?|gps(?:id|number)|aid|ind"
 _MAY_BE_SHARED = f"{_ANIMAL}|{_NAME}|{_TAG}|{_GROUP}"  # these may hold a species, an observer or a model
-# Headings of what animals have in common, or pass through.
+# The first words of headings for the pieces of a track. Pieces that overlap in time are several animals'.
+_PIECE = r"track|trk|trip|burst|seg|sess|file|data|layer|source|route|download|(?:line|leg)\b"
+# Those for what animals have in common, or pass through.
 _TRAIT = (
-    "event|point|fix|rec|row|obj|data|study|site|sat|pos|loc|trip|burst|seg|mess|msg|sensor|type|stat|hab|"
-    "class|cell|grid|zone|area|obs|user|proj|prog|spec|tax|group|pack|herd|nest|colon|season|day|step|clus|"
-    "track|trk|sess|orig|fence|sched|file|line|source|land|veg|patch|plot|region|global|route|sex|age|year|"
-    "treat|country|month|week|behav|period|phase|stage|paddock|roost|cover|comment|note|remark|mort|"
-    "square|quadr|leg$"
+    f"{_PIECE}|event|point|fix|record|study|site|position|location|message|msg|sensor|type|state|habitat|"
+    "class|cell|grid|zone|area|obs|beobacht|crew|initials|user|proj|prog|species|taxon|group|pack|herd|nest|"
+    "colon|season|day|step|clus|orig|fence|sched|land ?(?:use|cover|scape)|veg|patch|plot|region|global|sex|"
+    "year|treat|countr?y|month|week|behav|verhalt|period|phase|stage|paddock|roost|cover|comment|remark|mort|"
+    r"square|quadr|substrat|weather|wetter|firmware|(?:rec|row|pos|loc|hab|age|notes?|mode|wind|sky|moon|tide|"
+    r"tree|road|den|cause)\b"
 )
-# Headings of what describes a single fix.
+# Words, anywhere in a heading, for what describes a single fix.
 _MEASUREMENT = (
-    "(?!(?:sensor|satellite)(?:id|tag|serial|name)).*(?:observer|receiver|activ|status|night|photo|light|"
-    "sensor|class|qual|satel|dop|valid|flag|error|hour|minute|second|altit|elev|height|depth|temp|"
-    "slope|aspect|nlcd|"
-    "volt|batt|speed|course|heading|dist|accura|method|visible|outlier|fixtype|2d3d).*|"
-    "n?sats?|lc|z|alt|ele|day|fix|nav|ttff?"
+    r"^(?!(?:sensor|satellite) ?(?:id|serial|name)).*(?:observer|receiver|activ|status|night\b|photo|light|"
+    "sensor|class|qual|satel|dop|valid|flag|error|hour|minute|second|altit|elev|height|depth|temp|pressure|"
+    "slope|aspect|nlcd|signal|rssi|volt|batt|speed|course|heading|dist|accura|method|visible|outlier|"
+    r"fix ?type|2 d 3 d|\b(?:n?sats?|snr|c n)\b)|^(?:lc|z|alt|ele|day|fix|nav|ttff?|s ?vs?)$"
 )
 _SERIAL = r"[a-z]{1,4}[-_ ]?(?!(?:19|20)\d\d)\d{2,}[a-z]?"  # such as F01, but not a year
 _NO_LABEL = rf"true|false|yes|no|[yn01]|(?:{DATE}).*|.*:\d\d"
@@ -102,7 +104,8 @@ def _rank(name: str) -> int | None:
         if re.fullmatch(pattern, key(name)):
             return rank
     of_a_species = len(parts) == 2 and parts[1] == "id" and len(parts[0]) > 2 and not _is_trait(name)
-    nested = len(parts) > 2 and re.fullmatch(f"(?:{_ANIMAL})(?:id|name)", "".join(parts[-2:]))
+    nested = len(parts) > 2 and re.fullmatch(f"(?:{_ANIMAL}|{_TAG})(?:id|name)", "".join(parts[-2:]))
+    nested = nested or (len(parts) == 2 and re.fullmatch(_TAG, parts[1]) and not is_time_name(name))
     return _UNSURE if of_a_species or nested or re.fullmatch(_FREQUENCY, key(name)) else None
 
 
@@ -161,7 +164,8 @@ def find_animals(
     notes = notes if blank and ranks[blank[0]] < ranks[column] else []
     _check_rivals(frame, tracks, ids, {each: ranks[each] for each in usable}, bool(in_two_places))
     if ranks[column] >= _UNSURE:
-        if len(set(ids)) > 1 and not _makes_tracks(frame[column], tracks, np.zeros(len(ids))):
+        evidence = tracks.evidence(np.zeros(len(ids)), ids)
+        if len(set(ids)) > 1 and not _makes_tracks(frame[column][tracks.among], evidence):
             answers = [Answer.of_columns(frame, id=column), ONE_ANIMAL_EACH]
             raise Question.of(f"It is unclear whether {column!r} names the animal.", answers)
         notes.append(_note(f"{column!r} was taken for the animal. If it is not"))
@@ -238,7 +242,7 @@ def _check_unnamed(frame: pd.DataFrame, tracks: Tracks, ids: NDArray[Any], in_tw
     likely, possible = _unnamed_candidates(frame, tracks, ids, ())
     differing = [name for name in matching(frame, _ONE_PER_ANIMAL) if frame[name][tracks.among].nunique() > 1]
     if likely or in_two_places or differing:
-        sign = "they fall into separate tracks" if likely else "many are in two places at once"
+        sign = f"{likely[0]!r} changes where the track breaks" if likely else "many are in two places at once"
         sign = f"they differ in {differing[0]!r}" if differing else sign
         doubt = f"No heading is known to name the animal, yet the fixes may be of several, since {sign}."
         answers = (Answer.of_columns(frame, id=name) for name in likely or possible)
@@ -252,34 +256,36 @@ def _check_unnamed(frame: pd.DataFrame, tracks: Tracks, ids: NDArray[Any], in_tw
 def _unnamed_candidates(
     frame: pd.DataFrame, tracks: Tracks, ids: NDArray[Any], judged: Iterable[str]
 ) -> tuple[list[str], list[str]]:
-    """The columns of any heading that are likely to identify animals, and those that just possibly do."""
+    """The columns of labels that must be asked about, and those that only get a note.
+
+    Labels under an unknown heading are asked about unless one track runs on through their changes.
+    """
     coordinates = {name for pair in coordinate_pairs(frame) for name in (pair.x, pair.y)}
     likely, possible = [], []
     for name in sorted((name for name in frame if name not in {*judged, *coordinates}), key=_is_trait):
-        cells = frame[name][tracks.among]
-        if is_time_name(name) or matching([name], _MEASUREMENT) or not _holds_labels(cells):
+        cells, heading = frame[name][tracks.among], " ".join(words(name))
+        if is_time_name(name) or re.search(_MEASUREMENT, heading) or not _holds_labels(cells):
             continue
-        comes_first = name == frame.columns[0] and bool(coordinates)  # where people put the id
-        if _makes_tracks(frame[name], tracks, ids) or (comes_first and not _is_trait(name)):
+        evidence = tracks.evidence(ids, frame[name])
+        overlapping = re.match(_PIECE, heading) and (evidence.alternates or not tracks.has_times)
+        unknown = overlapping or not _is_trait(name)
+        counts = cells.dtype.kind in "fi" and cells.min() == 0  # ids start at 1
+        doubtful = not (evidence.unbroken or counts) or re.search(r"ID$|\b[Ii]d(?![a-z])", name)
+        if _makes_tracks(cells, evidence) or (unknown and doubtful):
             likely.append(name)
-        elif _is_trait(name):
-            possible += [name] * (tracks.has_times and tracks.evidence(ids, frame[name]).successive)
-        elif not cells_match(cells, r"\d\d?").any():
+        elif not cells_match(cells, r"\d\d?").any() if unknown else tracks.has_times and evidence.successive:
             possible.append(name)
     return likely, possible
 
 
-def _makes_tracks(column: pd.Series, tracks: Tracks, ids: NDArray[Any]) -> bool:
+def _makes_tracks(cells: pd.Series, evidence: IdColumnEvidence) -> bool:
     """Whether a column seems to divide the supposed animals into several. A trait needs stronger signs."""
-    cells, evidence = column[tracks.among], tracks.evidence(ids, column)
-    if _is_trait(
-        str(column.name)
-    ):  # even the patches of one range shorten steps, by the root of their number
+    if _is_trait(str(cells.name)):
+        # Even the patches of one range shorten steps, by the root of their number.
         separate = evidence.step_ratio * np.sqrt(evidence.n_tracks) < 0.5
         return evidence.alternates and bool(separate or evidence.own_schedules)
-    pasted = np.all(np.diff(pd.factorize(cells)[0]) >= 0)  # downloads, one below the other
     separate = evidence.step_ratio < min(0.75, 1 - 2 / np.sqrt(len(cells)))
-    side_by_side = evidence.alternates and (separate or evidence.own_schedules or pasted)
+    side_by_side = evidence.alternates and (separate or evidence.own_schedules)
     return bool(side_by_side or evidence.successive or cells_match(cells, _SERIAL).all())
 
 
@@ -298,7 +304,7 @@ def _holds_labels(cells: pd.Series) -> bool:
 
 
 def _is_trait(name: str) -> bool:
-    return bool(re.match(_TRAIT, key(name)))
+    return bool(re.match(_TRAIT, " ".join(words(name))))
 
 
 def _note(doubt: str, animals: tuple[str, ...] = ()) -> Note:

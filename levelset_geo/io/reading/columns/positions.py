@@ -18,7 +18,7 @@ from ....study.headings import key, matching, words
 from ..layouts import Layout, present
 from ..questions import Answer, NotTracks, Question
 from ..table import NoFixes, Table, column_named, listed, numbers, unreadable
-from .angles import SIDE_WORDS, coordinates_in, could_be_degrees, from_packed_minutes, has_numbers
+from .angles import SIDE_WORD, coordinates_in, could_be_degrees, from_packed_minutes, has_numbers
 from .coordinate_systems import (
     DEGREES,
     CrsLookup,
@@ -111,12 +111,9 @@ def _rank(kind: int, rest: str, name: str) -> tuple[int, ...]:
 def _axis(name: str) -> tuple[int, int, str] | None:
     """A column's row in `_AXES`, 0 for x or 1 for y, and the rest of its name, which its partner shares."""
     whole, parts = re.sub(r"(?<=[a-z]\d)[nsew]$", "", key(name)), words(name)  # Lat1(N) goes with Long1(E)
-    if (
-        len(parts) == 2
-        and re.match("lat|lon", whole)
-        and re.fullmatch("|".join(["o", *SIDE_WORDS.values()]), parts[1])
-    ):
-        whole, parts = parts[0], parts[:1]  # Latitud Sur goes with Longitud (O)
+    bare = [word for word in parts if not re.fullmatch(SIDE_WORD, word)]
+    if len(bare) == 1 and re.match("lat|lon", bare[0]):
+        whole, parts = bare[0], (bare[0],)  # Latitud Sur goes with Longitud (O)
     if len(whole) > 60 or (whole[:1].isdigit() and len(parts) > 3):
         return None
     if whole in ("coordsx1", "coordsx2"):  # as R's sp and move write them

@@ -17,10 +17,10 @@ _STAMP = "timestamp|stamp|utc|gmt|lmt|posix|epoch|^dt$|^ts$|^t$|^when$"
 _OTHER_EVENT = (
     "transmi|receiv|upload|download|sent|deploy|releas|captur|birth|death|mortal|creat|modif|update|export|"
     "sunris|sunset|tofix|ttf|durat|consum|navig|elaps|lag|diff|delta|interval|offset|zone|timeout|valid|"
-    "search|^(?:gps)?ontime|scts|msg|messag|ofday|sincel"
+    "search|edit|enter|^(?:gps)?ontime|scts|msg|messag|ofday|sincel"
 )
 _LOCAL = r"local|lmt|lokal|(?:^|(?<=time)|(?<=date))(?:[ecmp][sd]?t|ak[sd]?t|ces?t|mes?z|ae[sd]t|sast|lt)\d?$"
-_PREFERRED = ("acquisition|acq|collecting|rtc", "(?:gps|fix|loc|location|position|obs|event)+", "")
+_PREFERRED = ("acquisition|acq|collecting|rtc", "(?:gps|fix|loc|location|position|obs|event|of)+", "")
 PARTS = {
     "year": "year|yr|yyyy|yy|jahr|ann?o|annee|jaar|ar",
     "month": "month|mon|mo|monat|mois|mes|mese|maand",
@@ -69,6 +69,11 @@ def stated_zone(name: str) -> int:
 def subject(name: str) -> str:
     """What is left of a heading without the words for date, time, zone and format: "gps" of GPS_date_UTC."""
     return re.sub(f"yy+|mm+|dd|hh|ss|{_STAMP}|{_DATE}|{_CLOCK}|{_LOCAL}|and|iso(8601)?", "", key(name))
+
+
+def is_of_the_fix(name: str) -> bool:
+    """Whether a heading names no other event than the fix, as Date entered or StartTime may."""
+    return preference(name) < len(_PREFERRED) or len(re.sub(r"\d", "", subject(name))) < 3
 
 
 def preference(name: str) -> int:

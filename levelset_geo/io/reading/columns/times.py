@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
-from itertools import groupby, pairwise
-from typing import Any
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from ..table import cells_match, column_named, listed, numbers, texts, unreadabl
 from .date_order import choose_order
 from .dates import (
     DATE,
+    DAY,
+    ORDERS,
     Instants,
     WrittenTimes,
     in_day,
@@ -36,6 +38,7 @@ from .time_headings import (
     Roles,
     is_clock_name,
     is_date_name,
+    is_of_the_fix,
     is_other_event,
     is_time_name,
     part_columns,
@@ -79,6 +82,56 @@ class TimeSettings:
     order_elsewhere: str = ""  # in other files with the same columns
 
 
+@dataclass(frozen=True)
+class _Candidate:
+    """Columns that may hold the time, and what they say in a sample of the rows."""
+
+    roles: Roles
+    written: WrittenTimes
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.roles.values())
+
+    @cached_property
+    def readings(self) -> list[Instants]:
+        """The times in each order of day, month and year."""
+        return [in_utc(self.written.reading(order), self.written, None)[0] for order in ORDERS]
+
+    @property
+    def share(self) -> float:
+        """The share of the rows that it gives a time."""
+        return float(max(np.sum(~np.isnat(times)) / max(1, len(times)) for times in self.readings))
+
+    @property
+    def has_clock(self) -> bool:
+        return bool((np.nan_to_num(self.written.clock, posinf=0) > 0).any())
+
+    @property
+    def shortcomings(self) -> tuple[bool, ...]:
+        """Against another clock for its date. Some programs add noon to every date."""
+        return not self.has_clock, self.share < 0.9, len(np.unique(self.written.clock)) < 2
+
+    @property
+    def is_of_the_fix(self) -> bool:
+        return "year" in self.roles or is_of_the_fix(self.columns[0])
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """The lowest is the best."""
+        first, has_offsets = self.columns[0], not np.isnan(self.written.offset).all()
+        zone = IN_UTC if has_offsets else min(map(stated_zone, self.columns), key=lambda z: z == UNSTATED)
+        heading = not self.is_of_the_fix, zone, preference(first), len(self.roles), not is_date_name(first)
+        return self.share < 0.9, not self.has_clock, *heading
+
+    def contradicts(self, best: "_Candidate") -> bool:
+        """Whether it has as good a claim and mostly differs: from an equal at all, or else by days."""
+        limit = np.timedelta64(15, "m") if self.rank == best.rank else 2 * DAY
+        gaps = (np.abs(mine - theirs) for mine in self.readings for theirs in best.readings)
+        differs = min((np.mean(gap >= limit) for gap in gaps if not np.isnat(gap).all()), default=0) > 0.5
+        return self.is_of_the_fix >= best.is_of_the_fix and bool(differs)
+
+
 def find_times(
     frame: pd.DataFrame,
     among: Mask,
@@ -104,84 +157,42 @@ def find_times(
 
 
 def _read_best(frame: pd.DataFrame, among: Mask, settings: TimeSettings) -> Times:
-    """Read the candidates of the best rank, which must agree."""
-    named = [name for name in frame if is_time_name(name)]
+    """Read the best candidate, unless another with as good a heading disagrees."""
+    named = [name for name in frame if is_time_name(name)][:MAX_CANDIDATES]
     if len(named) == 1 and any(re.fullmatch(_FULL_ISO, str(cell)) for cell in frame[named[0]].array[:3]):
         return _read(frame, {"date": named[0]}, among, settings)  # most files, which need no search
     rows = np.flatnonzero(among) if among.any() else np.arange(len(frame))
     sample = frame.iloc[rows[:: len(rows) // SAMPLE_ROWS + 1]]
-    if headings := _headings_for_dates(sample):
-        frame, sample = frame.rename(columns=headings), sample.rename(columns=headings)
-    ranked, failed = sorted(_candidates(sample), key=lambda each: each[0]), None
-    for rank, equals in groupby(ranked, key=lambda each: each[0]):
-        if failed and rank[:3] != ranked[0][0][:3]:
-            break  # local time does not stand in for UTC, nor a bare date for a time
-        found = [_read(frame, roles, among, settings) for _, roles in equals]
-        if good := [
-            (each, each.values[among]) for each in found if each.values is not None and not each.problem
-        ]:
-            (times, values), *rivals = good
-            if any(np.mean(np.abs(other - values) >= np.timedelta64(15, "m")) > 0.5 for _, other in rivals):
-                raise _which_time(sample, headings, [each.columns for each, _ in good])
-            has_no_clock = rank[1]
-            return _checked_for_clock(times, sample, headings) if has_no_clock else times
-        failed = failed or found[0]
-    for name in (
-        () if failed else (name for name in frame if is_time_name(name) and sample[name].notna().any())
-    ):
-        holds = f"No times were read: {name!r} holds ", Private(listed(sample[name].dropna()[:1]))
-        advice = ", which is not a date and time. If other columns have them, give ", Named("time"), "."
-        return Times(problem=Note.of("no times", *holds, *advice))
-    return failed or Times()
+    others = [name for name in frame if name not in named and not is_other_event(name)]
+    found = [*_candidates(sample, named, _dates_in_parts(sample) + _named_dates(sample, named))]
+    if not found and not any(map(is_date_name, named)):
+        found = [*_candidates(sample, named, _unnamed_dates(sample, others))]
+    if not found:
+        for name in (name for name in named if sample[name].notna().any()):
+            holds = f"No times were read: {name!r} holds ", Private(listed(sample[name].dropna()[:1]))
+            advice = ", which is not a date and time. If other columns have them, give ", Named("time"), "."
+            return Times(problem=Note.of("no times", *holds, *advice))
+        return Times()
+    best, *rest = sorted(found, key=lambda each: (each.rank, each.written.ambiguous.any()))
+    if rivals := [each.columns for each in rest if each.contradicts(best)]:
+        raise _which_time(sample, [best.columns, *rivals])
+    times = _read(frame, best.roles, among, settings)
+    if best.has_clock or times.problem:
+        return times
+    # Dates were read alone. Ask if another column holds clock times, and say if one cannot be read.
+    varying = [name for name in named + others if name not in best.columns and sample[name].nunique() > 1]
+    untried = [name for name in varying if name in others or not is_of_the_fix(name)]
+    if clocks := [name for name in untried if _holds(sample[name], _CLOCK_CELL)]:
+        choices = [(n,) if _holds(sample[n], _DATE_CELL) else (*best.columns, n) for n in clocks]
+        raise _which_time(sample, [*choices, best.columns])
+    unread = [name for name in varying if name in named and is_clock_name(name)][:1]
+    doubts = (f"{name!r} cannot be read as clock times, so dates alone are used." for name in unread)
+    return replace(times, notes=(*times.notes, *(Note.of("unreadable", doubt) for doubt in doubts)))
 
 
-def _which_time(sample: pd.DataFrame, headings: dict[str, str], choices: list[tuple[str, ...]]) -> Question:
-    own = {given: name for name, given in headings.items()}
-    sample, choices = sample.rename(columns=own), [tuple(own.get(n, n) for n in each) for each in choices]
-    return Question.of(
-        "Several columns could hold the time.", (Answer.of_columns(sample, time=c) for c in choices)
-    )
-
-
-def _checked_for_clock(dates: Times, sample: pd.DataFrame, headings: dict[str, str]) -> Times:
-    """Dates were read alone. Ask if another column holds clock times, and say if one cannot be read."""
-    others = [name for name in sample if name not in dates.columns and not is_other_event(name)]
-    clocks = [name for name in others if _holds(sample[name], _CLOCK_CELL) and sample[name].nunique() > 1]
-    if clocks := [name for name in clocks if not is_time_name(name)]:
-        choices = [(n,) if _holds(sample[n], _DATE_CELL) else (*dates.columns, n) for n in clocks]
-        raise _which_time(sample, headings, [*choices, dates.columns])
-    unread = [
-        name for name in others if is_time_name(name) and is_clock_name(name) and sample[name].nunique() > 1
-    ]
-    notes = (
-        Note.of("unreadable", f"{name!r} cannot be read as clock times, so dates alone are used.")
-        for name in unread[:1]
-    )
-    return replace(dates, notes=(*dates.notes, *notes))
-
-
-def _headings_for_dates(sample: pd.DataFrame) -> dict[str, str]:
-    """Where no heading names a date, headings for the columns whose cells are dates or clock times."""
-    names = list(sample)
-    named = [name for name in names if is_time_name(name)]
-    if any(is_date_name(name) or _holds(sample[name], _DATE_CELL) for name in named):
-        return {}
-    if part_columns(names, "year") and (part_columns(names, "day") or part_columns(names, "yday")):
-        return {}
-    others = [name for name in names if name not in named and not is_other_event(name)]
-    nameless = matching(others, _NAMELESS)
-    dates = [name for name in others if _holds(sample[name], _DATE_CELL)]
-    dates = [name for name in dates if name in nameless or sample[name].nunique() >= min(2, len(sample))]
-    headings = {name: f"{name} (time)" for name in others if dates and _holds(sample[name], _CLOCK_CELL)}
-    headings |= {name: f"{name} (date)" for name in dates}
-    # One heading, such as GMT, may stand over a date and a clock time. All such dates are on one side of it.
-    sides = [
-        {name: f"{beside} date" for name, beside in pairwise(order)
-         if name in dates and name in nameless and stated_zone(beside) != UNSTATED}
-        for order in (names, names[::-1])
-    ]  # fmt: skip
-    headings |= sides[len(sides[1]) > len(sides[0])]
-    return headings if len({*names, *headings.values()}) == len(names) + len(headings) else {}
+def _which_time(sample: pd.DataFrame, choices: list[tuple[str, ...]]) -> Question:
+    answers = (Answer.of_columns(sample, time=columns) for columns in choices)
+    return Question.of("Several columns could hold the time.", answers)
 
 
 def _holds(cells: pd.Series, pattern: str) -> bool:
@@ -190,48 +201,58 @@ def _holds(cells: pd.Series, pattern: str) -> bool:
     return bool(cells_match(cells, pattern).mean() > 0.9)
 
 
-def _candidates(sample: pd.DataFrame) -> Iterator[tuple[tuple[Any, ...], Roles]]:
-    """Each date with its best clock time, if they give times for much of the sample, and their rank."""
-    names = [name for name in sample if is_time_name(name)][:MAX_CANDIDATES]
-    parts = {part: part_columns(list(sample), part) for part in PARTS}
+def _named_dates(sample: pd.DataFrame, named: list[str]) -> list[Roles]:
     clock_like = r"\d{1,6}|\d\d?\.\d\d\.\d\d"  # under a heading such as Time, these are no dates
-    dates = [
-        {"date": n}
-        for n in names
-        if not (is_clock_name(n) and cells_match(sample[n].dropna(), clock_like).all())
-    ]
-    for year in parts["year"][:3]:
-        own = {p: name for p in parts for name in parts[p][::-1] if stated_zone(name) == stated_zone(year)}
+    clocks = [n for n in named if is_clock_name(n) and cells_match(sample[n].dropna(), clock_like).all()]
+    return [{"date": name} for name in named if name not in clocks]
+
+
+def _unnamed_dates(sample: pd.DataFrame, names: list[str]) -> list[Roles]:
+    """The columns of dates. One heading, such as GMT, may stand over a date and its clock time."""
+    dates, nameless = [name for name in names if _holds(sample[name], _DATE_CELL)], matching(names, _NAMELESS)
+    sides = (
+        [{"date": name, "clock": beside} for name, beside in pairwise(order)
+         if name in dates and name in nameless and stated_zone(beside) != UNSTATED]
+        for order in (list(sample), list(sample)[::-1])
+    )  # fmt: skip
+    varying = (name for name in dates if name in nameless or sample[name].nunique() >= min(2, len(sample)))
+    return max(sides, key=len) or [{"date": name} for name in varying]
+
+
+def _dates_in_parts(sample: pd.DataFrame) -> list[Roles]:
+    dates = []
+    for year in part_columns(list(sample), "year")[:3]:
+        own = _parts_in_zone(sample, stated_zone(year))
         if {"month", "day"} <= set(own):
             dates.append({part: own[part] for part in ("year", "month", "day")})
         elif day := own.get("yday") or ("day" in own and _needs_no_month(sample, own["day"]) and own["day"]):
             dates.append({"year": year, "yday": day})
+    return dates
+
+
+def _parts_in_zone(sample: pd.DataFrame, zone: int) -> Roles:
+    return {p: n for p in PARTS for n in part_columns(list(sample), p)[::-1] if stated_zone(n) == zone}
+
+
+def _candidates(sample: pd.DataFrame, named: list[str], dates: list[Roles]) -> Iterator[_Candidate]:
+    """Each date with its best clock time, if they give times for much of the sample."""
     for date in dates:
         first = next(iter(date.values()))
-        zone = stated_zone(first)
-        clocks = [name for name in names if name != first and _may_be_clock(sample[name])]
+        zone, event = stated_zone(first), subject(first)
+        clocks = [name for name in named if name != first and _may_be_clock(sample[name])]
         clocks = [name for name in clocks if {stated_zone(name), zone} != {IN_UTC, IN_LOCAL_TIME}]
-        clocks.sort(key=lambda name: (stated_zone(name) != zone, subject(name) != subject(first)))
-        hours = {p: n for p in ("hour", "minute", "second") for n in parts[p][::-1] if stated_zone(n) == zone}
+        clocks = [name for name in clocks if is_of_the_fix(name) or subject(name) == event]
+        clocks.sort(key=lambda name: (stated_zone(name) != zone, subject(name) != event))
+        hours = {p: n for p, n in _parts_in_zone(sample, zone).items() if p in ("hour", "minute", "second")}
         ways = [{}, *[hours] * ({"hour", "minute"} <= set(hours)), *({"clock": name} for name in clocks[:4])]
         ways += [{"hour": hours["hour"]}, {"clock": hours["hour"]}] if "hour" in hours else []
         found = []
-        for roles in (date | way for way in ways):
-            written = _written(sample, roles)
-            share = max(np.sum(~np.isnat(written.reading(order))) for order in written.days) / max(
-                1, len(sample)
-            )
-            if share >= 0.3:
-                has_no_clock = not (np.nan_to_num(written.clock, posinf=0) > 0).any()
-                found.append((has_no_clock, share < 0.9, roles, not np.isnan(written.offset).all()))
-                if not any(found[-1][:2]):
+        for way in ways:
+            if (each := _Candidate(date | way, _written(sample, date | way))).share >= 0.3:
+                found.append(each)
+                if not any(each.shortcomings):
                     break
-        if found:
-            has_no_clock, patchy, roles, has_offsets = min(found, key=lambda each: each[:2])
-            zone = (
-                IN_UTC if has_offsets else min(map(stated_zone, roles.values()), key=lambda z: z == UNSTATED)
-            )
-            yield (patchy, has_no_clock, zone, preference(first), len(roles), not is_date_name(first)), roles
+        yield from sorted(found, key=lambda each: each.shortcomings)[:1]
 
 
 def _may_be_clock(column: pd.Series) -> bool:
