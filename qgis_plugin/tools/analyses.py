@@ -115,7 +115,8 @@ WORDS = {
 }
 OWN_OPTIONS = {  # those of a study that an analysis is about
     "phases": ("min_stay",),
-    "trips": ("central_place", "place_radius", "min_trip"),
+    "strategies": ("min_stay",),
+    **dict.fromkeys(("trips", "sites"), ("central_place", "place_radius", "min_trip")),
 }
 FURTHER_OUTPUTS = {"diagnostics": ("variogram", "area_curve"), "population": ("corridors", "representation")}
 
