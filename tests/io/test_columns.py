@@ -206,3 +206,20 @@ def test_degrees_under_easting_are_not_taken_for_metres(tmp_path):
 def test_an_argos_class_does_not_judge_movebanks_gps_rows(tmp_path):
     rows = "location-long,location-lat,argos:lc,sensor-type\n1.5,2.5,Z,gps\n1.5,2.6,Z,argos-doppler-shift\n"
     assert read(tmp_path, rows).reasons.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(
+    "content", ["lat_s,lon_s\n46.5,11.25\n", "w_lat,w_lon\n46.5,11.25\n", "Lat,Min,Long,Min\n46,30,11,15\n"]
+)
+def test_a_letter_that_both_headings_have_is_no_side_and_minutes_may_follow_degrees(tmp_path, content):
+    assert read(tmp_path, content).fixes.xy.tolist() == [[11.25, 46.5]]
+
+
+def test_minutes_after_the_point_are_not_taken_for_decimals(tmp_path):
+    with pytest.raises(InputError, match="minutes after the point"):
+        read(tmp_path, "Lat (dd.mmss),Long (dd.mmss)\n46.3015,11.3020\n")
+
+
+def test_clock_times_under_time_of_day_are_not_lost(tmp_path):
+    with pytest.raises(InputError, match="time='Date,Time of day'"):
+        read(tmp_path, rows("Date,Time of day,lon,lat", "2021-03-14,0{n}:30,1.5,2.5"))

@@ -41,6 +41,8 @@ def could_be_degrees(xy: Points) -> bool:
 
 def coordinates_in(frame: pd.DataFrame, x_name: str, y_name: str, *, degrees: bool) -> Points:
     """The numbers in two columns, with the signs that their cells, headings or neighbours give them."""
+    if degrees and re.search(r"(?i)\bd+\.mm", y_name):
+        raise InputError(f"{y_name!r} has minutes after the point. Convert both columns to decimal degrees.")
     x, y = _with_letters(frame[x_name]), _with_letters(frame[y_name])
     # An o that latitudes have too is the sign for degrees.
     if (
@@ -54,8 +56,9 @@ def coordinates_in(frame: pd.DataFrame, x_name: str, y_name: str, *, degrees: bo
         xy = numbers(pd.Series(np.column_stack([x, y]).ravel(), dtype=object)).reshape(-1, 2)
     xy[~np.isfinite(xy)] = np.nan
     beside = _sides_beside(frame, x_name, y_name) if could_be_degrees(xy) or degrees else []
+    shared = set(words(x_name)) & set(words(y_name))  # the s of lon_s and lat_s is no side
     for axis, (name, letters, side) in enumerate([(x_name, "ew", "W"), (y_name, "ns", "S")]):
-        negative = np.full(len(xy), _side_in_heading(frame, name, degrees=degrees) == side)
+        negative = np.full(len(xy), _side_in_heading(frame, name, shared, degrees=degrees) == side)
         if degrees and (angle := _from_parts(frame, name)) is not None:
             xy[:, axis], negative[:] = angle, False
         sides = f"(?:{key(name)[:3]}[a-z]*?)?(?:{letters}|{letters[::-1]}|hem[a-z]*|dir[a-z]*)"
@@ -67,10 +70,10 @@ def coordinates_in(frame: pd.DataFrame, x_name: str, y_name: str, *, degrees: bo
     return xy
 
 
-def _side_in_heading(frame: pd.DataFrame, name: str, *, degrees: bool) -> str:
+def _side_in_heading(frame: pd.DataFrame, name: str, shared: set[str], *, degrees: bool) -> str:
     """The letter for the one side that a heading such as Latitud Sur or W_Long names. E/W names none."""
     parts = words(name) if degrees or name in ("W", "S", "West", "South") else ()
-    if len(sides := [word for word in parts if re.fullmatch(SIDE_WORD, word)]) != 1:
+    if len(sides := [word for word in parts if re.fullmatch(SIDE_WORD, word)]) != 1 or sides[0] in shared:
         return ""
     return str(_sides(frame, pd.Series(sides, dtype=object, name=name), name)[0]).upper()
 
@@ -126,8 +129,9 @@ def _with_english_sides(frame: pd.DataFrame, column: pd.Series, longitude: str) 
 def _from_parts(frame: pd.DataFrame, name: str) -> Floats | None:
     """An angle whose whole degrees, minutes and maybe seconds have a column each."""
     stem = f"{re.escape(key(name)[:3])}(?:g|g?itude)?"
+    following = list(frame)[list(frame).index(name) + 1 :][:2]
     parts = [
-        matching(frame, f"{stem}(?:{part})")
+        matching(frame, f"{stem}(?:{part})") or matching(following, part)
         for part in ("d|deg|degrees?|", "m|min|minutes?", "s|sec|seconds?")
     ]
     if not (parts[0] and parts[1]) or not any(name in part for part in parts):

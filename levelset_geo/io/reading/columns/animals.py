@@ -105,8 +105,8 @@ def _rank(name: str) -> int | None:
             return rank
     of_a_species = len(parts) == 2 and parts[1] == "id" and len(parts[0]) > 2 and not _is_trait(name)
     nested = len(parts) > 2 and re.fullmatch(f"(?:{_ANIMAL}|{_TAG})(?:id|name)", "".join(parts[-2:]))
-    nested = nested or (len(parts) == 2 and re.fullmatch(_TAG, parts[1]) and not is_time_name(name))
-    return _UNSURE if of_a_species or nested or re.fullmatch(_FREQUENCY, key(name)) else None
+    of_a_tag = len(parts) == 2 and re.fullmatch(_TAG, parts[1]) and not is_time_name(name)
+    return _UNSURE if of_a_species or nested or of_a_tag or re.fullmatch(_FREQUENCY, key(name)) else None
 
 
 def may_be_shared(column: str) -> bool:

@@ -17,7 +17,7 @@ _STAMP = "timestamp|stamp|utc|gmt|lmt|posix|epoch|^dt$|^ts$|^t$|^when$"
 _OTHER_EVENT = (
     "transmi|receiv|upload|download|sent|deploy|releas|captur|birth|death|mortal|creat|modif|update|export|"
     "sunris|sunset|tofix|ttf|durat|consum|navig|elaps|lag|diff|delta|interval|offset|zone|timeout|valid|"
-    "search|edit|enter|^(?:gps)?ontime|scts|msg|messag|ofday|sincel"
+    "search|edit|entered|^(?:gps)?ontime|scts|msg|messag|sincel"
 )
 _LOCAL = r"local|lmt|lokal|(?:^|(?<=time)|(?<=date))(?:[ecmp][sd]?t|ak[sd]?t|ces?t|mes?z|ae[sd]t|sast|lt)\d?$"
 _PREFERRED = ("acquisition|acq|collecting|rtc", "(?:gps|fix|loc|location|position|obs|event|of)+", "")

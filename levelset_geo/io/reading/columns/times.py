@@ -129,7 +129,7 @@ class _Candidate:
         limit = np.timedelta64(15, "m") if self.rank == best.rank else 2 * DAY
         gaps = (np.abs(mine - theirs) for mine in self.readings for theirs in best.readings)
         differs = min((np.mean(gap >= limit) for gap in gaps if not np.isnat(gap).all()), default=0) > 0.5
-        return self.is_of_the_fix >= best.is_of_the_fix and bool(differs)
+        return bool(differs) and (self.is_of_the_fix, self.has_clock) >= (best.is_of_the_fix, best.has_clock)
 
 
 def find_times(
