@@ -5,12 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from qgis.core import Qgis, QgsProcessingFeedback, QgsProject
 from qgis.gui import QgsDockWidget, QgsMapLayerComboBox
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt, QTimer
-from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import (
     QFileDialog,
     QLabel,
@@ -19,24 +17,16 @@ from qgis.PyQt.QtWidgets import (
     QSizePolicy,
     QSplitter,
     QTabWidget,
-    QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
 
 from levelset_geo.hosting import (
-    DOUBTFUL,
-    Crs,
-    Fixes,
     InputError,
     LevelsetError,
     Question,
-    Settings,
-    animal_colour,
-    natural_order,
     review,
-    run_study,
     without_dbase_types,
 )
 
@@ -46,10 +36,11 @@ from ..layers.memory import keep, keep_for, recall, recall_for
 from ..layers.saved_study import SavedStudy, table_of
 from ..question_dialog import QuestionDialog
 from ..resources import TITLE, tr
-from ..tools.fixes import LAYER_OPTIONS
+from ..tools.fixes_tool import LAYER_OPTIONS
 from ..tools.inputs import FixesInput, input_of, layers_of
 from ..tools.run import Run
 from ..tools.study import format_parameters
+from .animal_list import AnimalList
 from .background import LatestTask, Step
 from .boxes import ParameterBoxes
 from .one_animal import OneAnimal
@@ -67,11 +58,9 @@ READING = [
     "LOCAL",
     *(option.name.upper() for option in LAYER_OPTIONS),
 ]
-VERDICT = 2  # the column
 NO_LAYER = tr("Open a study, add a layer of points, or use Vector > {} > Import tracking files.").format(
     TITLE
 )
-WARNING = QColor("#b35900")
 
 # Opens a tool's dialog with these parameters, and presses Run if it is told to. Returns the dialog.
 Launch = Callable[[str, dict[str, Any], bool], Any]
@@ -88,9 +77,8 @@ class Panel(QgsDockWidget):
         self.is_filled = False  # whether the boxes hold this layer's settings yet
         self.alone = OneAnimal(self)
         self.tracks: dict[str, Any] = {}  # the rows of each animal's fixes that are not excluded
-        self.verdicts: dict[bytes, tuple[str, str]] = {}  # with their reasons, by the rows of the track
         self.picked, self.is_new = "", True  # the map goes to a layer once, and not after every edit
-        self.reading, self.judging = LatestTask(self._fail), LatestTask(self._fail)
+        self.reading = LatestTask(self._fail)
         self.timer = QTimer(self, singleShot=True, interval=100, timeout=self._read)
 
         self.layers = QgsMapLayerComboBox()
@@ -102,11 +90,9 @@ class Panel(QgsDockWidget):
         shared = self.tuning.shared
         self.phases = PhasesTab(lambda: shared.values()["PHASES"], partial(shared.set, "PHASES"))
         self.found = QLabel(NO_LAYER, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        self.animals = QTreeWidget(rootIsDecorated=False)
-        self.animals.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.animals = AnimalList(self._fail)
         self.about_fields = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.fields_tab = QScrollArea(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
-        self.animals.setHeaderLabels([tr("Animal"), tr("Fixes"), tr("Verdict"), tr("From"), tr("To")])
         self.tabs = QTabWidget()
         for tab, title in (
             (self.tuning, tr("Range")),
@@ -138,7 +124,7 @@ class Panel(QgsDockWidget):
 
     @property
     def is_busy(self) -> bool:
-        lanes = (self.reading, self.judging, self.tuning.work, self.tuning.drawing, self.phases)
+        lanes = (self.reading, self.animals.judging, self.tuning.work, self.tuning.drawing, self.phases)
         return self.timer.isActive() or self.tuning.timer.isActive() or any(lane.is_busy for lane in lanes)
 
     def rest(self) -> None:
@@ -250,9 +236,8 @@ class Panel(QgsDockWidget):
     def _forget(self) -> None:
         self.timer.stop()
         self.reading.stop(and_wait=True)
-        self.judging.stop()
-        self.tracks, self.verdicts = {}, {}
-        self.animals.clear()
+        self.tracks = {}
+        self.animals.forget()
         self.alone.show_all()
         self.phases.follow(None)
 
@@ -311,23 +296,8 @@ class Panel(QgsDockWidget):
 
     def _list_animals(self) -> None:
         fixes, crs = self.review.screened.fixes, self.review.screened.crs
-        picked = self.picked
         self.tracks = fixes.tracks(~self.review.excluded)
-        self.animals.blockSignals(True)  # the map stays where it is
-        self.animals.clear()
-        for animal in sorted(self.tracks, key=natural_order):
-            days = [np.datetime_as_string(time, "D") for time in fixes[self.tracks[animal]].span] or ["", ""]
-            item = QTreeWidgetItem(self.animals, [animal, f"{len(self.tracks[animal]):,}", "…", *days])
-            item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(animal_colour(animal)))
-            item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-            if animal == picked:
-                self.animals.setCurrentItem(item)
-        self.animals.blockSignals(False)
-        for place in range(self.animals.columnCount()):
-            self.animals.resizeColumnToContents(place)
-        self.animals.setColumnWidth(
-            VERDICT, 10 + max(self.fontMetrics().horizontalAdvance(tr(each)) for each in DOUBTFUL)
-        )
+        self.animals.fill(fixes, crs, self.tracks, self.picked)
         self.layers.setExceptedLayerList(preview_layers())
         used = len(fixes) - self.review.excluded.sum()
         self.found.setText(
@@ -336,23 +306,6 @@ class Panel(QgsDockWidget):
             else tr("No field names the animal, so all fixes are taken to be of one.")
         )
         self._follow()
-        self.judging.start(self._judging(fixes, crs, self.tracks, self.verdicts))
-
-    def _judging(
-        self, fixes: Fixes, crs: Crs, tracks: dict[str, Any], known: dict[bytes, tuple[str, str]]
-    ) -> Iterator[Step]:
-        for place, animal in enumerate(sorted(tracks, key=natural_order)):
-            if (key := tracks[animal].tobytes()) not in known:
-                known[key] = _verdict(fixes[tracks[animal]], crs)
-            yield self._show_verdict, (place, *known[key])
-
-    def _show_verdict(self, judged: tuple[int, str, str]) -> None:
-        place, verdict, message = judged
-        item = self.animals.topLevelItem(place)
-        item.setText(VERDICT, tr(verdict))
-        item.setToolTip(VERDICT, message)
-        if verdict in DOUBTFUL:
-            item.setForeground(VERDICT, WARNING)
 
     def _pick(self, item: QTreeWidgetItem | None) -> None:
         if item and item.text(0) in self.tracks:
@@ -450,12 +403,3 @@ class Panel(QgsDockWidget):
             self._set_values(self.saved)
             self._remember()
         update()
-
-
-def _verdict(fixes: Fixes, crs: Crs) -> tuple[str, str]:
-    """The verdict depends on the track and not on the method, so the quickest method is used."""
-    try:
-        (range_,) = run_study(fixes, crs, Settings.of(method="mcp", predictive=False)).ranges
-    except InputError as error:
-        return tr("no range"), str(error)
-    return range_.residency.verdict, range_.residency.message

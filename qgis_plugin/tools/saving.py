@@ -25,7 +25,7 @@ from ..layers.saved_study import RECORD, SavedStudy, replace_contents, table_of,
 from ..layers.writing import Features
 from ..resources import tr
 from .base import ToolInfo
-from .fixes import LAYER_OPTIONS
+from .fixes_tool import LAYER_OPTIONS
 from .inputs import joined, layers_of
 from .ranges import EVERY_CITATION, TAGS
 from .run import Run, layers_in

@@ -39,7 +39,7 @@ from ..layers.saved_study import source_of
 from ..resources import tr
 from . import parameters
 from .base import LAYER_TYPES
-from .fixes import FixesTool
+from .fixes_tool import FixesTool
 from .run import Run
 from .settings_files import declare_settings, settings_in
 

@@ -42,11 +42,12 @@ from ..layers.writing import Features
 from ..resources import tr
 from . import parameters
 from .base import LAYER_TYPES, Tool, ToolInfo
-from .fixes import FILE_OPTIONS, declare_files, import_options, read_files, tracking_files
+from .fixes_tool import FILE_OPTIONS
 from .inputs import FixesInput, joined, of_layer
 from .ranges import EVERY_CITATION
 from .run import Run
 from .saving import SaveStudy, require_own_file
+from .tracking_files import declare_files, import_options, read_files, tracking_files
 
 CHANGE_COLUMNS = {
     **{"id": str, "period": str, "level": float, "was_fixes": int, "n_fixes": int},

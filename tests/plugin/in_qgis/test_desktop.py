@@ -32,6 +32,10 @@ def every_tool_twice(folder):
     (fixes, land), project = few_fixes(folder), QgsProject.instance()
     ranges = project.addMapLayer(run("mcp", INPUT=fixes)["OUTPUT"])
     divers = project.addMapLayer(run("examplestudy", EXAMPLE="divers")["OUTPUT"])
+    colony = project.addMapLayer(run("examplestudy", EXAMPLE="colony")["OUTPUT"])
+    box = fixes.extent()
+    line = f"LINESTRING ({box.xMinimum()} {box.yMinimum()}, {box.xMaximum()} {box.yMaximum()})"
+    road = project.addMapLayer(layer_of([line], "LineString", "EPSG:4258", "road"))
     study = run("savestudy", INPUT=fixes, METHOD="mcp", OUTPUT=folder / "study.gpkg")["OUTPUT"]
     (folder / "collar.csv").write_text("time,lon,lat\n2024-01-13 10:00,15,60\n2024-01-14 10:00,15.1,60.1\n")
 
@@ -39,6 +43,9 @@ def every_tool_twice(folder):
         given = {"INPUT": fixes, "ID_FIELD": "id", "TIME_FIELD": "time", "DENSITY": "TEMPORARY_OUTPUT"} | {
             "levelset": {"THRESHOLDS": "5e-8"},
             "habitat": {"HABITAT_POLYGONS": land, "HABITAT_FIELD": "name"},
+            "selection_ratios": {"SELECTION_RATIOS_POLYGONS": land, "SELECTION_RATIOS_FIELD": "name"},
+            "rsf": {"RSF_DISTANCE": [road.id()]},
+            "sites": {"INPUT": colony, "METHOD": "kde", "MIN_TRIP": "1h"},
             "regress": {"BY": ["daynight"], "REGRESS": "daynight"},
             "updatestudy": {"STUDY": study, "LAYER": fixes},
             "compare": {"COMPARE": "id"},
