@@ -49,7 +49,7 @@ class AnimalList(QTreeWidget):
         self.blockSignals(True)  # the map stays where it is
         self.clear()
         for animal in sorted(tracks, key=natural_order):
-            days = [np.datetime_as_string(time, "D") for time in fixes[tracks[animal]].span] or ["", ""]
+            days = [str(np.datetime_as_string(time, "D")) for time in fixes[tracks[animal]].span]
             item = QTreeWidgetItem(self, [animal, f"{len(tracks[animal]):,}", "…", *days])
             item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(animal_colour(animal)))
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
