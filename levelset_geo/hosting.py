@@ -42,7 +42,7 @@ from .output import qml, styles
 from .output.digest import digest
 from .output.export import drawing_order, export_rasters, isopleth_layer, off_grid_percents, surface_layer
 from .output.labels import estimator_titles, outline_text
-from .output.theme import animal_colour
+from .output.theme import animal_colour, distinct_colours
 from .study import review
 from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on

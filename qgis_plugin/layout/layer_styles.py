@@ -12,6 +12,7 @@ from qgis.core import (
     QgsRuleBasedRenderer,
     QgsVectorLayer,
     QgsVectorLayerSimpleLabeling,
+    QgsWkbTypes,
 )
 
 from .expressions import THIS_ANIMAL
@@ -42,7 +43,7 @@ def copy_layers(view: QgsLayoutItemMap, layers: list[Any], looks: dict[str, str]
 
 def override_style(layer: Any, change: Callable[[Any, Any], None]) -> str:
     """The layer's own style, with a change to its rules, for one map alone."""
-    copy = QgsVectorLayer(f"{layer.geometryType().name}?crs=EPSG:4326", "", "memory")
+    copy = QgsVectorLayer(f"{QgsWkbTypes.displayString(layer.wkbType())}?crs=EPSG:4326", "", "memory")
     style = QgsMapLayerStyle()
     style.readFromLayer(layer)
     style.writeToLayer(copy)

@@ -19,7 +19,7 @@ from levelset_geo.hosting import (
     InputError,
     LevelsetError,
     Settings,
-    animal_colour,
+    distinct_colours,
     natural_order,
     run_study,
 )
@@ -46,12 +46,13 @@ class AnimalList(QTreeWidget):
 
     def fill(self, fixes: Fixes, crs: Crs, tracks: dict[str, Any], picked: str) -> None:
         """`tracks` has the rows of each animal's fixes."""
+        colours = distinct_colours(tracks)
         self.blockSignals(True)  # the map stays where it is
         self.clear()
         for animal in sorted(tracks, key=natural_order):
             days = [str(np.datetime_as_string(time, "D")) for time in fixes[tracks[animal]].span]
             item = QTreeWidgetItem(self, [animal, f"{len(tracks[animal]):,}", "…", *days])
-            item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(animal_colour(animal)))
+            item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(colours[animal]))
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             if animal == picked:
                 self.setCurrentItem(item)

@@ -211,7 +211,8 @@ class SettingsTab(QWidget):
             )
         names = [f" ({each.settings.method})" for each in studies] if studies[1:] else [""]
         lines = [
-            f"{range_.group}{name}: {', '.join(map(outline_text, range_.outlines))}"
+            f"{range_.group}{name}: "
+            + ", ".join(outline_text(outline, each.area_unit) for outline in range_.outlines)
             for name, each in zip(names, studies, strict=True)
             for range_ in each.ranges
         ] + [f"{each.group}: {self.words(each.reason)}" for each in study.skipped]
