@@ -127,10 +127,15 @@ def test_classes_come_from_columns_periods_or_a_mapping(ranges):
     assert found.loc["winter", ["n_animals", "n_ranges"]].tolist() == [4, 8]
 
 
-def test_the_example_finds_the_ratio_that_it_was_made_with(tmp_path):
-    ranges = lg.home_range(lg.example_fixes(study="sexes"), 95)
-    males = ranges.compare("sex").iloc[1]
+def test_the_example_finds_the_ratio_that_it_was_made_with():
+    males = lg.home_range(lg.example_fixes(study="sexes"), 95).compare("sex").iloc[1]
     assert 1 < males["ratio_low"] < 1.8 < males["ratio_high"]
+
+
+def test_a_comparison_and_a_population_reach_the_folder_and_the_report(tmp_path):
+    fixes = lg.example_fixes(study="sexes")
+    few = fixes.drop_duplicates("id").groupby("sex").head(4)["id"]
+    ranges = lg.home_range(fixes[fixes["id"].isin(few)], 95)
     written = ranges.save(
         tmp_path, compare="sex", population="sex", report=True, format="geojson", fixes=False
     )

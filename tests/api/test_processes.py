@@ -147,8 +147,10 @@ def test_a_containers_quota_limits_the_cores_unless_the_user_gives_more(monkeypa
         assert work.thread_count() == 3
 
 
-def test_no_library_of_linear_algebra_starts_threads_in_a_worker():
+def test_no_library_of_linear_algebra_starts_threads_in_a_worker(monkeypatch):
     names = [f"{each}_NUM_THREADS" for each in ("OPENBLAS", "MKL", "OMP")] + ["VECLIB_MAXIMUM_THREADS"]
+    for name in names:
+        monkeypatch.setenv(name, "4")
     with running(workers=2):
         assert set(work.distributed(os.getenv, 2 * names)) == {"1"}
 
@@ -178,6 +180,7 @@ with processes._pool(2) as pool:
     assert (done.stdout, done.stderr) == ("7\n", "")
 
 
+@pytest.mark.slow
 def test_all_results_are_those_of_one_thread(tmp_path):
     cover = tmp_path / "cover.tif"
     grid = {"crs": 32632, "transform": rasterio.Affine(500, 0, 490_000, 0, -500, 5_020_000)}

@@ -109,9 +109,11 @@ def test_the_geotiff_has_no_use_under_a_raster_floor(slope, tmp_path):
     fixes["alt"] += 300 + (fixes.geometry.x - CENTRE[0]) / 10
     (path,) = lg.home_range(fixes, z="alt", floor=slope, method="histogram").to_geotiff(tmp_path, thickness=2)
     with rasterio.open(path) as file:
-        band, row, column = np.nonzero(values := file.read())
+        values = file.read()
+        row, column = np.nonzero(values.any(axis=0))
+        lowest = (values != 0).argmax(axis=0)[row, column]
         places = geopandas.GeoSeries.from_xy(*file.xy(row, column), crs=file.crs).to_crs(UTM)
-        tops = float(file.tags()["z_first"]) + 2 * (band + 1)
+        tops = float(file.tags()["z_first"]) + 2 * (lowest + 1)
         assert values.sum() * 2 * file.res[0] ** 2 == pytest.approx(1, rel=1e-4)
     assert (tops - 300 - (places.x - CENTRE[0]) / 10).min() > -0.6  # half a cell of the ground's raster
 

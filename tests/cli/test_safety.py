@@ -169,6 +169,7 @@ def test_a_virtual_raster_of_local_files_is_read(tmp_path, source):
     assert set(ranges.habitat(tmp_path / "cover.vrt")["class"]) == {"7"}
 
 
+@pytest.mark.slow
 def test_no_datum_grid_is_fetched_and_the_users_own_setting_stays(grid_server, tmp_path):
     address, requests = grid_server
     fixes = lg.example_fixes().iloc[::30]

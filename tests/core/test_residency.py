@@ -49,6 +49,7 @@ def test_crossings_count_autocorrelation_times(length):
         (lambda rng, times: traveller(rng, times, MIGRATION), 100, {MOVING}),
     ],
 )
+@pytest.mark.slow
 def test_verdicts(walk, length, expected):
     assert np.mean([judged(walk, length, seed).verdict in expected for seed in range(30)]) >= 0.9
 

@@ -19,6 +19,7 @@ def geodesic_area(polygon):
     return -pyproj.Geod(ellps="WGS84").geometry_area_perimeter(clockwise)[0]
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(
     st.sampled_from([0.0, 179.99, 180.0, -179.7, 90.0]),
