@@ -163,6 +163,7 @@ def test_an_island_is_excluded_anywhere_on_earth(lon, lat):
     assert islands.distance(outline).max() < 10
 
 
+@pytest.mark.slow
 def test_the_tutorial_is_one_command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in (

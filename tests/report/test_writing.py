@@ -44,6 +44,7 @@ def test_an_earlier_report_does_not_outlive_its_results(ranges, tmp_path):
     assert not (tmp_path / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_the_tutorials_commands_lead_from_collar_files_to_the_report(tmp_path):
     for block in re.findall(r"```bash\n(.*?)```", TUTORIAL.read_text("utf-8"), re.DOTALL):
         for line in block.replace("\\\n", " ").splitlines():
