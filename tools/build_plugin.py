@@ -3,10 +3,13 @@
 import argparse
 import re
 import runpy
+import subprocess
 import sys
 import tempfile
+import venv
 import zipfile
 from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -54,7 +57,7 @@ def manual() -> Iterator[tuple[str, bytes]]:
     try:
         import build_site
     except ModuleNotFoundError as error:
-        print(f"{error}, so the zip has no manual. To add it: pip install -e '.[docs]'", file=sys.stderr)
+        print(f"{error}, so the zip has no manual. Add --install to include it.", file=sys.stderr)
         return
     with tempfile.TemporaryDirectory() as scratch:
         build_site.build(site := Path(scratch, "manual"), strict=False)
@@ -74,9 +77,37 @@ def build(folder: Path, *, with_manual: bool = True) -> Path:
     return unfinished.replace(folder / f"{NAME}.zip")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def build_in_own_environment(options: list[str]) -> int:
+    """Run this script again in a temporary environment that has all it needs, and give its exit status."""
+    with tempfile.TemporaryDirectory() as scratch:
+        builder = venv.EnvBuilder(with_pip=True)
+        builder.create(scratch)
+        python = builder.ensure_directories(scratch).env_exe
+        installing = subprocess.run([python, "-m", "pip", "install", "--quiet", f"{ROOT}[docs]", "bandit"])
+        return installing.returncode or subprocess.run([python, __file__, *options]).returncode
+
+
+def main() -> None:
+    import plugin_site
+
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", help="folder (default: dist)")
     parser.add_argument("--no-manual", action="store_true", help="quicker, but the tools have no Help button")
+    parser.add_argument("--install", action="store_true", help="first download what the build needs")
+    parser.add_argument(
+        "--publish", action="store_true", help="also require the publisher's fields and Bandit"
+    )
     arguments = parser.parse_args()
-    print(build(arguments.output, with_manual=not arguments.no_manual))
+    if arguments.install:
+        sys.exit(build_in_own_environment([each for each in sys.argv[1:] if each != "--install"]))
+    try:
+        path = build(arguments.output, with_manual=not arguments.no_manual)
+    except PackageNotFoundError as error:
+        sys.exit(f"The build needs the package {error.name}. Add --install to have it downloaded.")
+    if faults := list(plugin_site.faults(path, publishing=arguments.publish)):
+        sys.exit("\n".join([f"The QGIS plugin site would refuse {path}:", *faults]))
+    print(path)
+
+
+if __name__ == "__main__":
+    main()

@@ -3,6 +3,7 @@
 import configparser
 import os
 import re
+import runpy
 import subprocess
 import sys
 import zipfile
@@ -47,6 +48,46 @@ def test_one_top_folder_without_programs_or_hidden_files(archive):
         assert f"levelset_home_range/{required}" in names
     assert not [name for name in names if re.search(r"__pycache__|/tests?[/_]|/\.|\.(pyc|so|dll)$", name)]
     assert archive.stat().st_size < 25e6
+
+
+SOUND = {
+    "a/__init__.py": "",
+    "a/LICENSE": "",
+    "a/metadata.txt": "[general]\nname=a\ndescription=a\nabout=a\n"
+    "version=1\nauthor=a\nqgisMinimumVersion=3\n",
+}
+
+
+def site_faults(folder, files, **options):
+    with zipfile.ZipFile(folder / "a.zip", "w") as opened:
+        for name, text in (SOUND | files).items():
+            if text is not None:
+                opened.writestr(name, text)
+    return list(runpy.run_path(str(ROOT / "tools/plugin_site.py"))["faults"](folder / "a.zip", **options))
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"b/other.py": ""}, "one top folder"),
+        ({"a/LICENSE": None}, "LICENSE is missing"),
+        ({"a/fast.dll": ""}, "a binary"),
+        ({"a/metadata.txt": SOUND["a/metadata.txt"] + "tags=95%"}, "cannot be read"),
+        ({"a/metadata.txt": SOUND["a/metadata.txt"] + "icon=a.svg"}, "a.svg is missing"),
+    ],
+)
+def test_the_build_names_a_broken_rule_of_the_site(tmp_path, files, words):
+    (fault,) = site_faults(tmp_path, files)
+    assert words in fault
+
+
+def test_publishing_needs_the_publishers_fields_and_a_clean_scan(tmp_path):
+    pytest.importorskip("bandit")
+    files = {"a/__init__.py": "assert True"}
+    assert not site_faults(tmp_path, files)
+    *fields, scan = site_faults(tmp_path, files, publishing=True)
+    assert [each.split()[-1] for each in fields] == ["homepage.", "repository.", "tracker.", "email."]
+    assert "B101" in scan
 
 
 def test_metadata_has_the_version_of_the_package(plugin):
