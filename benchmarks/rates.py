@@ -2,7 +2,7 @@
 
 python benchmarks/rates.py [histogram] [lch] [edge]
 
-Prints the tables of docs/convergence.md and redraws its plots. It takes a few minutes.
+Prints the tables of rates.md and docs/convergence.md, and redraws their plots. It takes a few minutes.
 """
 
 import sys

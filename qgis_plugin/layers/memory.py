@@ -1,7 +1,12 @@
-"""What a project keeps for the plugin, as JSON with a version. docs/qgis.md describes it.
+"""What a project keeps for the plugin, as JSON with a version.
 
 The user's exclusions and the panel's settings are entries of the project. How a layer of fixes was imported,
 and how a layer of ranges was made, are properties of that layer.
+
+The entries `review` and `review_<layer id>` hold the exclusions of the project and of an open study, and
+`panel` and `panel_<layer id>` hold the panel's layer and its boxes. The layer properties
+`levelset/imported` and `levelset/origin` say how fixes were read and how ranges were made. Version 1 is the
+entry `left_out_<layer id>` of 0.2.0, which still applies, and which the panel converts.
 """
 
 import json

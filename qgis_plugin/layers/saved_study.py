@@ -1,4 +1,20 @@
-"""A whole study in one GeoPackage. docs/qgis.md describes the format."""
+"""A whole study in one GeoPackage. These are its layers.
+
+- `ranges`, `fixes`, `tracks`: the isopleths, the usable fixes with all their fields, and the steps between
+  them.
+- `support`, `exclude`: those polygons, if they were given.
+- `left_out`, `account`: the rows that were left out, each with its reason, and their counts.
+- `exclusions`: the animal, times and reason of each exclusion. It is a copy, for reading.
+- `changes`: what the last update changed, until the study is saved again.
+- `diagnostics`, `models`, and any `phases` or `trips`: the tables of those analyses.
+- `layer_styles`: the styles.
+- `levelset_study`: rows of `name` and a JSON `value`: `format_version` (2), `saved_by` (the version),
+  `options` (by their Python names), `polygons` (the options that are layers), `reading`, `imported` (how
+  the files were read and cleaned), `files` (your tables of animals and phases), `exclusions`, `pooled` and
+  `account`. A file is given by a relative path and an absolute one, which are tried in that order.
+
+Format 1, from 0.2.0, opens too. A later format is refused.
+"""
 
 import json
 import sqlite3

@@ -1,4 +1,15 @@
-"""The Gaussian kernel estimate (Worton 1989), contoured by volume."""
+"""The Gaussian kernel estimate (Worton 1989), contoured by volume.
+
+The plug-in rule minimises the mean integrated squared error, at h^6 = 1 / (2 pi n R), where R is the
+integral of the squared Laplacian. R is estimated with a pilot kernel, whose width comes from the next
+higher derivative, and so on for four stages. It uses no variance and no bounding box:
+
+- The first stage starts from a Gaussian that is as dense as the fixes are at their median.
+- Far fixes take no part in the choice. They still get their kernels.
+- A den would drive h towards zero, so h is at least 0.2 times the radius that holds sqrt(n) fixes in the
+  thinly used part of the range.
+- h is at least 0.6 times the step of rounded coordinates, so that the map does not show their lattice.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,6 +1,17 @@
 """The bias-corrected local convex hull estimator as Aaron (2021) gives it, and its k-nearest form.
 
 Without a radius or k, the method `lch` is our own estimator, in `local_likelihood`.
+
+A fix that is not kept and lies exactly on an edge of a level set is not counted, since rounding may leave
+it outside. In the k-nearest form, fixes at exactly the last neighbour's distance are all included. Where
+positions repeat, the two radii are widened to hold 12 and 5 distinct positions (at most `k` and
+`support_k`), so that a den has a density. A hull that still has no area gets a footprint at threshold 0, so
+this form reaches every level that a support polygon allows.
+
+Each cell of a raster needs a hull of its own, so a large one is computed on a coarse lattice, refined where
+the density changes most, and interpolated elsewhere. The cuts stay exact. A volume raster agrees with the
+isopleths of 25, 50, 75, 90, 95, 99 and 100 percent. Between two of them, a cell gets the percent of the
+fixes whose density is higher than its own.
 """
 
 from dataclasses import dataclass

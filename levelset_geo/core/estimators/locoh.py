@@ -1,6 +1,22 @@
 """Local convex hulls (Getz and Wilmers 2004), united from the densest on.
 
 A size of "auto" is chosen by the excess mass of its isopleths on held-out fixes.
+
+1. Up to ten sizes are tried, for 0.35 to 8 times the square root of n neighbours.
+2. Each is fitted five times, leaving out one block of time, or a fixed fifth of the fixes if there are no
+   times.
+3. Its isopleths L at 30, 50, 70, 85 and 95 percent score the sum of P(L) - t area(L). P is the share of the
+   held-out fixes inside, and t is the density at that outline: the use gained per area gained in a pilot
+   fit. The true level set has the highest expected score.
+4. The best score wins, among the sizes whose 95 percent isopleth reaches its level if any does.
+
+More than 6,000 are thinned to that number for it, and the size is then scaled so that a hull's count grows
+as n^(2/3).
+
+A hull of three or more fixes that has no area gets a footprint: the hull of a small square around each of
+its positions. The side is the lower quartile of the distance from a position to the next, so coordinates
+rounded to 100 m get 100 m squares. A footprint counts all its fixes: a den keeps its weight, its density is
+finite, and levels are reached.
 """
 
 import math

@@ -2,6 +2,11 @@
 
 A hull whose neighbours were picked by time may hold most of the track. So visits are counted for 64 hulls
 at a time, with a bit for each, and only the fixes close to an edge are tested one by one.
+
+vmax is taken over the steps that last within 2 percent of the median interval, or over all if none does.
+`radius` and `a` are measured in the distance that includes time, and a hull covers every fix inside it,
+neighbour or not. The share of time-selected hulls is measured on up to 400 hulls of k fixes, or of 10 with
+`radius` or `a`.
 """
 
 import math

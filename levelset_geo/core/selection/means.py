@@ -1,4 +1,15 @@
-"""Selection by a class of animals, with the animals as the replicates."""
+"""Selection by a class of animals, with the animals as the replicates.
+
+Selection ratios are design III of Manly et al. (2002). If animal j of J has the use u_j of a class, where
+no selection would give e_j, then
+
+    w = sum(u_j) / sum(e_j),    var(w) = J / (J - 1) * sum((u_j - w e_j)^2) / sum(e_j)^2.
+
+Coefficients are averaged with a random-effects model. For a class of habitat, the weights follow the
+animals' effective sample sizes, since their own variances would favour those that used it most. The
+interval (Hartung and Knapp 2001) rests on the scatter between the animals, and is never narrower than their
+own sandwich errors allow. An animal with several ranges in a class counts once.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,19 @@
-"""A central place, such as a nest, a colony or a den, and the trips that an animal makes from it."""
+"""A central place, such as a nest, a colony or a den, and the trips that an animal makes from it.
+
+The place that is found is a small spot that holds at least 5 percent of the time, has a nearly empty ring
+around it, and has the most returns for its share of time. The ring's outer edge is the radius, but no more
+than the median of the neighbours'. A wild fix is no trip or return, and absences or stays of over 30 days
+are taken as seasonal. An animal for which none is found takes that of another, if it went there.
+
+A logger gets no fix in a burrow. So a silence of over an hour and over four fix intervals counts as time at
+the place, if it starts and ends within one and a half fixes' travel of it. A note says so. With `"auto"`,
+the burrow is the spot that the bird was flying to and from at most of its silences, of which there must be
+two. Such a trip runs between its own first and last fix, and is complete.
+
+The verdict `central-place forager` needs 20 to 85 percent of the time at that spot, and two trips back to
+it, or one in a track of up to two weeks. Outside those shares it needs more trips. Under a fifth of the
+time may lie in trips or stays of over 30 days, which rules out migrants.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,13 @@
-"""Ranges in three dimensions. Each estimator gives a density on a lattice of boxes, and the rest follows."""
+"""Ranges in three dimensions. Each estimator gives a density on a lattice of boxes, and the rest follows.
+
+The chosen `z_scale` is the one at which spheres around the outer fixes hold their neighbours in the least
+volume. Except in the published forms, rounded heights are spread evenly over their step.
+
+For the share of use in a band, a resting fix is put at the median height of the resting fixes within 500 m,
+or of the nearest 15 if there are fewer. Slow fixes that scatter by four times their stated error or more
+are not taken to rest. Where speeds or errors correct the heights, the share over polygons comes from the
+fixes that lie over them, and otherwise from the density.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""What comparisons and regressions share: which ranges count, each one's area, and the model of log areas."""
+"""What comparisons and regressions share: which ranges count, each one's area, and the model of log areas.
+
+A range is left out as that of a still collar in either of two cases. One is that over a third of its fixes
+are in spells in which the collar lay still. The other is that half of its fixes lie within 50 m of one
+spot, and its area is under a hundredth of the median.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

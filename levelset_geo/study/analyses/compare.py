@@ -1,4 +1,11 @@
-"""The mean area of each class of animals, and the ratios between classes."""
+"""The mean area of each class of animals, and the ratios between classes.
+
+The model is that of Fleming et al. (2022). An animal's estimate is its true area times a chi-squared
+variable over its 2N degrees of freedom, and true areas follow an inverse Gaussian. N follows from the width
+of the range's own interval, or else from its movement model, so a briefly tracked animal counts less. The
+mean is the likeliest one, and the spread comes from the restricted likelihood. Its interval is a t interval
+on the log scale, which allows for a spread even where AICc finds none, since a few animals can hide one.
+"""
 
 import math
 from collections import defaultdict

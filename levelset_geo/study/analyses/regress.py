@@ -1,4 +1,9 @@
-"""A regression of log area on the animals' classes and measurements."""
+"""A regression of log area on the animals' classes and measurements.
+
+The model is in `core/regression.py`. Each log area has the variance of its own chi-squared error. Those
+variances are themselves estimates, so with few ranges they are drawn towards their mean. The logarithm of a
+long-run or AKDE area is corrected for the bias that its error gives it.
+"""
 
 import math
 from dataclasses import asdict

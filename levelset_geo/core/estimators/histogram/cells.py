@@ -1,4 +1,15 @@
-"""The square that a histogram divides, and sparse counts of the fixes in its cells."""
+"""The square that a histogram divides, and sparse counts of the fixes in its cells.
+
+By default the cells lie along the line between the two fixes at the ends of the range. Unless the penalty
+is the paper's, two things can change the square:
+
+- Far fixes are left out of the square and of the choice of j. They are the fixes beyond a gap, at least
+  three times as far from the median as any other, and at most a tenth of all. They are still counted, in
+  cells of the same size outside the square. Only occupied cells are stored.
+- Rounded coordinates. Where positions repeat on an exact lattice and a cell would be under 16 steps wide,
+  cells follow that lattice and hold whole steps, and the best resolution is taken. Otherwise a chosen cell
+  is at least two steps wide.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,6 +1,30 @@
 """Choose a histogram's resolution by the penalised vernier criterion of Singh, Scott and Nowak (2007).
 
 As in the paper, the square has side 1 here: densities are per square, and a cell's area is 4^-j.
+
+Each cell has subcells at j' = floor(j + log2 s_n). For the threshold g and a cell's area m,
+
+    vernier V_j = min over cells of |g - max f(subcell)| + |g - min f(subcell)|
+    penalty P_j = 2 max over cells of sqrt(L max(f(cell), L)),  L = 8 log(2^(3j) 16 n) / (n m).
+
+The paper takes the j from 0 to J with the least V_j + P_j', where 2^-J is nearest to s_n (n / log
+n)^(-1/2). With a known regularity alpha (Theorem 1), 2^-j is nearest to s_n (n / log n)^(-1 / (2 + 2
+alpha)). For jumps (section 6.1), both terms are multiplied by 2^(-j'/2). Several levels (section 6.3) take
+the smallest vernier, so they share one resolution and nest. The default differs in these ways:
+
+- The penalty is local: 0.5 sqrt(g / (n m')), with m' a subcell's area. Each level's two terms are divided
+  by its g, and the level with the least sum counts.
+- Four sizes of cell are searched, each half the last, from one that expects about 0.8 sqrt(n) fixes at the
+  highest threshold. Among larger cells, one often straddles the threshold evenly by luck, and the vernier
+  takes that for a good fit. This bound gives more of the accuracy than the vernier does. A penalty above
+  0.5 raises it in proportion to the square.
+- `cell` is the geometric mean of the four, each weighted by the inverse square of its sum. The best one
+  alone would halve or double with a few fixes more, and change the areas by a fifth.
+
+Cells small enough for a nest would break the rest of the range into one cell for each fix. When that would
+happen, the default also chooses an `outer_resolution`, the finest at which a cell at the lowest threshold
+expects 0.025 sqrt(n) fixes. Cells start at that size, and any with more than 0.8 sqrt(n) fixes is
+quartered, down to `resolution`. All levels share this one partition, so they still nest.
 """
 
 import math

@@ -2,6 +2,30 @@
 
 `halts` cuts the daily positions into the pieces that explain them best, each either a range or a walk.
 `end_ranges` tells the halts at which the animal turns back from those on its way. Here they get their dates.
+
+1. Each day's median position stands for it. Wild fixes are ignored.
+2. The days are cut into pieces, each a range, steady travel or a random walk. In a range, positions are
+   pulled back to a centre, and cross it at least three times. Of all cuts, that with the best BIC wins.
+3. Those ranges are the halts, with any other four days or more that keep within a fortieth of the track's
+   extent. A halt can be a stay if the animal was there for `min_stay` days of twice as many: 20 by default,
+   or a fifth of a shorter track. At either end of the track four days are enough.
+4. A halt is on the way if it is nearer to the ranges before and after it than they are to each other. It is
+   then a stopover, unless it lasts half a year. The halts that remain are the turning points.
+5. A stay takes in the halts around its turning point. Two are in one range unless their centres are three
+   times the sum of their standard deviations apart, and a tenth of the track's extent. It also takes in
+   excursions of up to 30 days, and moves of under a quarter of the extent that last under three months and
+   lead nowhere.
+6. A stay ends at the fix after which most lie outside it, put back by the time that the animal took to get
+   that far. Arrivals are found in the same way.
+7. Besides the halts, two days or more of a journey are a stopover if they are spent within a quarter of a
+   day's travel.
+8. A journey is wandering if it takes over half a year, or over three months on a way longer than there and
+   back.
+
+A track is left whole if it keeps within six radii of its widest stays, or spends most of its days outside
+lasting halts. It is then one journey if it leads steadily away. It is wandering if it lasts half a year,
+seldom halts, and crosses its own spread no more often than a random walk does. Phases are found in days, so
+they do not suit a track of under a few weeks.
 """
 
 import math
