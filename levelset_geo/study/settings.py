@@ -110,8 +110,8 @@ class Settings:
         None,
         "text",
         "Your own seasons",
-        'Your own seasons, such as "wet=Nov..Apr; dry=May..Oct" or "calving=15 May..30 Jun". Left out, they '
-        "are the four seasons of the animal's hemisphere.",
+        'Your own seasons, such as "wet=Nov..Apr; dry=May..Oct" or "calving=15 May..30 Jun". By default, '
+        "they are the four seasons of the animal's hemisphere.",
         advanced=True,
     )
     phases: Sequence[Any] | None = _setting(  # the `Listed` rows that io.reading.phases reads
@@ -127,7 +127,8 @@ class Settings:
         None,
         "number",
         "Shortest stay (days)",
-        "With phases, a shorter halt is part of a journey. Left out, it is 20 days, or a fifth of the track.",
+        "With phases, a shorter halt is part of a journey. "
+        "By default, it is 20 days, or a fifth of the track.",
         advanced=True,
         unit="days",
         placeholder="DAYS",
@@ -174,7 +175,7 @@ class Settings:
         None,
         "number",
         "Radius of the central place (metres)",
-        "Fixes this near are at the central place. Left out, it is chosen from the fixes.",
+        "Fixes this near are at the central place. By default, it is chosen from the fixes.",
         unit="m",
         placeholder="METRES",
     )
@@ -184,7 +185,7 @@ class Settings:
         "text",
         "Shortest trip",
         "A briefer absence from the central place is no trip. Write it as 1h or 30min; a plain number is "
-        "hours. Left out, it is an hour, or less where the fixes are dense or the trips are brief.",
+        "hours. By default, it is an hour, or less where the fixes are dense or the trips are brief.",
         placeholder="DURATION",
     )
     z: str | None = _setting(
@@ -201,8 +202,8 @@ class Settings:
         None,
         "flag",
         "The column counts downwards",
-        "The column holds depths, and so do all numbers that you give. Left out, that is so if its name has "
-        "'depth' in it and its mean is positive.",
+        "The column holds depths, and so do all numbers that you give. By default, that is so if its name "
+        "has 'depth' in it and its mean is positive.",
         negatable=True,
         advanced=True,
     )
@@ -250,8 +251,8 @@ class Settings:
         None,
         "flag",
         "Long-run range",
-        "On, a level is a share of the animal's time in the long run; off, of the use observed. Left out, it "
-        "is on for the methods longrun and akde. Fixes without times get the use observed.",
+        "On, a level is a share of the animal's time in the long run; off, of the use observed. By default, "
+        "it is on for the methods longrun and akde. Fixes without times get the use observed.",
         negatable=True,
     )
     intervals: bool = _setting(

@@ -417,7 +417,7 @@ _ENTRIES = (
                 "available",
                 "area",
                 "Study area",
-                "Polygons of what is available to every animal. Left out, each has its widest isopleth.",
+                "Polygons of what is available to every animal. By default, each has its widest isopleth.",
             ),
         ),
         needs="selection_ratios",
@@ -453,15 +453,16 @@ _ENTRIES = (
                 "layers",
                 "Habitat layers",
                 "A layer for a resource-selection function; repeat it for more. Write it as "
-                "[NAME=][classes:|measurement:|distance:]FILE[;band=B][;column=C][;names=TABLE].",
+                "[NAME=][KIND:]FILE[;band=B][;column=C][;names=TABLE], where KIND is classes, "
+                "measurement or distance.",
             ),
             SELECTION_BY,
             Option(
                 "reference_class",
                 "text",
                 "Reference class of habitat",
-                "The class that the others are compared with, such as Shrub, or cover=Shrub; soil=Clay. Left "
-                "out, it is the one that the most animals used.",
+                "The class that the others are compared with, such as Shrub, or cover=Shrub; soil=Clay. "
+                "By default, it is the one that the most animals used.",
                 placeholder="CLASS",
             ),
             Option(
@@ -676,8 +677,8 @@ _ENTRIES = (
                 "colony_shares",
                 "numbers",
                 "Shares of the colony (percent)",
-                "Outline the sites that these percents of the colony use. Left out, it is 10, or more where "
-                "the sample is under 90 percent representative.",
+                "Outline the sites that these percents of the colony use. By default, it is 10, or more "
+                "where the sample is under 90 percent representative.",
                 maximum=100,
                 advanced=True,
             ),
@@ -750,8 +751,8 @@ _ENTRIES = (
                 "z_error",
                 "column",
                 "Vertical error",
-                "For the band, the error of the heights: metres, or a column of metres or of VDOP. Left out, "
-                "the file's own is used. 0 takes the heights as exact.",
+                "For the band, the error of the heights: metres, or a column of metres or of VDOP. By "
+                "default, the file's own is used. 0 takes the heights as exact.",
                 unit="m",
                 advanced=True,
             ),
@@ -759,8 +760,8 @@ _ENTRIES = (
                 "speed",
                 "column",
                 "Speed column",
-                "For the band, the column of ground speeds, in m/s unless its heading names a unit. Left "
-                "out, one is used if its unit is sure.",
+                "For the band, the column of ground speeds, in m/s unless its heading names a unit. "
+                "By default, one is used if its unit is sure.",
                 advanced=True,
             ),
             Option(
