@@ -16,7 +16,6 @@ from levelset_geo.methods import METHODS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-WHOLE_STUDIES = ("tutorial-herd.md", "tutorial-study.md")
 
 
 def name_of(page):
@@ -33,7 +32,7 @@ def blocks(page, languages):
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, marks=pytest.mark.slow) if page.name in WHOLE_STUDIES else page for page in PAGES],
+    [pytest.param(page, marks=pytest.mark.slow) if "tutorial" in page.name else page for page in PAGES],
     ids=name_of,
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -33,6 +33,7 @@ def site(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_menu_leads_to_every_page_and_the_reference_has_every_name(site):
     index, api = ((site / f"{name}.html").read_text("utf-8") for name in ("index", "api"))
     for page in (ROOT / "docs").rglob("*.md"):
@@ -41,6 +42,7 @@ def test_the_menu_leads_to_every_page_and_the_reference_has_every_name(site):
     assert "--levels" in (site / "commands.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_site_loads_nothing_from_the_network(site):
     loading = re.compile(r"""(<link[^>]* href=|\ssrc=|url\(|@import )["']?(https?:)?//""")
     files = [*site.rglob("*.html"), *site.rglob("*.css")]

@@ -88,6 +88,7 @@ def test_a_misspelt_keyword_gets_the_nearest_name(ranges, tmp_path):
             call()
 
 
+@pytest.mark.slow
 def test_mypy_accepts_a_users_script_and_finds_its_mistakes(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     # mypy treats what is on Python's path as an installed package, which needs its py.typed.

@@ -54,6 +54,7 @@ def test_a_track_in_any_spelling_is_never_misread(start, minutes, count, spellin
         assert found.values.tolist() == track
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     st.lists(st.text("0123456789-/.: TZ+apm,é", max_size=24) | st.text(max_size=80), min_size=1, max_size=5)

@@ -121,6 +121,7 @@ def test_leaflets_licence_is_in_the_zip_and_in_every_page(plugin):
     assert licence in page("", [], parts=[])
 
 
+@pytest.mark.slow
 def test_bandit_finds_nothing(plugin):
     pytest.importorskip("bandit")
     scan = subprocess.run([sys.executable, "-m", "bandit", "-qr", plugin], capture_output=True, text=True)
