@@ -32,6 +32,7 @@ Column: TypeAlias = str | ArrayLike  # its name, or a value for each fix
 CrsLike: TypeAlias = str | int | CRS
 Polygons: TypeAlias = Location | GeoDataFrame | GeoSeries | Geometry
 Raster: TypeAlias = Location | DataArray
+Context: TypeAlias = Polygons | Sequence[Polygons]  # the layers under a map; a path may be a raster's
 OneHabitatLayer: TypeAlias = Raster | Polygons | HabitatLayer
 HabitatLayers: TypeAlias = OneHabitatLayer | Sequence[OneHabitatLayer] | Mapping[str, OneHabitatLayer]
 Animals: TypeAlias = str | int | Iterable[str | int]

@@ -26,10 +26,22 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 Kind = Literal[
     "integer", "number", "numbers", "levels", "choice", "flag", "polygon",
-    "text", "texts", "column", "file", "crs", "classes", "surface", "layer", "layers", "area",
+    "text", "texts", "column", "file", "files", "crs", "classes", "surface", "layer", "layers", "area",
 ]  # fmt: skip
 # These are checked by the code that takes them.
-UNCHECKED_KINDS = ("text", "texts", "column", "file", "crs", "classes", "surface", "layer", "layers", "area")
+UNCHECKED_KINDS = (
+    "text",
+    "texts",
+    "column",
+    "file",
+    "files",
+    "crs",
+    "classes",
+    "surface",
+    "layer",
+    "layers",
+    "area",
+)
 
 
 def checked_level(level: Any) -> float:
@@ -167,6 +179,7 @@ DOCSTRING_TYPES = {
     "texts": "str or list of str",
     "column": "str, number or array",
     "file": "path",
+    "files": "path or list of paths",
     "crs": "CRS",
     "surface": "float, path or DataArray",
     "classes": "path, GeoDataFrame or DataArray",
@@ -449,6 +462,23 @@ KIND = Option(
 )
 
 # What a run writes, beside its analyses. Each is a keyword of `HomeRanges.save`, where `output_crs` is `crs`.
+COASTS = Option(
+    "coasts",
+    "flag",
+    "Coasts and borders",
+    "Draw coasts and borders on maps that are over 100 km wide. They need no network. Left out, they are "
+    "drawn unless the map is one for sharing, without fixes.",
+    negatable=True,
+)
+BASEMAP = Option(
+    "basemap",
+    "text",
+    "Basemap",
+    "Put the interactive map on tiles from the internet: terrain, satellite, streets, a provider's name, or "
+    "an address with {z}, {x} and {y}. That server learns where the animals are. Left out, the map makes no "
+    "network request.",
+    placeholder="NAME",
+)
 OUTPUT = (
     Option(
         "format",
@@ -487,7 +517,15 @@ OUTPUT = (
         "are, and can be shared. The polygons and rasters always do.",
         negatable=True,
     ),
-    Option("context", "file", "Context", "A layer to draw under the ranges of map.png, such as roads."),
+    Option(
+        "context",
+        "files",
+        "Context",
+        "A layer to draw under the ranges on the maps: a raster, such as a hillshade, or points, lines or "
+        "polygons. Repeat the option for several.",
+    ),
+    COASTS,
+    BASEMAP,
     Option("coordinates", "flag", "Coordinates", "Mark the edges of map.png with coordinates."),
     Option("selection", "flag", "Selection", "Plot how parameters were chosen."),
     Option("suitability", "flag", "Suitability", "With rsf, map the relative selection strength."),

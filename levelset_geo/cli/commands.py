@@ -195,7 +195,7 @@ def _run(
     settings = request.settings
     if "thickness" in output and settings.z is None:
         raise InputError(Named("thickness"), " needs heights. Name their column with ", Named("z"), ".")
-    for name in ("like", "context", "coordinates"):
+    for name in ("like", "context", "coasts", "basemap", "coordinates"):
         if name in output and settings.z is not None:
             raise InputError(Named(name), " does not apply to ranges in three dimensions.")
     require_rsf(analyses, **{name: output.get(name) for name in ("suitability", "used_available")})
@@ -227,6 +227,12 @@ def _run(
     check([])
     if "output_crs" in output:
         output["crs"] = output_crs(output.pop("output_crs"))
+    if "basemap" in output:
+        from ..output.backdrop.basemaps import basemap_of
+
+        basemap_of(output["basemap"])
+    for name in (name for name in output.get("context", ()) if not os.path.exists(os.path.expanduser(name))):  # noqa: PTH110, PTH111
+        raise InputError(f"Cannot read the context {name}: there is no such file.")
     if "like" in output:
         from ..io.user_maps import grid_of
 

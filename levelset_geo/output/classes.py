@@ -12,6 +12,7 @@ from shapely import MultiPolygon
 
 from ..study.analyses import Row, area_unit_of
 from ..study.analyses.population import animals_in
+from .backdrop import Backdrop
 from .figures import fonts_for
 from .labels import format_significant
 from .panels import MapOptions, draw_map
@@ -75,12 +76,17 @@ def _summary(row: Row, mean: Sequence[float]) -> str:
     return with_interval(*mean) + ratio * (row["class"] != row["against"])
 
 
-def draw_population(figure: Figure, rows: Sequence[Row]) -> None:
+def draw_population(figure: Figure, rows: Sequence[Row], backdrop: Backdrop) -> None:
     ranges = {row["class"]: row["range_"] for row in rows}
-    draw_map(figure, list(ranges.values()), "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False))
+    draw_map(
+        figure,
+        list(ranges.values()),
+        "panels",
+        MapOptions(MapTheme(area_unit_of(rows)), fixes=False, backdrop=backdrop),
+    )
 
 
-def draw_corridors(figure: Figure, rows: Sequence[Row]) -> None:
+def draw_corridors(figure: Figure, rows: Sequence[Row], backdrop: Backdrop) -> None:
     """A map for each class, with the area that any animal uses, and the corridors of larger shares."""
     shares = sorted({0, *(row["animal_pct"] for row in rows if row["at_least"] > 1)}, reverse=True)
     ranges = []
@@ -92,10 +98,12 @@ def draw_corridors(figure: Figure, rows: Sequence[Row]) -> None:
             polygon = own.get(animals_in(share, count), {}).get("in_metres", MultiPolygon())
             outlines.append(widest._replace(polygon=polygon, extras=widest.extras | {"animal_pct": share}))
         ranges.append(replace(range_, outlines=outlines))
-    draw_map(figure, ranges, "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False))
+    draw_map(
+        figure, ranges, "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False, backdrop=backdrop)
+    )
 
 
-def draw_sites(figure: Figure, rows: Sequence[Row]) -> None:
+def draw_sites(figure: Figure, rows: Sequence[Row], backdrop: Backdrop) -> None:
     """A map for each class, with the area that each share of the colony uses."""
     shares, ranges = sorted({row["colony_pct"] for row in rows}, reverse=True), []
     for _, of_class in groupby(rows, lambda row: row["class"]):
@@ -110,7 +118,9 @@ def draw_sites(figure: Figure, rows: Sequence[Row]) -> None:
             for share in shares
         ]
         ranges.append(replace(range_, outlines=outlines))
-    draw_map(figure, ranges, "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False))
+    draw_map(
+        figure, ranges, "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False, backdrop=backdrop)
+    )
 
 
 def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:

@@ -21,6 +21,7 @@ from ..errors import InputError
 from ..io.staging import staged_file
 from ..study.analyses import ANALYSES, Analysis, Row
 from ..study.ranges import Range
+from .backdrop import Backdrop
 from .labels import short_name
 
 SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps")
@@ -101,16 +102,21 @@ def plot_analysis(
     *,
     overwrite: bool = False,
     inputs: Iterable[Path] = (),
+    backdrop: Backdrop | None = None,
 ) -> Figure:
     """Draw an analysis's figure, and write it if there is a path."""
     with figure_for(path, overwrite=overwrite, inputs=inputs) as figure:
-        draw_analysis(figure, analysis, rows)
+        draw_analysis(figure, analysis, rows, backdrop)
     return figure
 
 
-def draw_analysis(figure: Figure, analysis: Analysis, rows: Sequence[Row]) -> None:
+def draw_analysis(
+    figure: Figure, analysis: Analysis, rows: Sequence[Row], backdrop: Backdrop | None = None
+) -> None:
+    """The figure of an analysis that gives polygons is a map, and takes any backdrop."""
     module, function = analysis.figure.split(".")
-    getattr(import_module(f".{module}", __package__), function)(figure, rows)
+    beneath = [backdrop or Backdrop()] if analysis.geometry == "polygons" else []
+    getattr(import_module(f".{module}", __package__), function)(figure, rows, *beneath)
 
 
 def draw_selections(figure: Figure, ranges: Sequence[Range]) -> None:

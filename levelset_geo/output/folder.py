@@ -19,6 +19,7 @@ from ..study.analyses.overlap import shared_polygons
 from ..study.groups import Group
 from ..study.ranges import Study
 from ..study.rasters.geotiff import off_grid_notes, raster_names
+from .backdrop import Backdrop
 from .export import drawing_order, isopleth_layer
 from .qml import attach
 from .styles import table_style
@@ -109,6 +110,7 @@ def write_results(
     format: str,
     crs: Any,
     off_grid: Sequence[float | None],
+    backdrop: Backdrop | None = None,
 ) -> None:
     """Write the polygons, the account and the `tables` of the analyses into a folder of new results.
 
@@ -145,7 +147,7 @@ def write_results(
                 from .figures import plot_analysis  # Matplotlib is slow to load
 
                 if rows:
-                    plot_analysis(analysis, rows, path)
+                    plot_analysis(analysis, rows, path, backdrop=backdrop)
             elif drawn := shared_polygons(rows) if name == "overlap" else rows:
                 layer = GeoDataFrame(
                     drawn, columns=[*columns, "geometry"], geometry="geometry", crs=isopleths.crs

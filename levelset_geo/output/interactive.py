@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -12,16 +12,21 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..core.arrays import Floats, Integers, Points
+from ..core.arrays import Integers, Points
 from ..core.work import checkpoint
 from ..errors import InputError
 from ..io.staging import staged_file
+from ..study.analyses import Row
 from ..study.periods import as_text
 from ..study.ranges import Range
+from .backdrop import Backdrop
+from .backdrop.basemaps import Basemap
+from .backdrop.web import Layers, delta_encode
 from .daylight import DAY, follows_the_sun
+from .framing import Site, joined, main_corners, main_extent, site_title, sites_of
 from .labels import estimator_titles, is_doubtful, outline_name, outline_text
 from .markup import Element, page, tag, to_html
-from .sheets import MapSheet, extent, patches, placed_extent, private_sheet, web_sheet
+from .sheets import MapSheet, box_of, patches, placed_extent, private_sheet, web_sheet
 from .theme import MapTheme, fill_opacity
 
 MOST_DOTS = 300_000  # in the whole page, beside
@@ -63,28 +68,43 @@ class InteractiveMap:
 
 
 def interactive_map(
-    ranges: Sequence[Range], theme: MapTheme, *, fixes: bool = True, basemap: str | None = None
+    ranges: Sequence[Range],
+    theme: MapTheme,
+    *,
+    fixes: bool = True,
+    backdrop: Backdrop | None = None,
+    basemap: Basemap | None = None,
+    tables: Mapping[str, Sequence[Row]] | None = None,
 ) -> InteractiveMap:
-    """Draw all ranges on one map. `basemap` is the address of tiles, with {z}, {x} and {y}.
+    """Draw all ranges on one map, over a layer for each class in the `tables` of analyses.
 
-    Without `fixes` the page is for sharing, and has no coordinates unless a basemap needs them.
+    Without a `backdrop` the page is for sharing: it has no coordinates, and no layers.
     """
-    is_private = not fixes and basemap is None
-    sheet = private_sheet([*chain(*patches(ranges))]) if is_private else web_sheet(ranges)
-    if basemap is not None:
-        if not all(part in str(basemap) for part in ("{z}", "{x}", "{y}")):
-            raise InputError("basemap is the address of map tiles, with {z}, {x} and {y} in it.")
-        if not sheet.in_degrees:
-            raise InputError("A basemap cannot show fixes near a pole, or fixes with local coordinates.")
+    sheet = web_sheet(ranges) if backdrop else private_sheet([*chain(*patches(ranges))])
+    if basemap and not sheet.in_degrees:
+        raise InputError("A basemap cannot show fixes near a pole, or fixes with local coordinates.")
     header = tag(
         "header",
         tag("h1", "Home ranges"),
-        tag("p", estimator_titles(ranges) + ". The map has no coordinates." * is_private, class_="facts"),
+        tag(
+            "p", estimator_titles(ranges) + ". The map has no coordinates." * sheet.is_private, class_="facts"
+        ),
         search_form(ranges),
         tag("p", id="filtered", role="status"),
     )
-    body = [header, map_element(ranges, sheet, theme, fixes=fixes, basemap=basemap)]
-    return InteractiveMap(page("Home ranges", body, parts=("page", "map"), tiles=basemap is not None))
+    sites, more = [], {}
+    if backdrop:
+        sites, layers = sites_of(ranges), Layers(sheet, ranges[0].plane)
+        coasts = layers.coasts(joined(sites)) if backdrop.coasts and not basemap else None
+        found = [
+            coasts,
+            *layers.of_backdrop(backdrop, sites),
+            *layers.of_analyses(tables or {}, theme.area_unit),
+        ]
+        more = {"layers": list(filter(None, found)), "basemap": basemap and basemap._asdict()}
+    body = [header, map_element(ranges, sheet, theme, fixes=fixes, sites=sites, more=more)]
+    parts = ("page", "map", *["layers"] * bool(backdrop))
+    return InteractiveMap(page("Home ranges", body, parts=parts, tiles=basemap is not None))
 
 
 def search_form(ranges: Sequence[Range]) -> Element:
@@ -105,9 +125,15 @@ def search_form(ranges: Sequence[Range]) -> Element:
 
 
 def map_element(
-    ranges: Sequence[Range], sheet: MapSheet, theme: MapTheme, *, fixes: bool, basemap: str | None = None
+    ranges: Sequence[Range],
+    sheet: MapSheet,
+    theme: MapTheme,
+    *,
+    fixes: bool,
+    sites: Sequence[Site] = (),
+    more: Mapping[str, Any] | None = None,
 ) -> Element:
-    """The map, its list of ranges, and its data."""
+    """The map, its list of ranges, and its data. Only a map with coordinates has `sites` and `more` data."""
     stride = math.ceil(sum(len(range_.estimate.sample) for range_ in ranges) / MOST_DOTS)
     outlines_only = sheet.is_private and follows_the_sun(ranges)
     fixes = fixes and not outlines_only
@@ -118,8 +144,28 @@ def map_element(
         "inDegrees": sheet.in_degrees,
         "isPrivate": sheet.is_private,
         "frames": [box.round().tolist() for box in sheet.frames],
-        "basemap": basemap,
+        **(more or {}),
     }
+    index = {range_.group: at for at, range_ in enumerate(ranges)}
+    if sites:  # without coordinates, stray pieces are set beside the rest
+        data["sites"] = [[index[each.group] for each in site.ranges] for site in sites if len(sites) > 1]
+        main = {
+            each.group: own for site in sites for each, own in zip(site.ranges, site.corners, strict=True)
+        }
+        for range_, group in zip(ranges, groups, strict=True):
+            group["isStray"] = range_.group not in main
+            corners = main_corners(range_) if group["isStray"] else main[range_.group]
+            group["main"] = delta_encode(box_of(sheet.place(range_, corners)) / group["step"])
+
+    def menu(id: str, label: str, options: Mapping[Any, str]) -> Element:
+        entries = (tag("option", words, value=value) for value, words in options.items())
+        return tag("select", *entries, id=id, aria_label=label, autocomplete="off")
+
+    menus = []
+    if len(sites) > 1:
+        menus.append(menu("site", "Site", {"": "All sites", **dict(enumerate(map(site_title, sites)))}))
+    if theme.periods:
+        menus.append(menu("colour", "Colours", {by: f"Colour by {by}" for by in ("animal", "period")}))
 
     def switch(label: str, **attributes: str) -> Element:
         return tag(
@@ -141,6 +187,7 @@ def map_element(
             tag("button", "Zoom to ranges", id="to-ranges"),
             tag("button", "Zoom to all fixes", id="to-fixes") if fixes else None,
         ),
+        tag("div", *menus) if menus else None,
         switch("All listed", id="all"),
         class_="controls",
     )
@@ -149,7 +196,13 @@ def map_element(
     return tag(
         "div",
         tag("div", id="canvas", role="application", aria_label="Map of the home ranges"),
-        tag("aside", controls, tag("ul", id="groups"), tag("p", id="drawn", class_="facts")),
+        tag(
+            "aside",
+            controls,
+            tag("ul", id="groups"),
+            tag("ul", id="layers") if more else None,
+            tag("p", id="drawn", class_="facts"),
+        ),
         tag("script", text, id="data", type="application/json"),
         class_="map",
     )
@@ -164,7 +217,7 @@ def _group_data(
         step = min(step, FIFTH_DECIMAL if sheet.in_degrees else 1.0)
 
     def steps(xy: Points) -> Integers:
-        return _delta_encode(sheet.place(range_, xy) / step if len(xy) else xy)
+        return delta_encode(sheet.place(range_, xy) / step if len(xy) else xy)
 
     checkpoint()
     outlines = []
@@ -189,6 +242,8 @@ def _group_data(
     }
     if traits := {name: as_text(value) for name, value in range_.traits.items() if value is not None}:
         group["traits"] = list(traits.items())
+    if range_.group.period is not None:
+        group["periodColour"] = theme.periods[range_.group.period]
     if not outlines_only:
         group |= {"message": range_.residency.message, "count": len(range_.estimate.sample)}
     if stride:
@@ -204,8 +259,8 @@ def _group_data(
         lonlat = range_.plane.to_lonlat(sample.xy[rows]) if needs_degrees else np.empty((0, 2))
         group["fixes"] = {
             "steps": steps(sample.xy[rows]),
-            "seconds": _delta_encode(seconds[timed]) if len(timed) else [],
-            "degrees": _delta_encode(lonlat / FIFTH_DECIMAL),
+            "seconds": delta_encode(seconds[timed]) if len(timed) else [],
+            "degrees": delta_encode(lonlat / FIFTH_DECIMAL),
             "withheld": int((~drawable).sum()),
         }
     return group
@@ -217,10 +272,5 @@ def _rows_to_draw(range_: Range, rows: Integers, stride: int) -> Integers:
     if sample.timed.any():
         rows = rows[np.argsort(sample.seconds[rows], kind="stable")]
     kept = np.arange(len(rows)) % stride == 0
-    kept[np.argsort(-np.hypot(*(sample.xy[rows] - extent(range_).mean(axis=0)).T))[:FARTHEST]] = True
+    kept[np.argsort(-np.hypot(*(sample.xy[rows] - main_extent(range_).mean(axis=0)).T))[:FARTHEST]] = True
     return rows[kept]
-
-
-def _delta_encode(values: Floats) -> Integers:
-    """Whole numbers, each from the one before, which are short as text."""
-    return np.diff(np.round(values), axis=0, prepend=0).astype(np.int64).ravel()

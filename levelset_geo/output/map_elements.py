@@ -1,4 +1,4 @@
-"""The elements of a printed map: a north arrow, a scale bar and a grid of coordinates."""
+"""The elements of a printed map: text, dots, a north arrow, a scale bar and a grid of coordinates."""
 
 import math
 from dataclasses import dataclass
@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from ..core.arrays import Points
 from ..study.geo.crs import wrapped
 from ..study.geo.planes import Plane
+from .figures import fonts_for
 from .labels import length_text, scale_bar_length
 from .theme import INK, MUTED
 
@@ -33,6 +36,23 @@ class Viewport:
 
 def draw_text(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
     axes.text(x, y, text, transform=axes.transAxes, parse_math=False, **style)
+
+
+def text_inches(text: str, points: float, weight: str = "normal") -> float:
+    """The width of one line."""
+    font = FontProperties(fonts_for(text), weight=weight, size=points)
+    return text_to_path.get_text_width_height_descent(text, font, False)[0] / 72
+
+
+def thin_dots(xy: Points, window: Viewport, size: float) -> Points:
+    """Dots of so many points that would pile up are drawn once, or they would hide the core."""
+    places = (xy - window.corner) // (window.span * size / (72 * window.side))
+    return xy[np.unique(places[:, 0] * 1e4 + places[:, 1], return_index=True)[1]]
+
+
+def draw_dots(axes: Axes, xy: Points, size: float, colour: str) -> None:
+    style: Any = {"marker": "o", "markersize": size, "markeredgewidth": 0, "alpha": 0.55, "linestyle": ""}
+    axes.add_artist(Line2D(*xy.T, color=colour, rasterized=len(xy) > 3000, **style))
 
 
 def draw_north(axes: Axes, window: Viewport) -> None:

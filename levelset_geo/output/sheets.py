@@ -29,6 +29,7 @@ class MapSheet:
     in_degrees: bool = False
     projection: EqualArea | None = None
     is_private: bool = False  # then it does not tell where it lies, and points that would tell become NaN
+    centre_lon: float = 0.0  # in degrees, longitudes lie within 180 of it
     frames: list[Floats] = field(default_factory=list)  # round sites that were moved together
 
 
@@ -42,7 +43,7 @@ class Patch(NamedTuple):
     box: Points  # on that sheet, round the outlines and the fixes
 
 
-def _widest_outline(range_: Range) -> shapely.Geometry:
+def widest_outline(range_: Range) -> shapely.Geometry:
     """The widest outline or, if that is empty, a box round most fixes."""
     if not (polygon := range_.outlines[-1].polygon).is_empty:
         return polygon
@@ -51,7 +52,7 @@ def _widest_outline(range_: Range) -> shapely.Geometry:
 
 def extent(range_: Range) -> Points:
     """The lower and the upper corner of a range, in its own plane."""
-    return np.reshape(_widest_outline(range_).bounds, (2, 2))
+    return np.reshape(widest_outline(range_).bounds, (2, 2))
 
 
 def equal_area_sheet(ranges: Sequence[Range]) -> MapSheet:
@@ -72,7 +73,7 @@ def web_sheet(ranges: Sequence[Range]) -> MapSheet:
         lon, lat = range_.plane.to_lonlat(xy).T
         return np.column_stack([centre.lon + wrapped(lon - centre.lon), lat])
 
-    return MapSheet(place, in_degrees=True)
+    return MapSheet(place, in_degrees=True, centre_lon=centre.lon)
 
 
 def patches(ranges: Sequence[Range]) -> list[list[Patch]]:
@@ -80,7 +81,7 @@ def patches(ranges: Sequence[Range]) -> list[list[Patch]]:
     whole = equal_area_sheet(ranges)
     surroundings = [(at, polygon) for at, range_ in enumerate(ranges) for polygon in _surroundings(range_)]
     rings = np.array(
-        [whole.place(ranges[at], _ring(shapely.get_coordinates(each))) for at, each in surroundings]
+        [whole.place(ranges[at], box_ring(shapely.get_coordinates(each))) for at, each in surroundings]
     )
     boxes = shapely.box(*rings.min(axis=1).T, *rings.max(axis=1).T)
     sites = shapely.get_parts(shapely.union_all(boxes))
@@ -92,9 +93,9 @@ def patches(ranges: Sequence[Range]) -> list[list[Patch]]:
     found: list[list[Patch]] = [[] for _ in ranges]
     for (at, polygon), site in zip(surroundings, site_of.tolist(), strict=True):
         range_ = ranges[at]
-        xy = np.vstack([shapely.get_coordinates(_widest_outline(range_)), range_.estimate.sample.xy])
-        ring = sheets[site].place(range_, _ring(xy[shapely.contains_xy(polygon, xy)]))
-        found[at].append(Patch(range_, polygon, site, sheets[site], _box(ring)))
+        xy = np.vstack([shapely.get_coordinates(widest_outline(range_)), range_.estimate.sample.xy])
+        ring = sheets[site].place(range_, box_ring(xy[shapely.contains_xy(polygon, xy)]))
+        found[at].append(Patch(range_, polygon, site, sheets[site], box_of(ring)))
     return found
 
 
@@ -108,7 +109,7 @@ def private_sheet(shown: Sequence[Patch]) -> MapSheet:
     for patch in shown:
         at_site[patch.site].append(patch.box)
         of_group[patch.range_.group].append(patch)
-    boxes = np.array([_box(np.vstack(each)) for each in at_site.values()])
+    boxes = np.array([box_of(np.vstack(each)) for each in at_site.values()])
     boxes += 0.03 * np.ptp(boxes, axis=1).max() * OUTWARDS
     sizes = boxes[:, 1] - boxes[:, 0]
     corners = _shelf_pack(sizes)
@@ -151,7 +152,7 @@ def _dither(range_: Range) -> Callable[[Points], Points]:
 
 def placed_extent(range_: Range, sheet: MapSheet) -> Points:
     """Like `extent`, on a sheet."""
-    return _box(sheet.place(range_, shapely.get_coordinates(_widest_outline(range_))))
+    return box_of(sheet.place(range_, shapely.get_coordinates(widest_outline(range_))))
 
 
 def _centred(lonlat: Points) -> MapSheet:
@@ -160,23 +161,23 @@ def _centred(lonlat: Points) -> MapSheet:
 
 
 def _surroundings(range_: Range) -> Sequence[shapely.Polygon]:
-    boxes = shapely.bounds(shapely.get_parts(_widest_outline(range_))).reshape(-1, 2, 2)
+    boxes = shapely.bounds(shapely.get_parts(widest_outline(range_))).reshape(-1, 2, 2)
     boxes += max(REACH, np.ptp(boxes, axis=1).max()) * OUTWARDS
     return shapely.get_parts(shapely.union_all(shapely.box(*boxes.reshape(-1, 4).T)))
 
 
-def _box(xy: Points) -> Points:
+def box_of(xy: Points) -> Points:
     return np.array([xy.min(axis=0), xy.max(axis=0)])
 
 
-def _ring(xy: Points) -> Points:
+def box_ring(xy: Points) -> Points:
     """The corners of the box round some points, and the middles of its sides."""
     xs, ys = np.linspace(xy.min(axis=0), xy.max(axis=0), 3).T
     return np.array([(x, y) for x in xs for y in ys])
 
 
 def _corners(ranges: Sequence[Range]) -> Points:
-    return np.vstack([range_.plane.to_lonlat(_ring(extent(range_))) for range_ in ranges])
+    return np.vstack([range_.plane.to_lonlat(box_ring(extent(range_))) for range_ in ranges])
 
 
 def _shelf_pack(sizes: Points) -> Points:

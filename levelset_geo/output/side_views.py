@@ -18,7 +18,7 @@ from ..core.work import checkpoint
 from ..study.analyses.volumes import volume_of
 from ..study.ranges import Range
 from ..study.settings import Settings
-from .backdrop import outline_path
+from .backdrop.printed import outline_path
 from .figures import fonts_for
 from .labels import is_doubtful, outline_text, short_name
 from .map_elements import Viewport, draw_north, draw_scale_bar

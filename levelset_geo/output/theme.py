@@ -24,9 +24,9 @@ CONES_TO_RGB = np.array([[4.0767, -3.3077, 0.2310], [-1.2684, 2.6098, -0.3413], 
 LIGHTNESS_WEIGHT = 0.6  # on a see-through fill, a difference of lightness shows less than one of hue
 CONTRAST = 0.26  # over the cube root of their number, the least distance between the colours of some names
 SPARE_COLOURS = 1200
-# Okabe and Ito's colours, which the colour-blind can tell apart, and then five of Paul Tol's.
+# After Okabe and Ito, and then Paul Tol, whose colours the colour-blind can tell apart.
 PERIOD_COLOURS = (
-    *("#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9", "#b8a800"),
+    *("#009e73", "#e69f00", "#cc79a7", "#0072b2", "#d55e00", "#56b4e9", "#b8a800"),
     *("#332288", "#882255", "#117733", "#aa4499", "#777777"),
 )
 

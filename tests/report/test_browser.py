@@ -280,4 +280,4 @@ def test_only_a_basemap_is_ever_requested(browser, ranges, folder):
     zoom, x, _ = map(int, re.findall(r"\d+", requests[0]))
     assert 360 * x / 2**zoom - 180 == pytest.approx(10.3, abs=0.7)
     with pytest.raises(lg.InputError, match="address of map tiles"):
-        ranges.explore(basemap=True)
+        ranges.explore(basemap="nowhere")

@@ -6,14 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...annotations import Classes, CrsLike, HabitatLayers, Location, OneHabitatLayer, Polygons, Raster
+from ...annotations import (
+    Classes,
+    Context,
+    CrsLike,
+    HabitatLayers,
+    Location,
+    OneHabitatLayer,
+    Polygons,
+    Raster,
+)
 from ...core.work import Progress
 from ...io.ownership import files_among
 from ...io.settings_file import taking_settings
-from ...options import KIND, public
+from ...options import BASEMAP, COASTS, KIND, public
 from ...study.analyses import switches
+from ..backdrop import open_context
 from .layers import AreaLayers
-from .maps import AreaMaps
+from .maps import AreaMaps, wants_coasts
 from .saving import Contents, Saving, saved_keywords
 from .selection import HabitatSelection
 from .tables import AreaTables
@@ -43,7 +53,7 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
         The files that were read. No output replaces one.
     """
 
-    @public(switches().values())
+    @public([*switches().values(), COASTS, BASEMAP])
     @taking_settings(saved_keywords)
     def save(
         self,
@@ -66,7 +76,9 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
         regress: str | None = None,
         population: Classes | None = None,
         fixes: bool = True,
-        context: Polygons | None = None,
+        context: Context | None = None,
+        coasts: bool | None = None,
+        basemap: str | bool | None = None,
         coordinates: bool = False,
         overwrite: bool = False,
         workers: int | None = None,
@@ -98,8 +110,8 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
             With `rsf`, add suitability.tif.
         used_available : bool
             With `rsf`, add used_available.csv.
-        context : path, GeoDataFrame or geometry, optional
-            A layer to draw under the ranges of map.png.
+        context : path, GeoDataFrame, geometry or a list of them, optional
+            Rasters, points, lines or polygons to draw under the ranges on the maps.
         coordinates : bool
             Mark the edges of map.png with coordinates.
         overwrite : bool
@@ -118,10 +130,24 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
         files = self._selection_files(analyses, suitability=suitability, used_available=used_available)
         self.inputs |= files_among([context])
         grid = self._common_grid(like, None if like else crs, cell_size) if kinds else None
-        draw = partial(self.plot, view="both", fixes=fixes, context=context, coordinates=coordinates)
+        layers: Any = open_context(context, self._crs)
+        backdrop = self._backdrop(layers, wants_coasts(coasts, fixes, coordinates), places=fixes)
+        draw = partial(
+            self.plot, view="both", fixes=fixes, context=layers, coasts=coasts, coordinates=coordinates
+        )
         cells = {"cell_size": cell_size, "grid": grid}
         wanted = Contents(
-            format, kinds, cells, crs, selection, report, fixes, analyses, {"map.png": draw, **files}
+            format,
+            kinds,
+            cells,
+            crs,
+            selection,
+            report,
+            fixes,
+            analyses,
+            {"map.png": draw, **files},
+            backdrop,
+            basemap,
         )
         return self._save(
             folder,

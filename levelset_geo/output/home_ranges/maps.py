@@ -1,17 +1,19 @@
 """The methods that draw: the maps and the report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...annotations import Animals, Location, Polygons
+from ...annotations import Animals, Classes, Context, Location
 from ...core.work import Progress
 from ...errors import InputError
 from ...io.ownership import files_among
 from ...io.staging import staged_file
-from ...options import public
-from ...study.analyses import switches
+from ...options import BASEMAP, COASTS, public
+from ...study.analyses import ANALYSES, Row, switches
 from ...study.ranges import Range
+from ..backdrop import Backdrop
+from ..backdrop.basemaps import basemap_of
 from ..report import report_html
 from ..theme import MapTheme
 from .results import Results
@@ -21,6 +23,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from ..interactive import InteractiveMap
+
+
+def wants_coasts(coasts: bool | None, fixes: bool, coordinates: bool) -> bool:
+    """A map without fixes or coordinates is for sharing, and a coast would tell where it lies."""
+    return fixes or coordinates if coasts is None else coasts
 
 
 class Maps(Results):
@@ -53,39 +60,67 @@ class Maps(Results):
             draw_selections(figure, self._ranges_of(animals))
         return figure
 
-    @public()
+    @public([COASTS, BASEMAP])
     def explore(
         self,
         path: Location | None = None,
         *,
         animals: Animals | None = None,
         fixes: bool = True,
-        basemap: str | None = None,
+        context: Context | None = None,
+        coasts: bool | None = None,
+        basemap: str | bool | None = None,
+        population: Classes | None = None,
         overwrite: bool = False,
     ) -> "InteractiveMap":
         """An interactive map of the ranges and the fixes. It holds their coordinates.
+
+        Without `fixes` it holds none, unless you ask for a layer that needs them.
 
         Parameters
         ----------
         path : path, optional
             An .html file to write.
-        basemap : str, optional
-            The address of map tiles, with {z}, {x} and {y}. That server learns where the animals are. Left
-            out, the map makes no network request.
+        context : path, GeoDataFrame, geometry or a list of them, optional
+            Rasters, points, lines or polygons to draw under the ranges, in any CRS.
+        population : str or dict, optional
+            Add the population range and the corridors of each class as layers, by a column such as sex,
+            "phase" or "all".
 
         Returns
         -------
         InteractiveMap
             A notebook shows it.
         """
+        tables = {}
+        if population is not None:
+            with self._running():
+                for name in ("population", "corridors"):
+                    tables[name] = self._rows(ANALYSES[name], {"population": population})
+        is_placed = fixes or basemap or coasts or context is not None or population is not None
+        backdrop = self._backdrop(context, coasts is not False, places=fixes) if is_placed else None
+        page = self._page(self._ranges_of(animals), fixes, backdrop, basemap, tables)
+        if path is not None:
+            with staged_file(Path(path).expanduser(), overwrite=overwrite, inputs=self.inputs) as scratch:
+                scratch.write_text(page.html, encoding="utf-8")
+        return page
+
+    def _page(
+        self,
+        ranges: list[Range],
+        fixes: bool,
+        backdrop: Backdrop | None,
+        basemap: str | bool | None,
+        tables: Mapping[str, list[Row]],
+    ) -> "InteractiveMap":
         from ..interactive import interactive_map
 
-        page = interactive_map(
-            self._ranges_of(animals), MapTheme.of(self.study), fixes=fixes, basemap=basemap
-        )
-        if path is not None:
-            page.save(path, overwrite=overwrite)
-        return page
+        tiles, theme = basemap_of(basemap) if basemap else None, MapTheme.of(self.study)
+        return interactive_map(ranges, theme, fixes=fixes, backdrop=backdrop, basemap=tiles, tables=tables)
+
+    def _backdrop(self, context: Any, coasts: bool, *, places: bool) -> Backdrop:
+        self.inputs |= files_among([context])
+        return Backdrop.of(self.study, context, self._crs, coasts=coasts, places=places)
 
     @public(switches().values())
     def report(
@@ -138,7 +173,7 @@ class Maps(Results):
 class AreaMaps(Maps):
     """The printed map of ranges in the plane."""
 
-    @public()
+    @public([COASTS])
     def plot(
         self,
         path: Location | None = None,
@@ -146,7 +181,8 @@ class AreaMaps(Maps):
         animals: Animals | None = None,
         view: str = "panels",
         fixes: bool = True,
-        context: Polygons | None = None,
+        context: Context | None = None,
+        coasts: bool | None = None,
         coordinates: bool = False,
         ax: "Axes | None" = None,
         overwrite: bool = False,
@@ -158,9 +194,10 @@ class AreaMaps(Maps):
         path : path, optional
             A .png, .pdf, .svg, .jpg, .tif or .eps file to write. Without it, pyplot shows the figure.
         view : {"panels", "together", "both"}
-            A panel for each group, all animals on one map (one for each period), or both.
-        context : path, GeoDataFrame or geometry, optional
-            Points, lines or polygons to draw under the ranges, such as roads or reserves, in any CRS.
+            A panel for each group, all animals on one map (one for each period or far site), or both.
+        context : path, GeoDataFrame, geometry or a list of them, optional
+            Layers to draw under the ranges, in any CRS: rasters, such as a hillshade, land cover or an
+            image, and points, lines or polygons, such as roads or reserves.
         coordinates : bool
             Mark the edges with coordinates in the fixes' CRS.
         ax : matplotlib.axes.Axes, optional
@@ -171,18 +208,17 @@ class AreaMaps(Maps):
         matplotlib.figure.Figure
             Or `ax`, if that was given.
         """
-        from ..backdrop import Backdrop
         from ..figures import figure_for
         from ..panels import VIEW, MapOptions, draw_map, draw_on
 
         ranges, view = self._ranges_of(animals), VIEW.checked(view)
-        backdrop = Backdrop.of(self.study.settings, context, self._crs)
+        backdrop = self._backdrop(context, wants_coasts(coasts, fixes, coordinates), places=fixes)
         look = MapOptions(MapTheme.of(self.study), fixes, coordinates, backdrop)
         if ax is not None:
             if path is not None:
                 raise InputError("Give a path or ax, not both. Save your own figure with its savefig.")
             draw_on(ax, ranges, look)
             return ax
-        with figure_for(path, overwrite=overwrite, inputs=self.inputs | files_among([context])) as figure:
+        with figure_for(path, overwrite=overwrite, inputs=self.inputs) as figure:
             draw_map(figure, ranges, view, look)
         return figure

@@ -14,6 +14,7 @@ from ...io.writers import checked_format, write_raster
 from ...options import RASTER_KINDS, RASTERS
 from ...study.analyses import ANALYSES, asked_for
 from ...study.population import population_of
+from ..backdrop import Backdrop
 from ..export import export_rasters, off_grid_percents
 from ..folder import planned_files, results_folder, write_results
 from ..folder_settings import tables_of_edited_settings, write_settings
@@ -34,6 +35,8 @@ class Contents(NamedTuple):
     fixes: bool
     analyses: Mapping[str, Any]
     own_files: Mapping[str, Callable[[Path], object]]  # those that areas and volumes write differently
+    backdrop: Backdrop | None = None
+    basemap: str | bool | None = None
 
 
 def saved_keywords(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -89,7 +92,11 @@ class Saving(Maps, Layers):
             def write_pages() -> None:
                 for name, write in wanted.own_files.items():
                     write(scratch / name)
-                self.explore(scratch / "map.html", fixes=wanted.fixes)
+                under = wanted.backdrop or self._backdrop(None, True, places=True)
+                placed = under if wanted.fixes or wanted.basemap else None  # else the page is for sharing
+                self._page(self.study.ranges, wanted.fixes, placed, wanted.basemap, tables).save(
+                    scratch / "map.html"
+                )
                 if has_candidates:
                     self.plot_selection(scratch / "selection.png")
                 if wanted.report:
@@ -104,7 +111,14 @@ class Saving(Maps, Layers):
                 folders = {kind: scratch / "population" / kind for kind in (*wanted.kinds, "count")}
                 export_rasters(population_of(self.study, by), folders, write_raster, **wanted.cells)
             write_results(
-                self.study, self.isopleths, tables, scratch, format=format, crs=wanted.crs, off_grid=off_grid
+                self.study,
+                self.isopleths,
+                tables,
+                scratch,
+                format=format,
+                crs=wanted.crs,
+                off_grid=off_grid,
+                backdrop=wanted.backdrop,
             )
             write_settings(asked, scratch, folder, found=self.account.sources, crs=self._crs, inputs=kept)
             paths = [folder / path.name for path in sorted(scratch.iterdir())]

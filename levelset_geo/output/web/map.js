@@ -3,6 +3,7 @@
 const PAPER = ["640px", "460px"];
 const SMALLEST = 8; // pixels; a smaller range is marked by a dot
 const MOST_LABELS = 200;
+const LABEL_SIZE = 11; // pixels, as in map.css
 const FADED = 0.3; // the opacity of the other ranges, while one is chosen
 const levels = all(".level");
 const canvas = byId("canvas");
@@ -18,7 +19,6 @@ const map = L.map(canvas, {
   scrollWheelZoom: !isInReport, // the wheel scrolls a report until its map is chosen
 });
 if (isInReport) map.on({ focus: () => map.scrollWheelZoom.enable(), blur: () => map.scrollWheelZoom.disable() });
-if (data.basemap) L.tileLayer(data.basemap, { maxNativeZoom: 18, maxZoom: 24 }).addTo(map);
 L.control.scale({ imperial: false, maxWidth: 140 }).addTo(map);
 for (const [west, south, east, north] of data.frames) {
   L.rectangle([[south, west], [north, east]], { color: "#aab1ba", weight: 1, fill: false, interactive: false }).addTo(map);
@@ -26,7 +26,9 @@ for (const [west, south, east, north] of data.frames) {
 const labels = L.layerGroup().addTo(map);
 const shown = () => groups.filter((group) => group.found && group.tick.checked);
 let chosen = null;
-const isFaded = (group) => chosen !== null && group !== chosen;
+const isFaded = (group) => chosen !== null && group.id !== chosen.id;
+const described = []; // the shapes of layers.js that a click tells of
+const labellers = []; // what it names before the ranges
 
 // Reading the data
 
@@ -41,27 +43,33 @@ function latLngs(steps, unit) {
   return Array.from({ length: xy.length / 2 }, (_, i) => L.latLng(xy[2 * i + 1], xy[2 * i]));
 }
 
+function ringsOf({ steps, ringSizes }, unit) {
+  const points = latLngs(steps, unit);
+  let end = 0;
+  return ringSizes.map((size) => points.slice(end, (end += size)));
+}
+
 function addOutlines(group) {
+  // `main` is the box round the range without its stray pieces.
+  const main = group.main && L.latLngBounds(latLngs(group.main, group.step)).pad(0.01);
   group.bounds = L.latLngBounds([]);
   for (const outline of group.outlines.toReversed()) {
-    const points = latLngs(outline.steps, group.step);
-    let end = 0;
-    const rings = outline.ringSizes.map((size) => points.slice(end, (end += size)));
+    const rings = ringsOf(outline, group.step);
     outline.layer = L.polygon(rings, {
-      color: group.colour,
       dashArray: group.isDoubtful ? "5 4" : null,
       smoothFactor: 0.4,
     });
     for (const ring of rings) {
       const box = L.latLngBounds(ring);
+      if (main && !main.intersects(box)) continue;
       const span = map.project(box.getNorthEast(), 0).distanceTo(map.project(box.getSouthWest(), 0));
       group.bounds.extend(box);
       if (span > (group.largest?.span ?? 0)) group.largest = { ring, box, span };
     }
   }
   if (!group.largest) return;
-  group.top = group.largest.ring.reduce((a, b) => (a.lat > b.lat ? a : b));
-  const style = { radius: 4, color: "#fff", weight: 1, fillColor: group.colour, fillOpacity: 1 };
+  group.ends = [1, -1].map((up) => group.largest.ring.reduce((a, b) => (up * a.lat > up * b.lat ? a : b)));
+  const style = { radius: 4, color: "#fff", weight: 1, fillOpacity: 1 };
   group.marker = L.circleMarker(group.largest.box.getCenter(), style);
 }
 
@@ -105,7 +113,7 @@ const Dots = L.GridLayer.extend({
     eachFix(box, (group, i) => {
       if (group !== current) {
         current = group;
-        pen.fillStyle = pen.strokeStyle = `color-mix(in srgb, ${group.colour} 60%, black)`;
+        pen.fillStyle = pen.strokeStyle = `color-mix(in srgb, ${group.shade} 60%, black)`;
         size = Math.max(0.8, Math.min(5, pixelsAcross(group, z) / Math.sqrt(group.points.length) / 5));
       }
       const [left, top] = [group.points[i].x * scale - corner.x, group.points[i].y * scale - corner.y];
@@ -143,23 +151,54 @@ function sayWhatIsDrawn() {
 
 const pixelsAcross = (group, zoom) => (group.largest ? group.largest.span * 2 ** zoom : SMALLEST);
 
+const ruler = element("canvas").getContext("2d");
+ruler.font = `${LABEL_SIZE}px ${getComputedStyle(canvas).fontFamily}`;
+
 function placeMarks() {
-  const [view, taken, visible] = [map.getBounds(), [], new Set(shown())];
+  const [size, visible, origin] = [map.getSize(), new Set(shown()), canvas.getBoundingClientRect()];
+  const taken = all(".leaflet-control", canvas).map((control) => {
+    const { left, top, right, bottom } = control.getBoundingClientRect();
+    return L.bounds([left - origin.left, top - origin.top], [right - origin.left, bottom - origin.top]);
+  });
   labels.clearLayers();
+
+  // Above a shape or else below it, where the name is whole and covers no other.
+  function addLabel(name, colour, top, bottom) {
+    if (taken.length >= MOST_LABELS) return;
+    const half = L.point(ruler.measureText(name).width / 2 + 2, LABEL_SIZE * 0.7);
+    for (const [end, up] of [[top, -1], [bottom, 1]]) {
+      const at = map.latLngToContainerPoint(end).add([0, up * (half.y + 2)]);
+      if (at.x < 0 || at.x > size.x) continue;
+      at.x = Math.min(Math.max(at.x, half.x), size.x - half.x);
+      const room = L.bounds(at.subtract(half), at.add(half));
+      if (!L.bounds([-1, 0], size.add([1, 0])).contains(room) || taken.some((other) => other.overlaps(room))) continue;
+      taken.push(room);
+      const html = element("span", { className: "name" }, name);
+      html.style.color = colour;
+      const icon = L.divIcon({ html, className: "label", iconSize: [0, 0] });
+      return L.marker(map.containerPointToLatLng(at), { icon, interactive: false, keyboard: false }).addTo(labels);
+    }
+  }
+
+  for (const group of groups) group.isFramed = false;
+  for (const label of labellers) label(addLabel);
   for (const group of new Set([chosen ?? groups[0], ...groups])) {
     if (!group.marker) continue;
     const isSmall = visible.has(group) && pixelsAcross(group, map.getZoom()) < SMALLEST;
-    map[isSmall ? "addLayer" : "removeLayer"](group.marker);
-    const { top } = group;
-    if (!visible.has(group) || !view.contains(top) || taken.length >= MOST_LABELS) continue;
-    const [at, half] = [map.latLngToContainerPoint(top), 3.4 * nameOf(group).length + 2];
-    const room = L.bounds(at.subtract([half, 13]), at.add([half, 0]));
-    if (taken.some((other) => other.overlaps(room))) continue;
-    taken.push(room);
-    const html = element("span", { className: "name" }, nameOf(group));
-    html.style.color = `color-mix(in srgb, ${group.colour} 60%, black)`;
-    const icon = L.divIcon({ html, className: "label", iconSize: [0, 0], iconAnchor: [0, isSmall ? 4 : 0] });
-    L.marker(top, { icon, interactive: false, keyboard: false }).addTo(labels);
+    map[isSmall ? "addLayer" : "removeLayer"](group.marker.setStyle({ fillColor: group.shade }));
+    if (!visible.has(group) || group.isFramed) continue;
+    addLabel(nameOf(group), `color-mix(in srgb, ${group.shade} 60%, black)`, ...group.ends);
+  }
+}
+
+// The periods of an animal that is chosen, or alone on the map, each take their own colour.
+function chooseColours() {
+  const animals = new Set(shown().map((group) => group.id));
+  const alone = chosen?.id ?? (animals.size === 1 ? [...animals][0] : null);
+  for (const group of groups) {
+    const byPeriod = group.periodColour && (byId("colour").value === "period" || group.id === alone);
+    group.shade = byPeriod ? group.periodColour : group.colour;
+    group.item.style.setProperty("--colour", group.shade);
   }
 }
 
@@ -168,10 +207,11 @@ function refresh() {
   const ticked = shown().length;
   if (!shown().includes(chosen)) chosen = null;
   Object.assign(byId("all"), { checked: ticked === listed.length, indeterminate: 0 < ticked && ticked < listed.length });
+  chooseColours();
   // The chosen range comes last, and so lies on top.
   for (const group of [...groups.filter((each) => each !== chosen), ...(chosen ? [chosen] : [])]) {
     const opacity = isFaded(group) ? FADED : 1;
-    const style = { weight: group === chosen ? 3 : 1.3, opacity, fillOpacity: opacity * data.fillOpacity };
+    const style = { color: group.shade, weight: group === chosen ? 3 : 1.3, opacity, fillOpacity: opacity * data.fillOpacity };
     group.item.hidden = !group.found;
     group.button.ariaCurrent = group === chosen ? "true" : null;
     for (let i = levels.length - 1; i >= 0; i--) {
@@ -200,6 +240,12 @@ function frame(bounds, padding = 22) {
 }
 
 const around = (some) => some.reduce((bounds, group) => bounds.extend(group.bounds), L.latLngBounds([]));
+
+// The ranges that are shown, without those far from every site, unless there are no others.
+function firstView() {
+  const near = shown().filter((group) => !group.isStray);
+  return around(near.length ? near : shown());
+}
 
 // Shows the same area at a new size.
 function resize([width, height] = ["", ""]) {
@@ -250,11 +296,14 @@ map.on("click", ({ latlng, originalEvent: { clientX, clientY, pointerType } }) =
     element("p", {}, ...heading(group), `\n${text}`, group.count ? `, with ${coverage}% of its ${count(group.count)} fixes` : ""),
   );
   if (fix) content.unshift(describeFix(fix.group, fix.i));
+  for (const { text, paths } of described) {
+    if (paths.some((path) => under.has(path.getElement()))) content.push(element("p", {}, text));
+  }
   if (picked !== chosen) choose(picked);
   if (!content.length) return;
   const options = { maxHeight: 180, minWidth: 250, maxWidth: 280, autoPanPaddingTopLeft: [52, 5] };
   map.openPopup(element("div", {}, ...content), fix ? fix.group.places[fix.i] : latlng, options);
-  if (!isInReport && innerWidth > 700) chosen.item.scrollIntoView({ block: "nearest" });
+  if (!isInReport && innerWidth > 700) chosen?.item.scrollIntoView({ block: "nearest" });
 });
 
 // The list
@@ -273,30 +322,30 @@ function addItem(group) {
     choose(group);
   };
   group.item = element("li", {}, group.tick, group.button, element("div", { className: "swatch" }, ...entry(1)));
-  group.item.style.setProperty("--colour", group.colour);
   byId("groups").append(group.item);
 }
 
 map.setView([0, 0], 0);
 for (const group of groups) {
+  Object.assign(group, { found: true, shade: group.colour });
   addOutlines(group);
   if (group.fixes) addFixes(group);
   addItem(group);
 }
-frame(around(groups));
+frame(firstView());
 if (byId("fixes")) dots.addTo(map);
 map.on("moveend", placeMarks);
 search.listeners.push(() => {
-  frame(around(shown()));
+  frame(firstView());
   refresh();
 });
-for (const control of all(".controls input")) control.onchange = refresh;
+for (const control of all(".controls input, #colour")) control.onchange = refresh;
 byId("all").onchange = ({ target }) => {
   for (const group of groups) if (group.found) group.tick.checked = target.checked;
   refresh();
 };
 byId("to-ranges").onclick = () => {
-  frame(around(shown()));
+  frame(firstView());
   choose();
 };
 byId("to-fixes")?.addEventListener("click", () => {

@@ -1,0 +1,119 @@
+"""What a map should frame: each range without its stray pieces, and the study sites that lie far apart."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from ..core.arrays import Points
+from ..methods import BRIDGE
+from ..study.ranges import Range
+from .labels import format_count
+from .sheets import OUTWARDS, REACH, MapSheet, box_of, box_ring, equal_area_sheet, widest_outline
+
+STRAY_SHARE = 0.1  # of the fixes, at most, in what a first view leaves out
+STRAY_WIDENING = 3  # times; pieces that would widen a view less are shown
+FAR_APART = 8  # times the width of the median site; in a wider view, ranges are specks
+MOST_FIXES = 2000  # of an animal, that are counted to tell a stray piece
+
+
+class Site(NamedTuple):
+    name: str
+    ranges: list[Range]
+    corners: list[Points]  # of each range's widest outline, in its own plane, without stray pieces
+
+
+def main_extent(range_: Range) -> Points:
+    """The lower and the upper corner of a range in its own plane, without its stray pieces."""
+    return box_of(main_corners(range_))
+
+
+def main_corners(range_: Range) -> Points:
+    return _without_strays([range_], MapSheet(lambda _, xy: xy))[0]
+
+
+def sites_of(ranges: Sequence[Range]) -> list[Site]:
+    """One site, unless the ranges would be specks on one map. Several are numbered from the north.
+
+    Stray pieces are judged by each animal's whole track. A range that is all strays, as when a collar spent
+    one period in the workshop, is at no site.
+    """
+    sheet, of_animal = equal_area_sheet(ranges), defaultdict(list)
+    for range_ in ranges:
+        of_animal[range_.group.id].append(range_)
+    main = {
+        range_.group: corners
+        for own in of_animal.values()
+        for range_, corners in zip(own, _without_strays(own, sheet), strict=True)
+    }
+
+    def site_of(name: str, own: Iterable[Range]) -> Site:
+        kept = [range_ for range_ in own if len(main[range_.group])]
+        return Site(name, kept, [main[range_.group] for range_ in kept])
+
+    whole = site_of("All ranges", ranges)
+    boxes = boxes_on(sheet.place, whole)
+    reach = np.maximum(REACH, np.ptp(boxes, axis=1).max(axis=1)) / 2
+    cluster_of = _clusters(boxes + reach[:, None, None] * OUTWARDS)[1]
+    members = [np.flatnonzero(cluster_of == cluster) for cluster in np.unique(cluster_of)]
+    if _width(boxes) > FAR_APART * np.median([_width(boxes[own]) for own in members]):
+        members.sort(key=lambda own: -boxes[own, :, 1].max())
+        return [site_of(f"Site {n + 1}", (whole.ranges[at] for at in own)) for n, own in enumerate(members)]
+    uncut = Site(whole.name, list(ranges), [shapely.get_coordinates(widest_outline(each)) for each in ranges])
+    return [whole if _width(boxes_on(sheet.place, uncut)) > STRAY_WIDENING * _width(boxes) else uncut]
+
+
+def joined(sites: Sequence[Site]) -> Site:
+    ranges = [range_ for site in sites for range_ in site.ranges]
+    return Site("All ranges", ranges, [corners for site in sites for corners in site.corners])
+
+
+def boxes_on(place: Callable[[Range, Points], Points], site: Site) -> Points:
+    """The lower and the upper corner of each of a site's ranges, in the plane that `place` takes them to."""
+    return np.array([box_of(place(a, box_ring(b))) for a, b in zip(site.ranges, site.corners, strict=True)])
+
+
+def _without_strays(ranges: Sequence[Range], sheet: MapSheet) -> list[Points]:
+    """The corners of one animal's widest outlines, less those of far pieces that hold few of its fixes."""
+    pieces = [shapely.get_parts(widest_outline(range_)) for range_ in ranges]
+    corners = [shapely.get_coordinates(own, return_index=True) for own in pieces]
+    placed = [
+        shapely.transform(shapely.envelope(own), partial(sheet.place, range_))
+        for range_, own in zip(ranges, pieces, strict=True)
+    ]
+    boxes = shapely.bounds(np.concatenate(placed)).reshape(-1, 2, 2)
+    clusters, cluster_of = _clusters(boxes + np.ptp(boxes, axis=1).max() * OUTWARDS)
+    is_main = np.ones(len(boxes), bool)
+    # The far pieces of a population may be whole animals, and those of a bridge are its route.
+    is_whole = any(
+        each.estimate.form == "population" or each.estimate.method == BRIDGE.name for each in ranges
+    )
+    if len(clusters) > 1 and not is_whole:
+        stride = math.ceil(sum(len(each.estimate.sample) for each in ranges) / MOST_FIXES)
+        xy = np.vstack([sheet.place(each, each.estimate.sample.xy[::stride]) for each in ranges])
+        shares = np.array([shapely.contains_xy(each, xy).mean() for each in clusters])
+        least_first = np.argsort(shares, kind="stable")[:-1]
+        is_main = ~np.isin(cluster_of, least_first[np.cumsum(shares[least_first]) <= STRAY_SHARE])
+        is_main |= _width(boxes) <= STRAY_WIDENING * _width(boxes[is_main])
+    kept = np.split(is_main, np.cumsum([len(own) for own in pieces])[:-1])
+    return [xy[own[piece_of]] for (xy, piece_of), own in zip(corners, kept, strict=True)]
+
+
+def site_title(site: Site) -> str:
+    animals = {range_.group.id for range_ in site.ranges}
+    return f"{site.name}: {format_count(len(animals), 'animal')}"
+
+
+def _clusters(boxes: Points) -> tuple[Sequence[shapely.Polygon], np.ndarray]:
+    """The areas that boxes make where they meet, and the one that each box is in."""
+    polygons = shapely.box(*boxes.reshape(-1, 4).T)
+    clusters = shapely.get_parts(shapely.union_all(polygons))
+    return clusters, shapely.STRtree(clusters).query(shapely.centroid(polygons), "within")[1]
+
+
+def _width(points: Points) -> float:
+    return float(np.ptp(points.reshape(-1, 2), axis=0).max())

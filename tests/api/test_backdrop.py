@@ -1,0 +1,168 @@
+"""What lies under the ranges, and what a map frames."""
+
+import base64
+import io
+import itertools
+
+import matplotlib
+import numpy as np
+import pandas
+import pyproj
+import pytest
+import rasterio
+import shapely
+from click.testing import CliRunner
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
+from pages import map_data
+
+import levelset_geo as lg
+from levelset_geo.cli.commands import estimate
+from levelset_geo.output.backdrop import coasts
+
+matplotlib.use("agg")
+
+
+def table(spread=0.003, **places):
+    random, times = np.random.default_rng(0), pandas.date_range("2024-01-01", periods=140, tz="UTC")
+    fixes = pandas.concat(
+        pandas.DataFrame(random.normal(place, spread, (140, 2)), columns=["lon", "lat"]).assign(
+            id=name, time=times
+        )
+        for name, place in places.items()
+    )
+    return fixes.assign(lon=(fixes["lon"] + 180) % 360 - 180).reset_index(drop=True)
+
+
+def colour_at(figure, wkt, lon, lat):
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    place = pyproj.Transformer.from_crs(4326, wkt, always_xy=True).transform(lon, lat)
+    x, y = figure.axes[0].transData.transform(place)
+    return np.asarray(canvas.buffer_rgba())[-int(y), int(x), :3] / 255
+
+
+def write_quarters(path, bands, dtype):
+    """A raster in UTM whose quarters meet at 15 E, 60 N."""
+    x, y = pyproj.Transformer.from_crs(4326, 32633, always_xy=True).transform(15, 60)
+    values = np.kron(bands, np.ones((1, 50, 50))).astype(dtype)
+    transform = rasterio.Affine(100, 0, x - 5000, 0, -100, y + 5000)
+    with rasterio.open(path, "w", "GTiff", 100, 100, len(bands), "EPSG:32633", transform, dtype) as raster:
+        raster.write(values)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("centre", "land", "sea"),
+    [((-18, 63), (-18, 64.6), (-18, 61.4)), ((180, 70.2), (-179.3, 71.2), (-179, 69.9))],
+    ids=["Iceland", "Wrangel Island"],
+)
+def test_a_wide_map_has_land_and_sea_in_their_places(centre, land, sea):
+    fixes = table(a=centre)
+    fixes.loc[:1, "lat"] += (1.8, -1.8)
+    ranges = lg.home_range(fixes, 100, method="mcp")
+    land, sea = ((lon + 1.2, lat) for lon, lat in (land, sea))  # beside the range
+    figure = ranges.plot(coasts=True, fixes=False)
+    assert colour_at(figure, ranges.projections["a"], *land) == pytest.approx(to_rgb(coasts.LAND), abs=0.01)
+    assert colour_at(figure, ranges.projections["a"], *sea) == pytest.approx(to_rgb(coasts.SEA), abs=0.01)
+    assert colour_at(ranges.plot(fixes=False), ranges.projections["a"], *sea).tolist() == [1, 1, 1]
+
+
+def test_an_image_lies_in_its_place_in_both_maps(tmp_path):
+    red_in_north_west = [[[255, 0], [0, 0]], [[0, 0], [0, 0]], [[0, 255], [255, 255]]]
+    path = write_quarters(tmp_path / "photo.tif", red_in_north_west, "uint8")
+    ranges = lg.home_range(table(a=(15, 60)), 100, method="mcp")
+    figure = ranges.plot(context=[path, shapely.Point(15, 60)], fixes=False)
+    for lon, lat, strongest in ((14.986, 60.007, 0), (15.014, 60.007, 2), (14.986, 59.994, 2)):
+        assert colour_at(figure, ranges.projections["a"], lon, lat).argmax() == strongest
+
+    picture, points = map_data(ranges.explore(context=[path, shapely.Point(15, 60)]).html)["layers"]
+    (west, south, east, north), url = picture["images"][0].values()
+    image = imread(io.BytesIO(base64.b64decode(url.split(",")[1])))
+    rows, columns = (np.flatnonzero(line[:, 0] > 0.5).max() / len(image) for line in (image[:, 5], image[5]))
+    assert (west + columns * (east - west), north - rows * (north - south)) == pytest.approx(
+        (15, 60), abs=1e-3
+    )
+    assert np.multiply(points["shapes"][0]["steps"], points["shapes"][0]["step"]) == pytest.approx((15, 60))
+
+
+def test_the_command_takes_several_layers_and_keeps_them_from_what_is_shared(tmp_path):
+    cover = write_quarters(tmp_path / "cover.tif", [[[1, 2], [3, 3]]], "int16")
+    relief = write_quarters(tmp_path / "relief.tif", [[[0.5, 2], [3, 9]]], "float32")
+    table(a=(15, 60)).to_csv(tmp_path / "fixes.csv", index=False)
+
+    def run(name, *options):
+        words = [tmp_path / "fixes.csv", "-o", tmp_path / name, "-m", "mcp", "--rasters", "none", *options]
+        assert CliRunner().invoke(estimate, list(map(str, words)), catch_exceptions=False).exit_code == 0
+        return map_data((tmp_path / name / "map.html").read_text("utf-8"))
+
+    layers = run("first", "--context", relief, "--context", cover, "--report")["layers"]
+    assert [list(layer["keys"]) for layer in layers] == [[], ["cover 1", "cover 2", "cover 3"]]
+    assert "layers" not in map_data((tmp_path / "first" / "report.html").read_text("utf-8"))
+    assert run("again", "--settings", tmp_path / "first")["layers"] == layers
+    shared = run("shared", "--context", cover, "--no-fixes")
+    assert shared["isPrivate"] and "layers" not in shared
+
+
+def test_a_basemap_comes_only_on_request_and_with_its_attribution(ranges):
+    assert map_data(ranges.explore().html)["basemap"] is None
+    for asked, credit in (
+        (True, "OpenTopoMap"),
+        ("satellite", "Esri"),
+        ("OpenStreetMap.Mapnik", "OpenStreetMap"),
+    ):
+        basemap = map_data(ranges.explore(basemap=asked).html)["basemap"]
+        assert credit in basemap["attribution"] and "{z}" in basemap["url"]
+
+
+def test_the_colony_and_excluded_land_are_layers():
+    island = shapely.box(15.002, 60, 15.01, 60.01)
+    ranges = lg.home_range(
+        table(a=(15, 60)), method="kde", exclude=island, central_place=(15, 60), place_radius=50
+    )
+    land, colony = map_data(ranges.explore().html)["layers"]
+    assert (land["name"], colony["name"]) == ("Excluded area", "Central place")
+    corners = np.cumsum(np.reshape(land["shapes"][0]["steps"], (-1, 2)), axis=0) * land["shapes"][0]["step"]
+    assert shapely.Polygon(corners).bounds == pytest.approx(island.bounds, abs=1e-4)
+
+
+def test_far_sites_get_an_overview_and_a_frame_each():
+    ranges = lg.home_range(table(a=(-57, -19), b=(-57.01, -19), c=(-90, 17)), method="mcp")
+    overview, north, south = ranges.plot(view="together").axes
+    assert [each.texts[0].get_text() for each in (north, south)] == ["Site 1: 1 animal", "Site 2: 2 animals"]
+    assert np.ptp(overview.get_xlim()) > 4e6 and np.ptp(south.get_xlim()) < 5000
+
+
+@pytest.mark.parametrize(("far", "is_framed"), [(10, False), (60, True)])
+@pytest.mark.parametrize("by", [None, "season"])
+def test_a_far_piece_sets_the_view_only_if_it_holds_many_fixes(far, is_framed, by):
+    fixes = table(a=(11, 46))
+    fixes.loc[30 : 29 + far, "lat"] += 6.6
+    ranges = lg.home_range(fixes, 99, method="kde", bandwidth=150, by=by)
+    assert ranges.isopleths.total_bounds[3] > 52
+    assert (np.ptp(ranges.plot(view="together").axes[0].get_ylim()) > 700_000) == is_framed
+    heights = [each["main"][3] * each["step"] for each in map_data(ranges.explore().html)["groups"]]
+    assert (max(heights) > 6) == is_framed
+
+
+def test_one_animals_seasons_have_their_own_colours():
+    figure = lg.home_range(table(a=(11, 46)), 95, method="mcp", by="season").plot(view="together")
+    assert [text.get_text() for text in figure.legends[0].texts][:2] in (
+        ["spring", "winter"],
+        ["winter", "spring"],
+    )
+    assert len({patch.get_edgecolor() for patch in figure.axes[0].patches[1:]}) == 2
+
+
+def test_names_neither_pile_up_nor_leave_the_map():
+    places = {f"WWW animal {number}": (11 + 0.004 * number, 46) for number in range(15)}
+    figure = lg.home_range(table(**places), method="mcp").plot(view="together")
+    renderer, axes = FigureCanvasAgg(figure).get_renderer(), figure.axes[0]
+    names = [
+        shapely.box(*each.get_window_extent(renderer).extents)
+        for each in axes.texts
+        if "WWW" in each.get_text()
+    ]
+    assert len(names) > 5 and all(shapely.box(*axes.bbox.extents).contains(name) for name in names)
+    assert not any(a.intersects(b) for a, b in itertools.combinations(names, 2))
