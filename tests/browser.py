@@ -1,6 +1,7 @@
 """Open pages in a real Chromium or Firefox, which is kept off the network."""
 
 import base64
+import json
 import shutil
 import socket
 import subprocess
@@ -72,7 +73,13 @@ class FirefoxWindow:
         self.driver.navigate(path.as_uri())
 
     def run(self, expression):
-        return self.driver.execute_script("return window.eval(arguments[0])", [expression], sandbox=None)
+        """As a script of the page, since Marionette's own do not see the page's constants."""
+        source = f"document.currentScript.dataset.value = JSON.stringify(({expression}) ?? null)"
+        runner = """const script = document.createElement('script');
+            script.text = arguments[0];
+            document.head.append(script);
+            return script.dataset.value"""
+        return json.loads(self.driver.execute_script(runner, [source]))
 
     def click(self, selector):
         self.driver.find_element("css selector", selector).click()
@@ -102,12 +109,14 @@ def firefox(folder):
         "prefs": {"network.dns.disabled": True},
         "gecko_log": str(folder / "firefox.log"),
     }
-    driver = Marionette(bin=FIREFOX, port=port, **options)
+    driver = Marionette(bin=FIREFOX, port=port, workspace=str(folder), **options)
     try:
         driver.start_session()
         yield FirefoxWindow(driver)
     finally:
+        profile = driver.instance.profile
         driver.cleanup()
+        profile.cleanup()
 
 
 def pdf_text(path):

@@ -40,7 +40,7 @@ def draw_text(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
 
 def text_inches(text: str, points: float, weight: str = "normal") -> float:
     """The width of one line."""
-    font = FontProperties(fonts_for(text), weight=weight, size=points)
+    font = FontProperties(family=fonts_for(text), weight=weight, size=points)
     return text_to_path.get_text_width_height_descent(text, font, False)[0] / 72
 
 

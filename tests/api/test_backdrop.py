@@ -60,7 +60,7 @@ def write_quarters(path, bands, dtype):
 )
 def test_a_wide_map_has_land_and_sea_in_their_places(centre, land, sea):
     fixes = table(a=centre)
-    fixes.loc[:1, "lat"] += (1.8, -1.8)
+    fixes.loc[:1, "lat"] += np.array([1.8, -1.8])
     ranges = lg.home_range(fixes, 100, method="mcp")
     land, sea = ((lon + 1.2, lat) for lon, lat in (land, sea))  # beside the range
     figure = ranges.plot(coasts=True, fixes=False)

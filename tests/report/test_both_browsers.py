@@ -13,6 +13,7 @@ from browser import ChromiumWindow, chromium, firefox, needs_chromium, needs_fir
 
 import levelset_geo as lg
 
+pytestmark = pytest.mark.slow
 SITES = {"GSM01512": (11, 46), "GSM01438": (11.004, 46), "a far animal with a long name": (-4, 57)}
 LISTED = "all('#groups li:not([hidden]) button .name').map((name) => name.textContent)"
 
@@ -73,7 +74,8 @@ def test_a_copied_table_pastes_as_its_rows_and_columns(window, folder, width):
         list(map(str.strip, line.split("\t")))
         for line in window.run("byId('pasted').value").strip().split("\n")
     ]
-    cells = "[...document.querySelector('#areas table').rows].map((row) => [...row.cells].map((c) => c.textContent))"
+    cells = "all('#areas table')[0].rows"
+    cells = f"[...{cells}].map((row) => [...row.cells].map((cell) => cell.textContent))"
     assert len(pasted) == 13 and pasted == window.run(cells)
 
 
@@ -81,7 +83,7 @@ def test_after_back_the_controls_agree_with_the_map(window, folder):
     window.open(folder / "map.html")
     window.click("#groups input")
     window.click(".level")
-    window.run("byId('from').value = '2024-03-01'; refresh()")
+    window.run("byId('from').value = '2024-03-01', refresh()")
     window.open(folder / "report.html")
     window.back()
     ticked = "byId('drawn').textContent.startsWith(all('#groups input:checked').length + ' of 6')"

@@ -13,7 +13,7 @@ from matplotlib.image import imread
 
 import levelset_geo as lg
 
-pytestmark = needs_chromium
+pytestmark = [needs_chromium, pytest.mark.slow]
 START = pandas.Timestamp("2024-01-01", tz="UTC")
 ODD = "</script><b>=1+1\"'"
 FAR = (10.9, 50.5)
