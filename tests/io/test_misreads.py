@@ -829,3 +829,10 @@ def test_labels_along_one_unbroken_track_draw_no_question(screened, values, kept
 def test_bearings_with_a_second_or_a_distance_are_no_fixes(tmp_path, headings):
     with pytest.raises(Question, match="radio bearings"):
         read(tmp_path, walk().assign(**dict.fromkeys(headings, range(120))).to_csv(index=False))
+
+
+@pytest.mark.parametrize("kinds", [("GPS", "GLS"), ("solar", "battery")])
+def test_kinds_of_device_are_no_animals(screened, kinds):
+    table = pair("Q7", lag="0s")
+    table = pd.concat([table.assign(Device=kinds[0]), walk(5, east=1).assign(Q7="G73", Device=kinds[1])])
+    assert "Q7" in offered(screened, table)

@@ -20,6 +20,7 @@ from ..questions import ONE_ANIMAL_EACH, POOL_ANIMALS, Answer, Question
 from ..table import cells_match, listed, texts
 from .dates import DATE
 from .positions import coordinate_pairs
+from .quality import sensor_named
 from .time_headings import is_time_name
 
 _NUMBER = "(?:id|identifier|identity|name|code|number|num|no|nr|n)"
@@ -194,7 +195,8 @@ def _ranked_columns(frame: pd.DataFrame, layout: Layout, tracks: Tracks, prefer_
     for name in sorted(ranks, key=ranks.__getitem__):
         column = frame[name][tracks.among]
         vague = matching([name], _MAY_NUMBER_ROWS) or ranks[name] >= _UNSURE
-        if column.notna().any() and not (vague and numbers_rows(column)):
+        of_sensors = all(map(sensor_named, column.dropna().unique()))  # or empty; Device may hold GPS or VHF
+        if not of_sensors and not (vague and numbers_rows(column)):
             share = _blank_share(frame[name], tracks)
             partly_named = share > 0 and matching([name], TAG_NAMES[0])  # the tag's number then serves better
             usable |= {name: _UNSURE - 1 if partly_named else ranks[name]} if share < 1 else {}
@@ -220,7 +222,7 @@ def _check_rivals(
             rivals.append(other)  # one animal seldom wears two tags at a time
         elif shared and tracks.evidence(texts(cells), ids).alternates:
             rivals.append(other)  # and a tag does not go back and forth between animals
-    if (shared or in_two_places) and not rivals and len(set(ids)) == 1:
+    if not rivals and (shared or in_two_places if len(set(ids)) == 1 else shared and in_two_places):
         rivals = _unnamed_candidates(frame, tracks, ids, ranks)[0]
     if rivals:
         answers = (Answer.of_columns(frame, id=name) for name in (column, *rivals))

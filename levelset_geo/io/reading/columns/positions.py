@@ -210,10 +210,7 @@ def _best_pair(frame: pd.DataFrame, layout: Layout) -> tuple[Pair, Points]:
         raise NoFixes(doubt, *X_AND_Y, ".")
     for _, equals in groupby(pairs, key=lambda pair: pair.rank):
         found = {pair: coordinates_in(frame, pair.x, pair.y, degrees=pair.degrees) for pair in equals}
-        counts = {
-            pair: has_numbers(xy).sum() * (not _is_acceleration(frame, pair, xy))
-            for pair, xy in found.items()
-        }
+        counts = {pair: has_numbers(xy).sum() for pair, xy in found.items()}
         best = max(counts, key=counts.__getitem__)
         if counts[best]:
             filled = [pair for pair in counts if 2 * counts[pair] > counts[best]]  # and no scratch columns
@@ -221,13 +218,11 @@ def _best_pair(frame: pd.DataFrame, layout: Layout) -> tuple[Pair, Points]:
             if any((np.abs(found[pair] - found[best]) > tolerance).any() for pair in filled if pair != best):
                 answers = (Answer.of_columns(frame, x=pair.x, y=pair.y) for pair in filled)
                 raise Question.of("Several pairs of columns could hold the position.", answers)
+            if _is_acceleration(frame, best, found[best]):
+                answers = (Answer.of_columns(frame, x=pair.x, y=pair.y) for pair in pairs)
+                raise NotTracks.of("X, Y and Z seem to be accelerations.", answers)
             return best, found[best]
-    pair = pairs[0]
-    if _is_acceleration(frame, pair, xy := coordinates_in(frame, pair.x, pair.y, degrees=pair.degrees)):
-        raise NotTracks.of(
-            "X, Y and Z seem to be accelerations.", [Answer.of_columns(frame, x=pair.x, y=pair.y)]
-        )
-    return pair, xy
+    return pairs[0], coordinates_in(frame, pairs[0].x, pairs[0].y, degrees=pairs[0].degrees)
 
 
 def _is_acceleration(frame: pd.DataFrame, pair: Pair, xy: Points) -> bool:
