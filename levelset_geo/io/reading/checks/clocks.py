@@ -105,7 +105,7 @@ def _on_schedule(times: Instants) -> Mask:
 
 
 def check_gaps(fixes: Fixes, used: Mask, repairs: Collection[str]) -> tuple[Fixes, list[Note]]:
-    """Look at each animal's gaps of over two years for a rollover, an unset clock or a few stray times."""
+    """Look at each animal's gaps of over two years for a rollover, an unset clock or outlying times."""
     if fixes.times is None:
         return fixes, []
     times, found = fixes.times.copy(), defaultdict(list)
@@ -122,7 +122,7 @@ def check_gaps(fixes: Fixes, used: Mask, repairs: Collection[str]) -> tuple[Fixe
             ):
                 kind, suspect, rows = "rollover", early, late
             elif 4 * len(few) <= len(rows) and gaps.max() > 2 * np.ptp(times[many]):
-                kind, suspect, rows = "stray", few, many
+                kind, suspect, rows = "outlying", few, many
             else:
                 break
             found[kind].append(suspect)
@@ -137,7 +137,7 @@ def check_gaps(fixes: Fixes, used: Mask, repairs: Collection[str]) -> tuple[Fixe
 def _note(kind: str, repaired: bool, ids: NDArray[Any], times: Instants, rows: Integers) -> Note:
     cases = concerned(ids, times, rows)
     which = f"{len(rows):,} fixes: {'; '.join(cases.values())}"
-    if kind == "stray":
+    if kind == "outlying":
         doubt = (
             f"Some times lie years from all the rest ({which}). If the clock was wrong, leave them out with "
         )
