@@ -41,8 +41,9 @@ from .options import (
 from .output import qml, styles
 from .output.digest import digest
 from .output.export import drawing_order, export_rasters, isopleth_layer, off_grid_percents, surface_layer
-from .output.labels import estimator_titles, outline_text
-from .output.theme import animal_colour, distinct_colours
+from .output.framing import main_pieces
+from .output.labels import area_text, estimator_titles, format_short, outline_text, short_name
+from .output.theme import animal_colour, distinct_colours, period_colours
 from .study import review
 from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on
@@ -70,4 +71,5 @@ from .study.rasters.geotiff import off_grid_notes, raster_names
 from .study.run import run_study
 from .study.settings import HEIGHTS, OWN_Z, STUDY, SURFACES, Settings
 from .study.suspect_fixes import Finding, findings
+from .study.units import AREA_UNITS, AreaUnit
 from .study.updates import after_capture, changes, known_fixes

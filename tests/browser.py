@@ -8,8 +8,6 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from marionette_driver.keys import Keys
-from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 
 needs_chromium = pytest.mark.skipif(
@@ -88,6 +86,8 @@ class FirefoxWindow:
         self.driver.find_element("css selector", selector).send_keys(text)
 
     def press(self, chord):
+        from marionette_driver.keys import Keys
+
         keys = [getattr(Keys, key.upper(), key) for key in chord.split("+")]
         actions = self.driver.actions.sequence("key", "keyboard")
         for key in keys:
@@ -102,6 +102,8 @@ class FirefoxWindow:
 
 @contextmanager
 def firefox(folder):
+    from marionette_driver.marionette import Marionette
+
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = {

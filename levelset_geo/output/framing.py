@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from ..core.arrays import Points
+from ..core.arrays import Floats, Mask, Points
 from ..methods import BRIDGE
 from ..study.ranges import Range
 from .labels import format_count
@@ -77,6 +77,15 @@ def boxes_on(place: Callable[[Range, Points], Points], site: Site) -> Points:
     return np.array([box_of(place(a, box_ring(b))) for a, b in zip(site.ranges, site.corners, strict=True)])
 
 
+def main_pieces(boxes: Points, xy: Points, weights: Floats) -> Mask:
+    """Which pieces of outline are no strays, from the box round each and some weighted places of use."""
+    clusters, cluster_of = _clusters(boxes + np.ptp(boxes, axis=1).max() * OUTWARDS)
+    shares = np.array([weights[shapely.contains_xy(each, xy)].sum() for each in clusters]) / weights.sum()
+    least_first = np.argsort(shares, kind="stable")[:-1]
+    is_main = ~np.isin(cluster_of, least_first[np.cumsum(shares[least_first]) <= STRAY_SHARE])
+    return is_main | (_width(boxes) <= STRAY_WIDENING * _width(boxes[is_main]))
+
+
 def _without_strays(ranges: Sequence[Range], sheet: MapSheet) -> list[Points]:
     """The corners of one animal's widest outlines, less those of far pieces that hold few of its fixes."""
     pieces = [shapely.get_parts(widest_outline(range_)) for range_ in ranges]
@@ -86,19 +95,12 @@ def _without_strays(ranges: Sequence[Range], sheet: MapSheet) -> list[Points]:
         for range_, own in zip(ranges, pieces, strict=True)
     ]
     boxes = shapely.bounds(np.concatenate(placed)).reshape(-1, 2, 2)
-    clusters, cluster_of = _clusters(boxes + np.ptp(boxes, axis=1).max() * OUTWARDS)
     is_main = np.ones(len(boxes), bool)
     # The far pieces of a population may be whole animals, and those of a bridge are its route.
-    is_whole = any(
-        each.estimate.form == "population" or each.estimate.method == BRIDGE.name for each in ranges
-    )
-    if len(clusters) > 1 and not is_whole:
+    if not any(each.estimate.form == "population" or each.estimate.method == BRIDGE.name for each in ranges):
         stride = math.ceil(sum(len(each.estimate.sample) for each in ranges) / MOST_FIXES)
         xy = np.vstack([sheet.place(each, each.estimate.sample.xy[::stride]) for each in ranges])
-        shares = np.array([shapely.contains_xy(each, xy).mean() for each in clusters])
-        least_first = np.argsort(shares, kind="stable")[:-1]
-        is_main = ~np.isin(cluster_of, least_first[np.cumsum(shares[least_first]) <= STRAY_SHARE])
-        is_main |= _width(boxes) <= STRAY_WIDENING * _width(boxes[is_main])
+        is_main = main_pieces(boxes, xy, np.ones(len(xy)))
     kept = np.split(is_main, np.cumsum([len(own) for own in pieces])[:-1])
     return [xy[own[piece_of]] for (xy, piece_of), own in zip(corners, kept, strict=True)]
 

@@ -28,10 +28,6 @@ HEAT = ("#fcc95c", "#f98e3a", "#d8456c", "#781c6d", "#160b39")
 MOST_DECIMALS = 6  # smaller numbers, such as densities, are shown as they are
 
 # QGIS expressions, which the layout uses too.
-AREA_TEXT = """CASE WHEN "area_km2" < 0.01 THEN format_number("area_km2" * 1e6, 0) || ' m²'
-WHEN "area_km2" < 1 THEN format_number("area_km2" * 100, if("area_km2" < 0.1, 2, 1)) || ' ha'
-ELSE format_number("area_km2", CASE WHEN "area_km2" < 10 THEN 2 WHEN "area_km2" < 100 THEN 1 ELSE 0 END)
-|| ' km²' END"""
 IS_DOUBTFUL = qml.one_of("verdict", DOUBTFUL)
 IS_TOO_SMALL_TO_SEE = 'sqrt("area_km2") * 1e6 / @map_scale < 1.5'  # millimetres on the map
 

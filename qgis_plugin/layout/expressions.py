@@ -1,13 +1,13 @@
 """The layout's texts and extents, as QGIS expressions on the ranges: they follow an edit or a rerun."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qgis.core import (
     QgsExpression,
 )
 
-from levelset_geo.hosting import DOUBTFUL, METHODS, styles
+from levelset_geo.hosting import AREA_UNITS, DOUBTFUL, METHODS, styles
 
 from ..resources import tr
 
@@ -29,21 +29,31 @@ def in_metres(shape: str) -> str:
     return f"with_variable('centre', {CENTRE}, collect_geometries({placed}))"
 
 
-def areas(ranges: Any) -> str:
-    """A line for each level, or with periods, for each period."""
+def areas(ranges: Any, colours: Mapping[str, str]) -> str:
+    """A line for each level, or with periods, for each period. With their colours it is a key, in HTML."""
     names = ranges.fields().names()
+    # The layer's style adds a column in the study's unit, unless that is km².
+    unit = next(
+        (each for each in AREA_UNITS.values() if each.name != "km2" and f"area_{each.name}" in names),
+        AREA_UNITS["km2"],
+    )
     outline = """"level" || '%'""" if "level" in names else """'≥ ' || to_string("threshold")"""
-    area = f"{outline} || ' ' || {styles.AREA_TEXT}"
+    area = f"{outline} || ' ' || {styles.area_text(unit)}"
     if "period" in names:
         same = '"period" = @element'
         doubt = _where(f"{same} AND {styles.IS_DOUBTFUL}", "\N{NO-BREAK SPACE}?")
         is_mixed = own("count_distinct", '"range"') + " > 1"
         kind = _where(f"{same} AND \"range\" = 'observed'", tr(" (observed)"))
-        line = f"concat(@element, ': ', {_joined(area, ', ', same)}, if({is_mixed}, {kind}, ''), {doubt})"
+        name = "@element"
+        if colours:
+            colour = looked_up(colours, "@element")
+            text = "replace(@element, array('&', '<'), array('&amp;', '&lt;'))"
+            name = f"""'<span style="color:', {colour}, '">■</span> ', {text}"""
+        line = f"concat({name}, ': ', {_joined(area, ', ', same)}, if({is_mixed}, {kind}, ''), {doubt})"
         periods = "array_distinct({})".format(own("array_agg", '"period"', "TRUE", "''", '"start"'))
         return f"array_to_string(array_foreach({periods}, {line}), '\\n')"
     if "low_km2" in names:
-        low, high = (styles.AREA_TEXT.replace("area_km2", end) for end in ("low_km2", "high_km2"))
+        low, high = (styles.area_text(unit, end) for end in ("low_km2", "high_km2"))
         area += f" || coalesce({filled(tr(' ({} to {})'), low, high)}, '')"
     return _joined(area, "\n")
 
@@ -76,6 +86,11 @@ def caveats(ranges: Any) -> list[str]:
     ]
 
 
+def looked_up(texts: Mapping[str, str], key: str) -> str:
+    """An expression for the text of a key, or NULL."""
+    return f"map({', '.join(quoted(word) for pair in texts.items() for word in pair)})[{key}]"
+
+
 def over(function: str, value: str, condition: str, *more: str) -> str:
     """An expression for an aggregate over the ranges."""
     return f"aggregate(@atlas_layerid, {', '.join([quoted(function), value, condition, *more])})"
@@ -104,4 +119,4 @@ def filled(text: str, *values: str) -> str:
 
 def paragraphs(expressions: Sequence[str]) -> str:
     present = f"array_filter(array({', '.join(expressions)}), @element IS NOT NULL)"
-    return f"[% array_to_string({present}, '\\n\\n') %]"
+    return f"[% array_to_string({present}, '\\n\N{NO-BREAK SPACE}\\n') %]"  # HTML drops an empty line

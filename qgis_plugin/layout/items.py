@@ -23,19 +23,22 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import Qt
 
+from levelset_geo.hosting import short_name
+
 from ..resources import tr
 
 OVERVIEW, ANIMAL = 0, 1  # the pages
 MAP = (10, 22, 198, 178)  # left, top, width and height, in millimetres of A4
-SIDE, SIDE_WIDTH, FOOT = 213, 76, 200  # the column beside the map
+SIDE, SIDE_WIDTH, FOOT = 213, 76, 156  # the column of words beside the map
+LOCATOR, LOGO, DATE = (SIDE, 158, SIDE_WIDTH, 42), (259, 5, 30, 14), (SIDE, 201, SIDE_WIDTH, 5)
 LEGEND_ROW = 5.2
-MOST_ROWS = {OVERVIEW: 26, ANIMAL: 9}  # in one column of a legend
-MOST_COLUMNS = 2
+MOST_ROWS = {OVERVIEW: 19, ANIMAL: 9}  # in one column of a legend
+LONGEST_NAME = {1: 36, 2: 14}  # letters that fit a legend of so many columns
 
 
-def add_map(layout: QgsPrintLayout, page: int, ranges: Any) -> QgsLayoutItemMap:
-    view = _placed(layout, page, QgsLayoutItemMap(layout), MAP)
-    view.setCrs(ranges.crs())
+def add_map(layout: QgsPrintLayout, page: int, crs: Any, box: Sequence[float] = MAP) -> QgsLayoutItemMap:
+    view = _placed(layout, page, QgsLayoutItemMap(layout), box)
+    view.setCrs(crs)
     view.setKeepLayerSet(True)
     view.setFrameEnabled(True)
     return view
@@ -66,12 +69,29 @@ def add_title_north_and_scale(layout: QgsPrintLayout, page: int, view: QgsLayout
     _placed(layout, page, bar, (left + 3, top + height - 11, 60, 9))
 
 
+def add_date_and_logo(layout: QgsPrintLayout, page: int, logo: str) -> None:
+    """Without a file, the logo's place stays empty, for the user to fill."""
+    add_label(layout, page, tr("Printed on {}").format("[% format_date(now(), 'yyyy-MM-dd') %]"), 7, DATE)
+    picture = _placed(layout, page, QgsLayoutItemPicture(layout), LOGO)
+    picture.setId(tr("Logo"))
+    picture.setPictureAnchor(QgsLayoutItemPicture.ReferencePoint.UpperRight)
+    picture.setPicturePath(logo)
+
+
+def fits_a_legend(page: int, names: Collection[str], other_rows: int) -> bool:
+    """Only short names fit in two columns."""
+    columns = 2 if max(map(len, names), default=0) <= LONGEST_NAME[2] else 1
+    return len(names) + other_rows <= columns * MOST_ROWS[page]
+
+
 def add_legend(
     layout: QgsPrintLayout, page: int, view: Any, rows: int, which: str, without: Collection[str] = ()
 ) -> float:
     """Room for so many rows, of the ranges for `which` an expression holds. Return where it ends."""
     ranges = view.layers()[0]
-    whole = add_map(layout, page, ranges)  # unseen: QGIS finds nothing on a map that crosses 180 degrees
+    whole = add_map(
+        layout, page, ranges.crs()
+    )  # unseen: QGIS finds nothing on a map that crosses 180 degrees
     whole.setId(tr("All ranges, for the legend"))
     whole.setLayers([ranges])
     whole.zoomToExtent(ranges.extent().scaled(100))
@@ -85,12 +105,17 @@ def add_legend(
     node = legend.model().rootGroup().addLayer(ranges)
     QgsLayerTreeUtils.setLegendFilterByExpression(node, which)
     QgsLegendRenderer.setNodeLegendStyle(node, QgsLegendStyle.Style.Hidden)
+    for place, entry in enumerate(ranges.renderer().legendSymbolItems()):
+        if len(entry.label()) > LONGEST_NAME[1]:
+            QgsMapLayerLegendUtils.setLegendNodeUserLabel(
+                node, place, short_name(entry.label(), LONGEST_NAME[1])
+            )
     if without:
         entries = enumerate(ranges.renderer().legendSymbolItems())
         QgsMapLayerLegendUtils.setLegendNodeOrder(
             node, [n for n, each in entries if each.label() not in without]
         )
-        legend.model().refreshLayerLegend(node)
+    legend.model().refreshLayerLegend(node)
     legend.setColumnCount(columns)
     legend.setSplitLayer(True)
     legend.setBackgroundEnabled(False)
@@ -100,10 +125,14 @@ def add_legend(
     return MAP[1] + height
 
 
-def add_label(layout: QgsPrintLayout, page: int, text: str, size: float, box: Sequence[float]) -> None:
+def add_label(
+    layout: QgsPrintLayout, page: int, text: str, size: float, box: Sequence[float], *, html: bool = False
+) -> None:
     label = _placed(layout, page, QgsLayoutItemLabel(layout), box)
     label.setText(text)
-    label.setTextFormat(text_format(size))
+    style = text_format(size)
+    style.setAllowHtmlFormatting(html)
+    label.setTextFormat(style)
     label.setHAlign(Qt.AlignmentFlag.AlignLeft)
 
 

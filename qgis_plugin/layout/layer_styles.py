@@ -1,11 +1,15 @@
 """How the layers look on one map of the layout: their own style, narrowed to what that map is of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from qgis.core import (
     Qgis,
     QgsExpression,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsFillSymbol,
+    QgsGeometry,
     QgsLayoutItemMap,
     QgsMapLayerStyle,
     QgsPalLayerSettings,
@@ -14,11 +18,15 @@ from qgis.core import (
     QgsVectorLayerSimpleLabeling,
     QgsWkbTypes,
 )
+from qgis.PyQt.QtGui import QColor
+
+from levelset_geo.hosting import period_colours
 
 from .expressions import THIS_ANIMAL
-from .items import text_format
+from .items import ANIMAL, text_format
 
 MOST_ANIMALS = 10_000  # values of a field that are looked at
+LOCATOR_DETAIL = 400  # steps across a locator map
 
 # Puts layers on a map, some of them in a style for that map alone, which is given by the layer's id.
 Show = Callable[[QgsLayoutItemMap, list[Any], dict[str, str]], None]
@@ -38,7 +46,30 @@ def copy_layers(view: QgsLayoutItemMap, layers: list[Any], looks: dict[str, str]
         if copy is not layer:
             copy.setParent(view)
             QgsMapLayerStyle(looks[layer.id()]).writeToLayer(copy)
-    view.setLayers(shown)
+    is_repeated_locator = view.overviews().size() and view.page() == ANIMAL
+    view.setLayers([_outline_copy(layer, view) for layer in shown] if is_repeated_locator else shown)
+
+
+def _outline_copy(layer: Any, view: QgsLayoutItemMap) -> Any:
+    """What a locator map can show of a layer. Every page repeats it, so detail would swell the PDF."""
+    extent, copy = view.extent().scaled(1.1), QgsVectorLayer("MultiPolygon", layer.name(), "memory")
+    request = (
+        QgsFeatureRequest().setDestinationCrs(view.crs(), layer.transformContext()).setFilterRect(extent)
+    )
+    finest, features = extent.width() / LOCATOR_DETAIL, []
+    for feature in layer.getFeatures(request):
+        parts = sorted(feature.geometry().asGeometryCollection(), key=QgsGeometry.area, reverse=True)
+        seen = parts[:1] + [part for part in parts[1:] if part.area() > finest**2]
+        features.append(outline := QgsFeature())
+        outline.setGeometry(QgsGeometry.collectGeometry([part.simplify(finest) for part in seen]))
+    copy.setCrs(view.crs())
+    copy.dataProvider().addFeatures(features)
+    copy.setRenderer(layer.renderer().clone())
+    copy.setScaleBasedVisibility(layer.hasScaleBasedVisibility())
+    copy.setMinimumScale(layer.minimumScale())
+    copy.setMaximumScale(layer.maximumScale())
+    copy.setParent(view)
+    return copy
 
 
 def override_style(layer: Any, change: Callable[[Any, Any], None]) -> str:
@@ -70,7 +101,43 @@ def field_of_animals(layer: Any, ranges: Any) -> str:
     return max(likeness, key=likeness.__getitem__)
 
 
-def of_this_animal(field: str, layer: Any, root: Any) -> None:
+def colours_of_periods(ranges: Any) -> dict[str, str]:
+    """Empty unless the style is still ours, which hatches each period under its animal's rule."""
+    renderer = ranges.renderer()
+    if "period" not in ranges.fields().names() or not isinstance(renderer, QgsRuleBasedRenderer):
+        return {}
+    listed = [rule.label() for animal in renderer.rootRule().children() for rule in animal.children()]
+    periods = values_of(ranges, "period")
+    return period_colours(name for name in [*listed, *sorted(periods)] if name in periods) if listed else {}
+
+
+def by_period(colours: Mapping[str, str], root: Any) -> None:
+    """On one animal's page, a colour for each period takes the place of the hatchings."""
+    for rule in [rule for rule in root.children() if rule.children()]:
+        root.removeChild(rule)
+    for place, (period, colour) in enumerate(colours.items()):
+        symbol = QgsFillSymbol.createSimple({"outline_color": colour, "outline_width": "0.45"})
+        fill = QColor(colour)
+        fill.setAlphaF(0.25)
+        symbol.setColor(fill)
+        condition = QgsExpression.createFieldEqualityExpression("period", period)
+        root.insertChild(place, QgsRuleBasedRenderer.Rule(symbol, filterExp=condition, label=period))
+
+
+def in_grey(layer: Any, root: Any) -> None:
+    """For the locator map."""
+    while root.children():
+        root.removeChildAt(0)
+    symbol = QgsFillSymbol.createSimple(
+        {"color": "#b4bac2", "outline_color": "#8a929c", "outline_width": "0.15"}
+    )
+    root.appendChild(QgsRuleBasedRenderer.Rule(symbol))
+    layer.setLabelsEnabled(False)
+
+
+def of_this_animal(field: str, colours: Mapping[str, str], layer: Any, root: Any) -> None:
+    if colours:
+        by_period(colours, root)
     only = QgsRuleBasedRenderer.Rule(
         None, filterExp=THIS_ANIMAL.replace('"id"', QgsExpression.quotedColumnRef(field))
     )

@@ -13,16 +13,19 @@ from levelset_geo.hosting import InputError, OutputError
 from ..resources import tr
 from .items import ANIMAL, OVERVIEW
 from .layer_styles import Show, copy_layers, link_layers
-from .pages import study_layout
+from .location import countries
+from .pages import Heading, study_layout
 
 
 class PrintJob:
     """`layers` are the ranges, the fixes or None, and those beneath."""
 
-    def __init__(self, title: str, layers: list[Any], path: Path) -> None:
-        self.title, self.layers, self.path = title, layers, path
+    def __init__(self, heading: Heading, layers: list[Any], path: Path) -> None:
+        self.heading, self.layers, self.path = heading, layers, path
         self.project = QgsProject.instance()  # a layout's expressions find its layers there, and nowhere else
         self.borrowed: list[str] = []  # the layers that are in the project only for this job
+        self.countries: Any = None
+        self.spare: list[str] = []  # the countries, unless a layout that stays needs them
         self.layout: Any = None
         self.writer: Any = None
         self.painter: Any = None
@@ -33,6 +36,10 @@ class PrintJob:
         for layer in self.layers:
             if layer is not None and layer.project() is not self.project:
                 self.borrowed.append(self.project.addMapLayer(layer, False).id())
+        if self.heading.is_located and self.layers[0].crs().isValid():
+            self.countries = countries(self.project)
+        if self.countries is not None and self.countries.project() is not self.project:
+            self.spare.append(self.project.addMapLayer(self.countries, False).id())
         self.layout = self._layout(copy_layers)
         context, simplify = self.layout.renderContext(), QgsVectorSimplifyMethod()
         simplify.setSimplifyHints(Qgis.VectorRenderingSimplificationFlag.GeometrySimplification)
@@ -66,21 +73,23 @@ class PrintJob:
         if not self.borrowed:
             self._require_layers()
             taken = {other.name() for other in self.project.layoutManager().layouts()}
-            names = [self.title, *(f"{self.title} {number + 2}" for number in range(len(taken)))]
+            title = self.heading.title
+            names = [title, *(f"{title} {number + 2}" for number in range(len(taken)))]
             layout = self._layout(link_layers)
             layout.setName(next(name for name in names if name not in taken))
             self.project.layoutManager().addLayout(layout)
+            self.spare.clear()
 
     def close(self) -> None:
         if self.painter is not None and self.painter.isActive():
             self.painter.end()
         self.painter = self.writer = self.layout = None  # they must go on the thread that made them
-        self.project.removeMapLayers(self.borrowed)
+        self.project.removeMapLayers([*self.borrowed, *self.spare])
 
     def _layout(self, show: Show) -> Any:
         ranges, fixes, *beneath = self.layers
-        return study_layout(self.project, self.title, ranges, fixes, beneath, show)
+        return study_layout(self.project, self.heading, ranges, fixes, beneath, self.countries, show)
 
     def _require_layers(self) -> None:
-        if any(layer is not None and sip.isdeleted(layer) for layer in self.layers):
+        if any(layer is not None and sip.isdeleted(layer) for layer in [*self.layers, self.countries]):
             raise InputError(tr("A layer was removed while it was being printed. Nothing was written."))

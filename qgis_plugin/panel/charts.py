@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from levelset_geo.hosting import ANALYSES, Study, animal_colour
+from levelset_geo.hosting import ANALYSES, AreaUnit, Study, animal_colour
 
 from ..resources import tr
 
@@ -22,7 +22,7 @@ def charts(study: Study, width: int, height: int, sharpness: float) -> bytes:
 
     figure = Figure((width / DPI, height / DPI), DPI * sharpness, layout="constrained")
     axes = figure.subplot_mosaic("TT;VA")
-    colour = animal_colour(study.ranges[0].group.id)
+    colour, unit = animal_colour(study.ranges[0].group.id), study.area_unit
     for range_ in study.ranges:
         every = slice(None, None, len(range_.fixes) // DOTS + 1)
         away = np.hypot(*(range_.plane.xy - np.median(range_.plane.xy, axis=0)).T)
@@ -32,13 +32,13 @@ def charts(study: Study, width: int, height: int, sharpness: float) -> bytes:
     axes["T"].xaxis.set_major_locator(ticks := dates.AutoDateLocator(minticks=3, maxticks=7))
     axes["T"].xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks))
     variogram = ANALYSES["variogram"].rows(study)
-    _curves(axes["V"], variogram, "lag_days", "model_km2", "grey")
-    _curves(axes["V"], variogram, "lag_days", "semivar_km2", colour)
-    _curves(axes["A"], ANALYSES["area_curve"].rows(study), "days", "area_km2", colour)
+    _curves(axes["V"], variogram, "lag_days", "model_km2", "grey", unit)
+    _curves(axes["V"], variogram, "lag_days", "semivar_km2", colour, unit)
+    _curves(axes["A"], ANALYSES["area_curve"].rows(study), "days", "area_km2", colour, unit)
     words = {
         "T": (tr("Each fix's distance from the middle (km)"), ""),
-        "V": (tr("Variogram (km²)"), tr("Days between fixes")),
-        "A": (tr("Area so far (km²)"), tr("Days of tracking")),
+        "V": (tr("Variogram ({})").format(unit.symbol), tr("Days between fixes")),
+        "A": (tr("Area so far ({})").format(unit.symbol), tr("Days of tracking")),
     }
     for key, (title, across) in words.items():
         axes[key].set_title(title, size=9, loc="left")
@@ -51,9 +51,9 @@ def charts(study: Study, width: int, height: int, sharpness: float) -> bytes:
     return picture.getvalue()
 
 
-def _curves(axes: Any, rows: list[dict[str, Any]], x: str, y: str, colour: str) -> None:
+def _curves(axes: Any, rows: list[dict[str, Any]], x: str, y: str, colour: str, unit: AreaUnit) -> None:
     """A line for each level, and a kind of line for each period."""
     for number, (_, of_period) in enumerate(groupby(rows, lambda row: row.get("period"))):
         for _, own in groupby(of_period, lambda row: row.get("level")):
             across, up = np.array([(row[x], row[y]) for row in own], float).T
-            axes.plot(across, up, LINES[number % len(LINES)], color=colour, linewidth=1.2)
+            axes.plot(across, unit.per_km2 * up, LINES[number % len(LINES)], color=colour, linewidth=1.2)

@@ -63,6 +63,10 @@ PLAIN_WORDS = {
     "dmy": tr("Day, month, year"),
     "mdy": tr("Month, day, year"),
     "ymd": tr("Year, month, day"),
+    "ha": tr("Hectares"),
+    "km2": tr("Square kilometres"),
+    "mi2": tr("Square miles"),
+    "m2": tr("Square metres"),
     **{name: tr(method.title) for name, method in METHODS.items()},
 }
 

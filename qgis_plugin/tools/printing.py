@@ -1,10 +1,13 @@
 """The tool that prints ranges: it makes the layout, and exports it as a PDF."""
 
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
     Qgis,
     QgsApplication,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterString,
@@ -14,6 +17,7 @@ from qgis.core import (
 
 from levelset_geo.hosting import InputError, advance
 
+from ..layout.pages import Heading
 from ..layout.print_job import PrintJob
 from ..main_thread import on_main_thread
 from ..resources import tr
@@ -34,7 +38,7 @@ class PrintMaps(Tool):
         "start",
         tr(
             "Writes a PDF with an overview, and a page for each animal with its legend, scale bar, north "
-            "arrow, areas and caveats."
+            "arrow, coordinates, locator map, areas and caveats."
         ),
         tr("When the ranges are ready. The layout stays under Project > Layouts, for you to change."),
         tr("pdf,layout,atlas,print,export,figure"),
@@ -64,6 +68,15 @@ class PrintMaps(Tool):
             QgsProcessingParameterString("TITLE", tr("Title"), tr("Home ranges")),
             tr("Also the layout's name."),
         )
+        pictures = tr("Pictures (*.png *.jpg *.jpeg *.svg)")
+        self.add(
+            QgsProcessingParameterFile("LOGO", tr("Logo"), optional=True, fileFilter=pictures),
+            tr("A picture for the upper right corner of every page."),
+        )
+        self.add(
+            QgsProcessingParameterBoolean("LOCATED", tr("Show coordinates, coasts and a locator map"), True),
+            tr("Untick it for a sensitive species, so that the pages do not tell where the ranges lie."),
+        )
         self.add(
             QgsProcessingParameterFileDestination("OUTPUT", tr("Maps"), tr("PDF files (*.pdf)")),
             tr("A4, landscape."),
@@ -78,7 +91,10 @@ class PrintMaps(Tool):
         """A layout belongs to the window's thread. It draws one page at a time, and is free in between."""
         layers = run.prepared["layers"]
         on_main_thread(lambda: _require_printable(layers[0]))
-        job = PrintJob(run.text("TITLE"), layers, run.scratch["OUTPUT"])
+        logo = run.get(self.parameterAsFile, "LOGO")
+        if logo and not Path(logo).is_file():
+            raise InputError(tr("There is no picture {} for the logo.").format(logo))
+        job = PrintJob(Heading(run.text("TITLE"), logo, run.flag("LOCATED")), layers, run.scratch["OUTPUT"])
         try:
             pages = on_main_thread(job.begin)
             for page in range(pages):

@@ -21,6 +21,7 @@ from levelset_geo.hosting import (
     READING,
     Account,
     Answer,
+    AreaUnit,
     Fixes,
     InputError,
     Named,
@@ -28,7 +29,9 @@ from levelset_geo.hosting import (
     Reason,
     Tracking,
     after_capture,
+    area_text,
     changes,
+    format_short,
     known_fixes,
     stage,
 )
@@ -131,7 +134,7 @@ class UpdateStudy(SaveStudy):
         columns = {name: kind for name, kind in CHANGE_COLUMNS.items() if name != "period" or has_periods}
         self.save(run, found, {"changes": Features.of_rows(rows, columns)})
         self.headline = _headline(added, {row["id"] for row in before})
-        lines = [self.headline, *filter(None, map(_in_words, rows))]
+        lines = [self.headline, *filter(None, (_in_words(row, found.study.area_unit) for row in rows))]
         run.results["SUMMARY"] = "\n".join(lines)
         for line in lines:
             run.feedback.pushInfo(line)
@@ -226,16 +229,17 @@ def _headline(added: Counter[str], known: set[str]) -> str:
     return f"{headline} {tr('New animals: {}.').format(results.first_names(new))}" if new else headline
 
 
-def _in_words(row: dict[str, Any]) -> str:
+def _in_words(row: dict[str, Any], unit: AreaUnit) -> str:
     """One isopleth's change, or "" if there is none."""
     name = " ".join(filter(None, [row["id"], row["period"], f"{row['level']:g}%"]))
     if row["area_km2"] is None:
         return tr("{}: there is no range now.").format(name)
     if row["was_km2"] is None:
-        return tr("{}: new, {:.3g} km².").format(name, row["area_km2"])
+        return tr("{}: new, {}.").format(name, area_text(1e6 * row["area_km2"], unit))
     if row["n_fixes"] == row["was_fixes"] and abs(row["change_pct"] or 0) < 0.05:
         return ""
-    line = tr("{}: from {:.3g} to {:.3g} km², with {:+,} fixes.")
-    line = line.format(name, row["was_km2"], row["area_km2"], row["n_fixes"] - row["was_fixes"])
+    line = tr("{}: from {} to {}, with {:+,} fixes.")
+    was, now = format_short(unit.per_km2 * row["was_km2"]), area_text(1e6 * row["area_km2"], unit)
+    line = line.format(name, was, now, row["n_fixes"] - row["was_fixes"])
     verdict = tr("The verdict was '{}', and is now '{}'.").format(row["was"], row["verdict"])
     return line if row["was"] == row["verdict"] else f"{line} {verdict}"

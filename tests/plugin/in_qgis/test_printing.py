@@ -1,6 +1,7 @@
 """The PDF, and the layout that stays in the project."""
 
 import subprocess
+from datetime import date
 
 import numpy as np
 import pytest
@@ -90,3 +91,45 @@ def test_cancel_leaves_no_file_and_no_layout(tmp_path):
     with pytest.raises(QgsProcessingException, match="Cancelled"):
         run("printmaps", log, INPUT=ranges, OUTPUT=tmp_path / "maps.pdf")
     assert not list(tmp_path.iterdir()) and not QgsProject.instance().layoutManager().layouts()
+
+
+def test_a_page_has_its_seasons_unit_coordinates_date_and_logo_and_nothing_runs_off_it(tmp_path):
+    seasons = [f"the <long> period & number {number % 12}" for number in range(200)]
+    fixes = layer_of(
+        points(cloud(centre=(11, 46), spread=0.01)),
+        crs="EPSG:4326",
+        bird=("string", ["Ada"] * 200),
+        part=("string", seasons),
+    )
+    given = {"ID_FIELD": "bird", "BY_FIELDS": ["part"], "AREA_UNIT": "acres"}
+    ranges = run("mcp", INPUT=fixes, OUTPUT=tmp_path / "ranges.gpkg", **given)["OUTPUT"]
+    logo = QImage(40, 20, QImage.Format.Format_RGB32)
+    logo.fill(QColor("blue"))
+    logo.save(str(tmp_path / "logo.png"))
+    run("printmaps", INPUT=ranges, LOGO=tmp_path / "logo.png", OUTPUT=tmp_path / "maps.pdf")
+    _, page = pages_of(tmp_path / "maps.pdf")
+    assert all(season in page for season in seasons) and "acres" in page and "km2" not in page
+    assert "46°N" in page and "11°E" in page and f"Printed on {date.today()}" in page
+    subprocess.run(
+        ["pdftoppm", "-f", "2", "-singlefile", "-png", "maps.pdf", "page"], cwd=tmp_path, check=True
+    )
+    image = QImage(str(tmp_path / "page.png"))
+    assert blue_spots(image) == 1
+    assert {image.pixelColor(image.width() - 20, y).name() for y in range(image.height())} == {"#ffffff"}
+
+    run("printmaps", INPUT=ranges, LOCATED=False, OUTPUT=tmp_path / "shared.pdf")
+    assert "°" not in "".join(pages_of(tmp_path / "shared.pdf"))
+
+
+def test_a_stray_piece_sets_neither_page_and_a_long_name_stays_in_the_legend(tmp_path):
+    xy = np.vstack([cloud(194), cloud(6, centre=cloud().mean(axis=0) + np.array([0, 735_000]), spread=10)])
+    fixes = layer_of(points(xy), bird=("string", ["a very long name " * 5] * 200))
+    ranges = run("kde", INPUT=fixes, ID_FIELD="bird", BANDWIDTH=150, LEVELS="99")["OUTPUT"]
+    assert QgsProject.instance().addMapLayer(ranges).extent().height() > 700_000
+    run("printmaps", INPUT=ranges, OUTPUT=tmp_path / "maps.pdf")
+    assert all(
+        "far pieces" in page and "…" in page.replace("...", "…") for page in pages_of(tmp_path / "maps.pdf")
+    )
+    (layout,) = QgsProject.instance().layoutManager().layouts()
+    assert layout.atlas().beginRender() and layout.atlas().first()
+    assert layout.referenceMap().extent().height() < 20_000
