@@ -69,6 +69,17 @@ def test_a_wide_map_has_land_and_sea_in_their_places(centre, land, sea):
     assert colour_at(ranges.plot(fixes=False), ranges.projections["a"], *sea).tolist() == [1, 1, 1]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_southern_ocean_stays_sea_whatever_lies_opposite_the_maps_centre(seed):
+    lonlat = np.random.default_rng(seed).uniform((-180, -60), (180, -45), (12, 2))
+    ranges = lg.home_range(lonlat, 100, crs=4326, method="mcp")
+    axes = ranges.plot(coasts=True, fixes=False).axes[0]
+    to_plane = pyproj.Transformer.from_crs(4326, ranges.projections["all"], always_xy=True).transform
+    land = [shapely.Polygon(ring) for ring in axes.patches[2].get_path().to_polygons()]
+    for place, is_land in (((60, -80), True), ((-130, -50), False), ((80, -35), False)):
+        assert shapely.contains_xy(land, *to_plane(*place)).any() == is_land
+
+
 def test_an_image_lies_in_its_place_in_both_maps(tmp_path):
     red_in_north_west = [[[255, 0], [0, 0]], [[0, 0], [0, 0]], [[0, 255], [255, 255]]]
     path = write_quarters(tmp_path / "photo.tif", red_in_north_west, "uint8")

@@ -6,18 +6,20 @@ number of points, southern and northern bound, and offset in the first file.
 
 from functools import cache
 from importlib.metadata import distribution
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
 from ...core.arrays import Points
-from ...study.geo.crs import wrapped
-from .shapes import Box, clipped
+from ...study.geo.crs import Transform, wrapped
+from .shapes import Box, clipped, grid_over
 
 CREDIT = "Coasts and borders: GSHHG (Wessel and Smith 1996)"
 SEA, LAND, BORDER = "#d9e9f3", "#f6f4ec", "#a9a29a"
 LEAST_SPAN = 100_000  # metres; the shores are true to about a kilometre, which a closer view would show
+ANTIPODE_MARGIN = 12  # degrees
 COARSE_DEGREES = 30  # a taller view takes the shores that are true to 5 km
 # GSHHG's levels, in the order of drawing: land and Antarctica, lakes, and islands in lakes.
 SURFACES = (((1, 5), LAND), ((2,), SEA), ((3,), LAND))
@@ -30,13 +32,13 @@ class Coasts(NamedTuple):
     borders: Any
 
 
-def coasts_in(box: Box) -> Coasts:
-    west, south, east, north = box
-    resolution = "l" if north - south > COARSE_DEGREES else "i"
+def coasts_in(*boxes: Box) -> Coasts:
+    is_tall = max(box[3] for box in boxes) - min(box[1] for box in boxes) > COARSE_DEGREES
+    resolution = "l" if is_tall else "i"
 
     def within(tree: shapely.STRtree) -> Any:
         turns = []
-        for shift in (-360, 0, 360):
+        for (west, south, east, north), shift in product(boxes, (-360, 0, 360)):
             parts = clipped(tree, (west - shift, south, east - shift, north))
             turns.append(shapely.transform(parts, lambda xy, shift=shift: xy + np.array([shift, 0])))
         return np.concatenate(turns)
@@ -45,7 +47,19 @@ def coasts_in(box: Box) -> Coasts:
     return Coasts(surfaces, within(_shapes("countries", resolution, (-1,))))
 
 
-def box_around(lonlat: Points) -> Box:
+def coasts_under(view: Box, to_lonlat: Transform) -> Coasts:
+    """For a view of a plane. Land round the antipode of its origin would cover it, and is left out."""
+    west, south, east, north = box = _box_around(to_lonlat(grid_over(view)))
+    if east - west < 360:
+        return coasts_in(box)
+    lon, lat = to_lonlat(np.zeros((1, 2)))[0]
+    low, high = np.clip([-lat - ANTIPODE_MARGIN, -lat + ANTIPODE_MARGIN], south, north)
+    reach = 180 - ANTIPODE_MARGIN
+    boxes = (west, south, east, low), (lon - reach, low, lon + reach, high), (west, high, east, north)
+    return coasts_in(*(each for each in boxes if each[1] < each[3]))
+
+
+def _box_around(lonlat: Points) -> Box:
     """In degrees, round a grid of points that covers a view. It holds any pole that they surround."""
     centre = lonlat[len(lonlat) // 2]
     lon, lat = lonlat[np.isfinite(lonlat).all(axis=1)].T

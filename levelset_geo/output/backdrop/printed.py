@@ -18,7 +18,7 @@ from ...study.geo.planes import Plane
 from ..labels import short_name
 from ..theme import INK
 from . import EXCLUDED, EXCLUDED_EDGE, LAYER_COLOURS, Backdrop, coasts
-from .shapes import Box, grid_over, unusable
+from .shapes import Box, unusable
 
 UNUSABLE: Any = {"facecolor": EXCLUDED, "edgecolor": EXCLUDED_EDGE, "linewidth": 0.4}
 POINTS: Any = {"linestyle": "", "marker": "^", "markersize": 3.5, "markeredgewidth": 0}
@@ -74,7 +74,7 @@ def draw_backdrop(
 
 def draw_coasts(axes: Axes, plane: Plane) -> None:
     """Sea, land and borders, on axes that are in the plane's metres."""
-    found = coasts.coasts_in(coasts.box_around(plane.to_lonlat(grid_over(_view_of(axes)))))
+    found = coasts.coasts_under(_view_of(axes), plane.to_lonlat)
     axes.add_artist(Rectangle((0, 0), 1, 1, transform=axes.transAxes, color=coasts.SEA, lw=0, zorder=0.1))
     finest = np.ptp(axes.get_xlim()) / 3000
     for polygons, colour in found.surfaces:

@@ -23,7 +23,7 @@ from ..sheets import OUTWARDS, MapSheet, box_of
 from ..theme import INK, distinct_colours, fill_opacity
 from . import EXCLUDED_EDGE, LAYER_COLOURS, Backdrop, coasts
 from .pictures import Picture
-from .shapes import Box, grid_over, unusable
+from .shapes import Box, unusable
 
 DETAIL = 5000  # steps across a site with its surroundings, or across the coasts
 PIXELS, LEAST_PIXELS = 1600, 400  # across the picture of a raster at the only site, and at one of many
@@ -81,7 +81,7 @@ class Layers:
         view = self.around(site, 0.8)
         step = max(_width(view) / DETAIL, 200 / metres)
         in_degrees = self.sheet.in_degrees
-        found = coasts.coasts_in(view if in_degrees else coasts.box_around(self._to_lonlat(grid_over(view))))
+        found = coasts.coasts_in(view) if in_degrees else coasts.coasts_under(view, self._to_lonlat)
 
         def drawn(parts: Any, **style: Any) -> list[Layer]:
             parts = parts if in_degrees else shapely.transform(parts, self._from_lonlat)
