@@ -71,5 +71,5 @@ from .study.rasters.geotiff import off_grid_notes, raster_names
 from .study.run import run_study
 from .study.settings import HEIGHTS, OWN_Z, STUDY, SURFACES, Settings
 from .study.suspect_fixes import Finding, findings
-from .study.units import AREA_UNITS, AreaUnit
+from .study.units import AreaUnit
 from .study.updates import after_capture, changes, known_fixes

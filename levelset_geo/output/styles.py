@@ -5,7 +5,7 @@ No legend states a figure that a rerun or an edit could outdate: areas are label
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -37,6 +37,11 @@ def area_text(unit: AreaUnit, column: str = "area_km2") -> str:
     decimals = "if(@area > 0, max(0, 2 - floor(log10(@area))), 0)"
     number = f"with_variable('area', \"{column}\" * {unit.per_km2!r}, format_number(@area, {decimals}))"
     return f"{number} || ' {unit.symbol}'"
+
+
+def unit_among(columns: Container[str]) -> AreaUnit:
+    """That of a layer of ranges, whose style adds a column in the study's unit unless that is km²."""
+    return next((unit for unit in AREA_UNITS.values() if unit != KM2 and f"area_{unit.name}" in columns), KM2)
 
 
 def ranges_style(rows: Rows, unit: AreaUnit = KM2) -> str:

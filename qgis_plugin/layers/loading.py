@@ -24,7 +24,7 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtXml import QDomDocument
 
-from levelset_geo.hosting import qml
+from levelset_geo.hosting import qml, styles
 
 from ..resources import TITLE, tr
 from .comparison import outline_style
@@ -59,7 +59,8 @@ class _PostProcessor(QgsProcessingLayerPostProcessorInterface):
         else:
             apply_style(layer, arrival.style)
             if arrival.method and _is_beside_another_method(layer, arrival.method):
-                apply_style(layer, outline_style(arrival.method), STYLE_CATEGORIES)
+                unit = styles.unit_among(layer.fields().names())
+                apply_style(layer, outline_style(arrival.method, unit), STYLE_CATEGORIES)
             _arrange(layer, arrival)
         set_properties(layer, arrival.properties)  # after the style, which clears them
         if utils.iface and arrival.warning:

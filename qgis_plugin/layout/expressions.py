@@ -7,7 +7,7 @@ from qgis.core import (
     QgsExpression,
 )
 
-from levelset_geo.hosting import AREA_UNITS, DOUBTFUL, METHODS, styles
+from levelset_geo.hosting import DOUBTFUL, METHODS, styles
 
 from ..resources import tr
 
@@ -32,11 +32,7 @@ def in_metres(shape: str) -> str:
 def areas(ranges: Any, colours: Mapping[str, str]) -> str:
     """A line for each level, or with periods, for each period. With their colours it is a key, in HTML."""
     names = ranges.fields().names()
-    # The layer's style adds a column in the study's unit, unless that is km².
-    unit = next(
-        (each for each in AREA_UNITS.values() if each.name != "km2" and f"area_{each.name}" in names),
-        AREA_UNITS["km2"],
-    )
+    unit = styles.unit_among(names)
     outline = """"level" || '%'""" if "level" in names else """'≥ ' || to_string("threshold")"""
     area = f"{outline} || ' ' || {styles.area_text(unit)}"
     if "period" in names:

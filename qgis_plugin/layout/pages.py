@@ -139,7 +139,7 @@ def study_layout(
 
 def _frame_study(view: QgsLayoutItemMap, ranges: Any) -> dict[str, str]:
     """Show all but stray pieces. For each animal that has some, return the WKT of a box round the rest."""
-    pieces = defaultdict(list)
+    pieces: dict[str, list[Any]] = defaultdict(list)
     for feature in ranges.getFeatures():
         pieces[feature["id"]] += [
             each for each in feature.geometry().asGeometryCollection() if each.area() > 0

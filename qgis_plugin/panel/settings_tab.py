@@ -207,7 +207,7 @@ class SettingsTab(QWidget):
         self.rival_preview.remove()
         for rival in studies[1:]:
             self.rival_preview.show(
-                replace(results.ranges(rival), style=outline_style(rival.settings.method))
+                replace(results.ranges(rival), style=outline_style(rival.settings.method, study.area_unit))
             )
         names = [f" ({each.settings.method})" for each in studies] if studies[1:] else [""]
         lines = [
