@@ -466,7 +466,7 @@ COASTS = Option(
     "coasts",
     "flag",
     "Coasts and borders",
-    "Draw coasts and borders on maps that are over 100 km wide. They need no network. Left out, they are "
+    "Draw coasts and borders on maps that are over 100 km wide. They need no network. By default, they are "
     "drawn unless the map is one for sharing, without fixes.",
     negatable=True,
 )
@@ -475,8 +475,8 @@ BASEMAP = Option(
     "text",
     "Basemap",
     "Put the interactive map on tiles from the internet: terrain, satellite, streets, a provider's name, or "
-    "an address with {z}, {x} and {y}. That server learns where the animals are. Left out, the map makes no "
-    "network request.",
+    "an address with {z}, {x} and {y}. That server learns where the animals are. By default, the map makes "
+    "no network request.",
     placeholder="NAME",
 )
 OUTPUT = (

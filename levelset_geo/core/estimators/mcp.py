@@ -25,7 +25,7 @@ PERCENTS = np.arange(1.0, 101.0)
 
 
 def fit(sample: Sample) -> Estimate:
-    """Measure the distance of each fix from the weighted mean position."""
+    """The minimum convex polygon (Mohr 1947), which takes fixes by their distance from the weighted mean."""
     distance = np.hypot(*(sample.xy - np.average(sample.xy, 0, sample.weights)).T)
     return ConvexPolygons(sample, distance)
 

@@ -310,7 +310,8 @@ _ENTRIES = (
         written="never",
         of_animals=True,
         empty="No parameter was chosen among candidates: each was given or came from a formula, or the "
-        "method has none. lch and histogram try candidates for what is left out, and locoh for k='auto'.",
+        "method has none. lch and histogram try candidates for parameters that you omit, and locoh for "
+        "k='auto'.",
         volume_code="diagnostics.candidates",
     ),
     Analysis(

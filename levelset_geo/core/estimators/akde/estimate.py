@@ -22,6 +22,13 @@ ALONE = 4  # standard deviations of the range; an outlier this far from every ot
 
 
 def fit(sample: Sample, support: Geometry | None = None, ctmm_interval: bool | None = None) -> Estimate:
+    """The autocorrelated kernel density estimate (Fleming et al. 2015; Fleming and Calabrese 2017).
+
+        f(x) = sum over fixes i of w_i N(x; x_i, h^2 S)
+
+    S is the covariance of the movement model, and h minimises the mean integrated squared error under that
+    model. The kernels widen the range, so `DebiasedSurface` corrects the area of each level.
+    """
     if sample.pooled:
         raise FitError("akde models one animal's track, and these fixes are of several. Keep them apart.")
     model = sample.movement
