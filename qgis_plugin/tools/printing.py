@@ -24,11 +24,11 @@ from ..resources import tr
 from .base import LAYER_TYPES, Tool, ToolInfo
 from .run import Run
 
-NEEDED = ("id", "area_km2", "n_fixes", "method", "range", "verdict", "start", "end")
+PRINTED_FIELDS = ("id", "area_km2", "n_fixes", "method", "range", "verdict", "start", "end")
 
 
 def is_printable(layer: Any) -> bool:
-    return set(NEEDED) <= set(layer.fields().names()) and not layer.extent().isEmpty()
+    return set(PRINTED_FIELDS) <= set(layer.fields().names()) and not layer.extent().isEmpty()
 
 
 class PrintMaps(Tool):
@@ -119,6 +119,6 @@ def _for_main_thread(layer: Any) -> Any:
 def _require_printable(ranges: Any) -> None:
     if ranges is None or not is_printable(ranges):
         advice = tr("Choose a layer of home ranges from this plugin, with the fields {}.")
-        raise InputError(advice.format(", ".join(NEEDED)))
+        raise InputError(advice.format(", ".join(PRINTED_FIELDS)))
     if ranges.isModified():
         raise InputError(tr("Save or discard your edits to the layer {} first.").format(ranges.name()))
