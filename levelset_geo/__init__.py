@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .io.reading.frames import ReadingWarning, account_of, left_out, read_fixes
     from .output.home_ranges import HomeRanges
     from .output.volumes import Volumes
-    from .study.account import Account
+    from .study.screening.account import Account
 
 __version__ = "0.2.0"
 
@@ -42,7 +42,7 @@ _MODULES = {
     "HabitatLayer": ".habitat_layers",
     "fit": ".core.fitting",
     "Estimate": ".core.estimate",
-    "Account": ".study.account",
+    "Account": ".study.screening.account",
     "ReadingWarning": ".io.reading.frames",
 }
 

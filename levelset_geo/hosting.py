@@ -44,8 +44,6 @@ from .output.export import drawing_order, export_rasters, isopleth_layer, off_gr
 from .output.framing import main_pieces
 from .output.labels import area_text, estimator_titles, format_short, outline_text, short_name
 from .output.theme import animal_colour, distinct_colours, period_colours
-from .study import review
-from .study.account import Account, Reason
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on
 from .study.analyses.habitat import ClassPolygons, ClassRaster
 from .study.analyses.movements import phase_rows
@@ -54,22 +52,24 @@ from .study.analyses.selection.covariates import Covariate, band_names, inside_p
 from .study.analyses.selection.covariates import Features as VectorFeatures
 from .study.analyses.selection.suitability import suitability
 from .study.analyses.selection.used_available import used_available
-from .study.exclusions import Exclusion, excluded_fixes, exclusions_of, rows_of_exclusions
 from .study.fixes import POINT_Z, Fixes
 from .study.geo.crs import Crs
 from .study.geo.reprojection import repaired
 from .study.geo.support import reproject_near_fixes, require_one_side_of_shore
+from .study.grouping.periods import KINDS as PERIODS
+from .study.grouping.periods import natural_order
+from .study.grouping.phases import KINDS as PHASE_KINDS
+from .study.grouping.phases import Listed, phases_of
 from .study.headings import without_dbase_types
-from .study.periods import KINDS as PERIODS
-from .study.periods import natural_order
-from .study.phases import KINDS as PHASE_KINDS
-from .study.phases import Listed, phases_of
 from .study.population import population_of
 from .study.ranges import Range, Study
 from .study.rasters.common_grid import CommonGrid
 from .study.rasters.geotiff import off_grid_notes, raster_names
 from .study.run import run_study
+from .study.screening import review
+from .study.screening.account import Account, Reason
+from .study.screening.exclusions import Exclusion, excluded_fixes, exclusions_of, rows_of_exclusions
+from .study.screening.suspect_fixes import Finding, findings
 from .study.settings import HEIGHTS, OWN_Z, STUDY, SURFACES, Settings
-from .study.suspect_fixes import Finding, findings
 from .study.units import AreaUnit
 from .study.updates import after_capture, changes, known_fixes

@@ -207,7 +207,7 @@ def _run(
     from ..io.writers import checked_format
     from ..output.folder import check_folder, planned_files
     from ..processes import running
-    from ..study.groups import Group
+    from ..study.grouping.groups import Group
     from .terminal import print_notes, print_results, progress_bar
 
     def check(groups: list[Group]) -> None:

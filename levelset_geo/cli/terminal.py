@@ -44,7 +44,7 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str], Callable[[float], None
 
 def print_results(ranges: "Results", folder: Path, written: list[Path]) -> None:
     """Print the account of the rows, the areas, any comparison of classes, and what was written."""
-    from ..study.account import aligned
+    from ..study.screening.account import aligned
 
     tables = [_areas(ranges.study), _class_means(ranges.saved_tables.get("compare", []))]
     tables.append(_coefficients(ranges.saved_tables.get("regress", [])))

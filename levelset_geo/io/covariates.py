@@ -18,7 +18,7 @@ from ..habitat_layers import DISTANCE, MEASUREMENT, HabitatLayer, as_layers, nam
 from ..options import Option
 from ..study.analyses.habitat import ClassPolygons, ClassRaster
 from ..study.analyses.selection.covariates import Covariate, Features, band_names, inside_polygons
-from ..study.periods import as_text
+from ..study.grouping.periods import as_text
 from .projections import read_layer
 from .reading.small_tables import read_small_table
 from .user_maps import (

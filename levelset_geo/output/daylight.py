@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..study.periods import SUNRISE, sun_elevation
+from ..study.grouping.periods import SUNRISE, sun_elevation
 from ..study.ranges import Range
 
 DAY = 86_400

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..core.tracks.residency import BRIEF, CENTRAL, MOVING, SHIFTING, WITHIN_ERROR
 from ..errors import Note
-from ..study.groups import Group
+from ..study.grouping.groups import Group
 from ..study.ranges import Range, Skipped, Study
 from .labels import format_count
 

@@ -16,7 +16,7 @@ from ..io.staging import file_identities, require_closed, require_free, staging
 from ..io.writers import LONLAT_FORMATS, write_layer
 from ..study.analyses import ANALYSES, Analysis, Row, notes_on
 from ..study.analyses.overlap import shared_polygons
-from ..study.groups import Group
+from ..study.grouping.groups import Group
 from ..study.ranges import Study
 from ..study.rasters.geotiff import off_grid_notes, raster_names
 from .backdrop import Backdrop
@@ -144,7 +144,7 @@ def write_results(
             if path.suffix == ".csv":
                 write_csv(rows, path, columns)
             elif path.suffix == ".png":
-                from .figures import plot_analysis  # Matplotlib is slow to load
+                from .plots.figures import plot_analysis  # Matplotlib is slow to load
 
                 if rows:
                     plot_analysis(analysis, rows, path, backdrop=backdrop)

@@ -17,7 +17,7 @@ from ..core.work import checkpoint
 from ..errors import InputError
 from ..io.staging import staged_file
 from ..study.analyses import Row
-from ..study.periods import as_text
+from ..study.grouping.periods import as_text
 from ..study.ranges import Range
 from .backdrop import Backdrop
 from .backdrop.basemaps import Basemap

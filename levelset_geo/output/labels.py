@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.tracks.residency import DOUBTFUL
 from ..errors import printable
-from ..study.groups import Group
+from ..study.grouping.groups import Group
 from ..study.jobs import Outline
 from ..study.ranges import Range
 from ..study.units import AreaUnit, unit_suiting

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.tracks.residency import DOUBTFUL
 from ..study.column_titles import LABELS
-from ..study.periods import natural_order
+from ..study.grouping.periods import natural_order
 from ..study.units import AREA_UNITS, KM2, AreaUnit
 from . import qml
 from .qml import attach as attach

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..core.arrays import Floats
-from ..study.periods import natural_order
+from ..study.grouping.periods import natural_order
 from ..study.ranges import Study
 from ..study.units import KM2, AreaUnit
 

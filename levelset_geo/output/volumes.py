@@ -160,8 +160,8 @@ class Volumes(Tables, Saving):
         matplotlib.figure.Figure
             A row for each group.
         """
-        from .figures import figure_for
-        from .side_views import draw_volumes
+        from .plots.figures import figure_for
+        from .plots.side_views import draw_volumes
 
         with figure_for(path, overwrite=overwrite, inputs=self.inputs) as figure:
             draw_volumes(figure, self._ranges_of(animals), self.study.settings, fixes=fixes)

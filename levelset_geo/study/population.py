@@ -18,12 +18,12 @@ from ..core.tracks.sample import Sample
 from ..core.tracks.weights import in_fixes
 from ..core.work import distributed, stage
 from ..errors import Note
-from .classes import EVERYONE, classes_of
 from .fixes import Fixes
 from .geo.crs import LOCAL, Crs
 from .geo.planes import Plane
 from .geo.support import usable_area
-from .groups import Group
+from .grouping.classes import EVERYONE, classes_of
+from .grouping.groups import Group
 from .jobs import outlines_of
 from .ranges import Range, Study
 from .rasters.common_grid import CommonGrid

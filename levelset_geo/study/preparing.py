@@ -17,12 +17,12 @@ from .fixes import Fixes
 from .geo.crs import Crs
 from .geo.planes import Plane
 from .geo.support import usable_area
-from .groups import Group
+from .grouping.groups import Group
+from .grouping.trips import CentralPlaces
 from .heights import in_metres
 from .jobs import Job
 from .location_errors import Source, completed
 from .settings import Settings
-from .trips import CentralPlaces
 
 
 class RowStatus(IntEnum):

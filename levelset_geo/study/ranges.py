@@ -14,16 +14,16 @@ from ..core.estimate import Estimate
 from ..core.tracks.residency import CENTRAL, DOUBTFUL, JOURNEY, Residency
 from ..errors import Named, Note, Parts
 from ..methods import BRIDGE, LONG_RUN
-from .account import Account
 from .animals import column_types
 from .fixes import Fixes
 from .geo.planes import Plane
-from .groups import Group
+from .grouping.groups import Group
+from .grouping.phases import Phase, Phasing
+from .grouping.trips import CentralPlaces
 from .jobs import Outline
 from .location_errors import Source
-from .phases import Phase, Phasing
+from .screening.account import Account
 from .settings import Settings
-from .trips import CentralPlaces
 from .units import AREA_UNITS, AreaUnit, unit_suiting
 
 MOST_GROUPS_NAMED = 5  # groups in one note

@@ -13,23 +13,23 @@ from ..core.tracks.sample import raw_weights
 from ..core.work import checkpoint, stage
 from ..errors import FitError, InputError, Named, Note, Parts
 from ..options import WEIGHTS
-from .account import Account
 from .animals import AnimalTable, with_animals
-from .classes import require_classes
 from .fixes import Columns, Fixes
 from .geo.crs import Crs
 from .geo.reprojection import repaired
-from .groups import Group, split, split_phases
+from .grouping.classes import require_classes
+from .grouping.groups import Group, split, split_phases
+from .grouping.periods import PHASE, periods_of, split_by
+from .grouping.phases import Phasing, as_phase, phases_of
+from .grouping.trips import find_central_places
 from .heights import heights_of
 from .jobs import NUMERICAL_FAILURES, run_jobs, why_failed
 from .location_errors import stated_errors, unused_notes
-from .periods import PHASE, periods_of, split_by
-from .phases import Phasing, as_phase, phases_of
 from .preparing import Prepared, Preparer, RowStatus
 from .ranges import Range, Skipped, Study
+from .screening.account import Account
 from .settings import Settings
 from .terms import formula_of
-from .trips import find_central_places
 
 NOTABLE_EXCLUDED_SHARE = 0.25  # of the fixes
 

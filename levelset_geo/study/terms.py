@@ -9,13 +9,13 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..errors import InputError, Named
-from .classes import NO_HOME_RANGE, PERIOD, groups_by_class, reference_of
 from .fixes import Fixes
 from .geo.crs import Crs
-from .groups import Group
+from .grouping.classes import NO_HOME_RANGE, PERIOD, groups_by_class, reference_of
+from .grouping.groups import Group
+from .grouping.periods import KINDS, PHASE
 from .headings import lookup
 from .numbers import numbers_in
-from .periods import KINDS, PHASE
 
 MISSING = ("", "na", "n/a", "nan", "null")  # as tables write it
 MOST_TERMS = 100

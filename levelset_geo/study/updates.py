@@ -8,8 +8,8 @@ import pandas as pd
 
 from ..core.arrays import Mask
 from .fixes import Fixes
-from .periods import natural_order
-from .review import fix_keys
+from .grouping.periods import natural_order
+from .screening.review import fix_keys
 
 
 def known_fixes(earlier: Fixes, later: Fixes) -> Mask:

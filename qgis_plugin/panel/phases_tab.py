@@ -220,7 +220,7 @@ def _time(text: str) -> QDateTime:
 def _picture(rows: list[Row], width: int, height: int, sharpness: float) -> bytes:
     from matplotlib.figure import Figure  # Matplotlib would slow the start of QGIS
 
-    from levelset_geo.output.displacement import add_legend, draw_track
+    from levelset_geo.output.plots.displacement import add_legend, draw_track
 
     figure = Figure((max(width, 200) / DPI, max(height, 120) / DPI), DPI * sharpness, layout="constrained")
     draw_track(axes := figure.subplots(), rows)

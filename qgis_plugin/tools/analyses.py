@@ -225,7 +225,8 @@ class AnalysisTool(WithAnalyses):
         if run.has("SHARED"):
             run.write("SHARED", results.analysis_table(study, analysis, shared_polygons(rows)))
         if run.has("FIGURE"):
-            from levelset_geo.output.figures import plot_analysis  # Matplotlib would slow the start of QGIS
+            # Matplotlib would slow the start of QGIS.
+            from levelset_geo.output.plots.figures import plot_analysis
 
             plot_analysis(analysis, rows, run.scratch["FIGURE"])
         self.write_more(run, study, options, rows)

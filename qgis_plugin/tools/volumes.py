@@ -209,8 +209,8 @@ class VolumesTool(StudyTool):
 def _write_pictures(run: Run, study: Study, tables: dict[str, Any]) -> None:
     """Matplotlib would slow the start of QGIS, so it is loaded here."""
     if run.has("FIGURE"):
-        from levelset_geo.output.figures import figure_for
-        from levelset_geo.output.side_views import draw_volumes
+        from levelset_geo.output.plots.figures import figure_for
+        from levelset_geo.output.plots.side_views import draw_volumes
 
         with figure_for(run.scratch["FIGURE"], overwrite=False) as figure:
             draw_volumes(figure, study.ranges, study.settings, fixes=True)

@@ -66,7 +66,7 @@ def test_the_headings_of_ocean_ranges_stay_over_their_panels(tmp_path):
 
 
 def test_a_map_of_too_many_groups_says_that_it_shows_the_first(ranges, monkeypatch):
-    monkeypatch.setattr("levelset_geo.output.panels.MOST_PANELS", 1)
+    monkeypatch.setattr("levelset_geo.output.plots.panels.MOST_PANELS", 1)
     figure = ranges.plot()
     assert len(figure.axes) == 1 and "first 1 of 2" in figure.legends[0].get_title().get_text()
 

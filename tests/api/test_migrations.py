@@ -10,7 +10,7 @@ import levelset_geo as lg
 from benchmarks.migrants import DAY, itinerary, wanderer
 from levelset_geo.cli import commands
 from levelset_geo.core.tracks.phases import spans
-from levelset_geo.output.displacement import draw_daily_displacement
+from levelset_geo.output.plots.displacement import draw_daily_displacement
 from levelset_geo.study.analyses import ANALYSES
 
 THERE_AND_BACK = ["stay", "journey", "stay", "journey", "stay"]

@@ -75,7 +75,7 @@ def test_a_geotiff_has_a_band_for_each_layer(pair, tmp_path, sizes):
 
 
 def test_a_figure_of_many_groups_shows_the_first_and_says_so(pair, monkeypatch, tmp_path):
-    monkeypatch.setattr("levelset_geo.output.side_views.MOST_GROUPS", 1)
+    monkeypatch.setattr("levelset_geo.output.plots.side_views.MOST_GROUPS", 1)
     figure = pair.plot(tmp_path / "map.png")
     assert len(figure.axes) == 2
     assert figure.get_suptitle() == "The first 1 of 2 groups are shown."

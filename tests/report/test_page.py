@@ -200,7 +200,9 @@ def test_any_analysis_gets_a_section_a_figure_and_a_sentence(ranges, monkeypatch
         ANALYSES, "outings", replace(entry, figure="figures.draw_outings", empty="None left.")
     )
     monkeypatch.setattr(
-        "levelset_geo.output.figures.draw_outings", lambda figure, rows: figure.add_subplot(), raising=False
+        "levelset_geo.output.plots.figures.draw_outings",
+        lambda figure, rows: figure.add_subplot(),
+        raising=False,
     )
     page = page_of(ranges, outings=[{"id": "Alva", "far_km": 2, "far_low": 1, "far_high": 4, "lon": 15.1}])
     assert cells(page, "outings") == [["Animal", "Far km", "95% interval"], ["Alva", "2.00", "1.00 to 4.00"]]

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 import levelset_geo as lg
 from levelset_geo.output.report import report_html
 from levelset_geo.study.analyses import ANALYSES
-from levelset_geo.study.periods import sun_elevation
+from levelset_geo.study.grouping.periods import sun_elevation
 
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from levelset_geo.study.account import Account, Reason, screen
-from levelset_geo.study.cleaning import Cleaning, clean
 from levelset_geo.study.fixes import Fixes
 from levelset_geo.study.geo.crs import in_metres
-from levelset_geo.study.suspect_fixes import suspects
+from levelset_geo.study.screening.account import Account, Reason, screen
+from levelset_geo.study.screening.cleaning import Cleaning, clean
+from levelset_geo.study.screening.suspect_fixes import suspects
 
 START = np.datetime64("2021-03-01", "us")
 

@@ -6,8 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from levelset_geo.study.fixes import Fixes
-from levelset_geo.study.groups import Group, file_names, split
-from levelset_geo.study.periods import Periods
+from levelset_geo.study.grouping.groups import Group, file_names, split
+from levelset_geo.study.grouping.periods import Periods
 
 
 @given(st.lists(st.text() | st.text("aA/_-.2"), unique=True))

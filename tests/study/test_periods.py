@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from levelset_geo import InputError
 from levelset_geo.study.fixes import Fixes
-from levelset_geo.study.periods import periods
-from levelset_geo.study.seasons import parse_seasons
+from levelset_geo.study.grouping.periods import periods
+from levelset_geo.study.grouping.seasons import parse_seasons
 
 WINTER = ["2005-11-30T23:59", "2005-12-01", "2006-02-28T23:59", "2006-03-01", "2006-12-24"]
 

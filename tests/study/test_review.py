@@ -4,8 +4,8 @@ import numpy as np
 
 from levelset_geo.study.fixes import Fixes
 from levelset_geo.study.geo.crs import LOCAL
-from levelset_geo.study.review import main_bounds
-from levelset_geo.study.suspect_fixes import findings
+from levelset_geo.study.screening.review import main_bounds
+from levelset_geo.study.screening.suspect_fixes import findings
 
 
 def test_the_first_view_leaves_out_a_collar_that_lay_still_far_away():

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, Named
-from ...study.cleaning import Cleaning, Deployment
 from ...study.headings import key, matching
+from ...study.screening.cleaning import Cleaning, Deployment
 from .columns.animals import ANIMAL_NAMES, TAG_NAMES
 from .columns.times import TimeSettings
 from .exclusions import read_exclusions

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ...study.exclusions import Exclusion
 from ...study.headings import matching
+from ...study.screening.exclusions import Exclusion
 from ..csv_text import unescape_formula, write_csv
 from .columns.animals import ANIMAL_NAMES, TAG_NAMES
 from .columns.times import TimeSettings

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Integers, Mask
 from ...errors import InputError, Note
-from ...study.account import has_position
 from ...study.headings import lookup, matching
+from ...study.screening.account import has_position
 from .checks.not_tracks import require_animals_positions, require_tracks
 from .checks.pooling import Tracks
 from .columns.animals import TAG_NAMES, Animals, find_animals, id_columns, ids_in

@@ -17,10 +17,10 @@ from ...annotations import CrsLike, Location
 from ...core.arrays import Geometries, Integers, Mask, Points
 from ...errors import InputError, Note, warn
 from ...options import CLEANING, READING, public
-from ...study.account import Account, Reason, has_position
 from ...study.fixes import Columns, Fixes
 from ...study.geo.crs import Crs
-from ...study.suspect_fixes import KINDS
+from ...study.screening.account import Account, Reason, has_position
+from ...study.screening.suspect_fixes import KINDS
 from ..settings_file import settings_among, taking_settings, with_absolute_paths
 from .columns.coordinate_systems import METRES
 from .columns.dates import NOT_A_TIME

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from ...study.account import Reason
 from ...study.headings import lookup
+from ...study.screening.account import Reason
 
 TRUE = r"(true|t|yes|y|1|wahr|vrai|verdadero)\.?"
 FALSE = r"(false|f|no|n|0|falsch|faux|falso)\.?"

@@ -6,9 +6,9 @@ from typing import Any
 
 from ...errors import InputError, Named, did_you_mean
 from ...options import CLEANING, READING
-from ...study.cleaning import Cleaning
 from ...study.geo.crs import Crs
 from ...study.headings import lookup
+from ...study.screening.cleaning import Cleaning
 from .cleaning_options import cleaning_from
 from .columns.animals import id_columns
 from .columns.coordinate_systems import CrsLookup

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from ...errors import InputError
+from ...study.grouping.phases import KINDS, Listed
 from ...study.headings import matching
-from ...study.phases import KINDS, Listed
 from .columns.times import TimeSettings
 from .small_tables import limits, read_small_table
 from .table import listed, texts

@@ -12,12 +12,12 @@ import pandas as pd
 
 from ...core.arrays import Floats, Integers, Mask, Points
 from ...errors import InputError, Note
-from ...study.account import Account, Reason, aligned, leave_out, screen
-from ...study.cleaning import Cleaning, clean, traits
-from ...study.exclusions import excluded_fixes
 from ...study.fixes import Columns, Fixes
 from ...study.geo.crs import Crs
-from ...study.suspect_fixes import placeholders, suspects
+from ...study.screening.account import Account, Reason, aligned, leave_out, screen
+from ...study.screening.cleaning import Cleaning, clean, traits
+from ...study.screening.exclusions import excluded_fixes
+from ...study.screening.suspect_fixes import placeholders, suspects
 from .checks.clocks import check_dates, check_gaps
 from .checks.copies import doubled_rows, merge_copies
 from .checks.names import check_names, require_distinct_animals

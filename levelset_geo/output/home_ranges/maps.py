@@ -54,7 +54,7 @@ class Maps(Results):
         InputError
             No parameter was chosen among candidates.
         """
-        from ..figures import draw_selections, figure_for
+        from ..plots.figures import draw_selections, figure_for
 
         with figure_for(path, overwrite=overwrite, inputs=self.inputs) as figure:
             draw_selections(figure, self._ranges_of(animals))
@@ -208,8 +208,8 @@ class AreaMaps(Maps):
         matplotlib.figure.Figure
             Or `ax`, if that was given.
         """
-        from ..figures import figure_for
-        from ..panels import VIEW, MapOptions, draw_map, draw_on
+        from ..plots.figures import figure_for
+        from ..plots.panels import VIEW, MapOptions, draw_map, draw_on
 
         ranges, view = self._ranges_of(animals), VIEW.checked(view)
         backdrop = self._backdrop(context, wants_coasts(coasts, fixes, coordinates), places=fixes)

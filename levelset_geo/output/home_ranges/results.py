@@ -15,7 +15,7 @@ from ...errors import Note, OutputWarning, did_you_mean, warn
 from ...io.ownership import files_among
 from ...processes import running
 from ...study.analyses import ANALYSES, Analysis, Row, asked_for, notes_on
-from ...study.groups import Group
+from ...study.grouping.groups import Group
 from ...study.ranges import Study
 from ...study.units import holds_km2
 from ..folder_settings import RunSettings

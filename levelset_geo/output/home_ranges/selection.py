@@ -97,7 +97,7 @@ class HabitatSelection(Results):
         -------
         matplotlib.figure.Figure
         """
-        from ..figures import plot_analysis
+        from ..plots.figures import plot_analysis
 
         rows = self._ratios(layer, by, available, column, names)
         return plot_analysis(RATIOS, rows, path, overwrite=overwrite, inputs=self.inputs)
@@ -166,7 +166,7 @@ class HabitatSelection(Results):
         -------
         matplotlib.figure.Figure
         """
-        from ..figures import plot_analysis
+        from ..plots.figures import plot_analysis
 
         rows = self._rsf(layers, by, reference, sandwich)
         return plot_analysis(RSF, rows, path, overwrite=overwrite, inputs=self.inputs)

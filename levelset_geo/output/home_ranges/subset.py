@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import Note
-from ...study.groups import Group
+from ...study.grouping.groups import Group
 from ...study.ranges import Study
 
 

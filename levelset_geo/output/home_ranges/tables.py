@@ -9,7 +9,7 @@ from geopandas import GeoDataFrame
 from ...annotations import Classes, Location, Polygons, Raster
 from ...options import public
 from ...study.analyses import ANALYSES, KEEP_STILL
-from ...study.classes import EVERYONE
+from ...study.grouping.classes import EVERYONE
 from ...study.population import population_of
 from ..folder_settings import RunSettings
 from .results import Results
@@ -135,7 +135,7 @@ class AreaTables(Tables):
         -------
         matplotlib.figure.Figure
         """
-        from ..figures import plot_analysis
+        from ..plots.figures import plot_analysis
 
         with self._running():
             rows = self._rows(ANALYSES["phases"], {})
@@ -249,7 +249,7 @@ class AreaTables(Tables):
         -------
         matplotlib.figure.Figure
         """
-        from ..figures import plot_analysis
+        from ..plots.figures import plot_analysis
 
         options = {"compare": _classes(by), "reference": reference, "keep_still": keep_still or None}
         rows = self._rows(ANALYSES["compare"], options)

@@ -10,7 +10,7 @@ from ... import __version__
 from ...core.work import checkpoint
 from ...study.analyses import ANALYSES, Analysis, Row, RowsWithNotes, asked_for, notes_on
 from ...study.analyses.diagnostics import area_curves
-from ...study.groups import Group
+from ...study.grouping.groups import Group
 from ...study.ranges import Range, Study
 from ...study.units import AreaUnit
 from ..daylight import follows_the_sun
@@ -265,7 +265,7 @@ def _analysis(study: Study, analysis: Analysis, rows: Sequence[Row]) -> list[Con
 def _figure(analysis: Analysis, rows: Sequence[Row]) -> Element:
     from matplotlib.figure import Figure
 
-    from ..figures import as_data_url, draw_analysis
+    from ..plots.figures import as_data_url, draw_analysis
 
     mapped = list({row["range_"].group: row["range_"] for row in rows if "range_" in row}.values())
     if mapped and max(map(len, patches(mapped))) > 1:

@@ -27,11 +27,11 @@ from ...core.tracks.residency import (
 from ...core.tracks.sample import MIN_FIXES
 from ...methods import BRIDGE, method_named
 from ...references import FLEMING_2018, Statement
-from ...study.account import REMOVED, Account
 from ...study.analyses import ANALYSES, Row, RowsWithNotes
-from ...study.classes import EVERYONE
+from ...study.grouping.classes import EVERYONE
 from ...study.population import CORRIDOR_LEVEL
 from ...study.ranges import Range, Study
+from ...study.screening.account import REMOVED, Account
 from ..labels import format_count, format_short, join_with_and, outline_name
 from . import results, selection
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from ...references import HARTUNG, WINNER, Statement
 from ...study.analyses import MIXED_MODEL, Row, area_unit_of
-from ...study.classes import EVERYONE
-from ...study.groups import Group
+from ...study.grouping.classes import EVERYONE
+from ...study.grouping.groups import Group
 from ..labels import format_count, format_significant, join_with_and
 
 SIGNIFICANT = 0.05

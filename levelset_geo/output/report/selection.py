@@ -6,8 +6,8 @@ from typing import Any
 
 from ...references import HARTUNG, LAZARUS, Statement
 from ...study.analyses import Row
-from ...study.classes import EVERYONE
-from ...study.groups import Group
+from ...study.grouping.classes import EVERYONE
+from ...study.grouping.groups import Group
 from ..labels import format_count, format_significant, join_with_and
 
 
@@ -60,7 +60,7 @@ def _of_ratio(row: Row) -> str:
 
 
 def _of_coefficient(row: Row, who: str) -> str:
-    from ..selection import step_of, step_text  # Matplotlib comes with them
+    from ..plots.selection import step_of, step_text  # Matplotlib comes with them
 
     step, verb = step_of(row), _verb(row["low"], row["high"], 0)
     ratio, low, high = (

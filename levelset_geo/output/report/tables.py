@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from ...study.analyses import GROUP, Analysis, Row
 from ...study.column_titles import LABELS
-from ...study.groups import Group
+from ...study.grouping.groups import Group
+from ...study.grouping.periods import as_text, natural_order
 from ...study.jobs import Outline
-from ...study.periods import as_text, natural_order
 from ...study.ranges import Range, Study
 from ...study.units import AreaUnit, holds_km2
 from ..labels import (

@@ -24,8 +24,8 @@ DPI = 130
 def views(study: Study, fixes: bool) -> list[Content]:
     from matplotlib.figure import Figure  # slow to load, and the plane's report does without it
 
-    from ..figures import as_data_url
-    from ..side_views import MOST_GROUPS, draw_volumes, omitted_groups_text
+    from ..plots.figures import as_data_url
+    from ..plots.side_views import MOST_GROUPS, draw_volumes, omitted_groups_text
 
     pictures: list[Content] = []
     for range_ in study.ranges[:MOST_GROUPS]:

@@ -20,7 +20,7 @@ from ...core.tracks.residency import DOUBTFUL
 from ...core.work import checkpoint
 from ...errors import Named, Note
 from ..ranges import Range, listed_groups
-from ..suspect_fixes import STILL_METRES, still_spells
+from ..screening.suspect_fixes import STILL_METRES, still_spells
 
 STILL_SHARE = 1 / 3  # of its fixes; a collar that lay still for more shrinks a core to under half
 HALF_TRUSTED = 12  # ranges; with full trust, four animals against four differ by chance in 8 percent

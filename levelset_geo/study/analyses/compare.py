@@ -18,7 +18,7 @@ from ...core.regression import Coefficient
 from ...core.tracks.residency import DOUBTFUL
 from ...core.work import checkpoint
 from ...errors import InputError, Named, Note
-from ..classes import NO_HOME_RANGE, classes_of, reference_of
+from ..grouping.classes import NO_HOME_RANGE, classes_of, reference_of
 from ..ranges import Range, Study
 from . import Row, RowsWithNotes
 from .areas import area_and_size, doubts, of_log_areas, without_still

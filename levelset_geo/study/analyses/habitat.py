@@ -17,7 +17,7 @@ from ...core.surfaces.scatter import over_polygon
 from ...core.work import advance, checkpoint, chunks, distributed, in_parallel
 from ...errors import InputError
 from ..geo.crs import Transform
-from ..periods import Periods, as_text, by_value, natural_order
+from ..grouping.periods import Periods, as_text, by_value, natural_order
 from ..ranges import Range, Study
 from . import ANALYSES, Row
 from .use_points import UsePoints

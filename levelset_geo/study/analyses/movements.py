@@ -8,9 +8,9 @@ from ...core.arrays import Floats
 from ...core.tracks.gaps import longest_step
 from ..fixes import Fixes
 from ..geo.crs import Crs
-from ..phases import Phasing, phases_of
+from ..grouping.phases import Phasing, phases_of
+from ..grouping.trips import find_central_places, metres_between
 from ..ranges import Study
-from ..trips import find_central_places, metres_between
 from . import Row
 
 CURVE_POINTS = 4000  # of one animal in the displacement plot

@@ -15,7 +15,7 @@ from ...core.tracks.gaps import continuous
 from ...core.work import checkpoint, distributed
 from ...errors import InputError, Note
 from ..geo.crs import in_metres
-from ..groups import Group
+from ..grouping.groups import Group
 from ..ranges import Range, Study
 from . import ANALYSES, Row, RowsWithNotes
 

@@ -6,7 +6,7 @@ from typing import cast
 
 from ...core.population import PopulationEstimate
 from ...core.tracks.phases import SHUTTLING, WANDERING
-from ..classes import classes_of
+from ..grouping.classes import classes_of
 from ..population import population_of
 from ..ranges import Range, Study
 from . import ANALYSES, Row, RowsWithNotes

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.tracks.residency import DOUBTFUL
 from ...errors import InputError, Named, Note
-from ..classes import NO_HOME_RANGE
+from ..grouping.classes import NO_HOME_RANGE
 from ..ranges import Study, listed_groups
 from ..terms import formula_of
 from . import Row, RowsWithNotes

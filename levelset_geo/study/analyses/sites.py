@@ -13,7 +13,7 @@ from ...core.population import CORE_LEVEL, PopulationEstimate
 from ...core.surfaces.polygons import as_multipolygon
 from ...core.work import checkpoint
 from ...errors import Note
-from ..classes import classes_of
+from ..grouping.classes import classes_of
 from ..population import population_of
 from ..ranges import Range, Study
 from . import Row, RowsWithNotes

@@ -11,7 +11,7 @@ from ...core.arrays import Floats, Integers
 from ...core.tracks.phases import JOURNEY, SHUTTLING, STAY, WANDERING
 from ...core.tracks.phases.end_ranges import HALF_YEAR, LONGEST_EXCURSION, SEASON
 from ..geo.crs import in_metres
-from ..phases import DAY, Phase, phases_of
+from ..grouping.phases import DAY, Phase, phases_of
 from ..ranges import Study
 from . import Row
 

@@ -20,7 +20,7 @@ from ...core.surfaces.grid import Grid
 from ...core.work import checkpoint, chunks, distributed, in_parallel, thread_count, working
 from ...errors import InputError, Note
 from ...options import KIND
-from ..groups import Group, file_names
+from ..grouping.groups import Group, file_names
 from ..ranges import Range, params_text
 from .cell_shares import cells_of, in_strips, shares_on
 from .common_grid import CommonGrid

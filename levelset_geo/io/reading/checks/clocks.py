@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ....core.arrays import Integers, Mask
 from ....errors import Named, Note
 from ....study.fixes import Fixes
-from ....study.suspect_fixes import concerned
+from ....study.screening.suspect_fixes import concerned
 from ..columns.dates import DAY, NOT_A_TIME, Instants, in_utc
 from ..columns.times import Times
 

@@ -18,10 +18,10 @@ from scipy.spatial import KDTree
 from ....core.arrays import Floats, Integers, Mask, Points
 from ....core.work import checkpoint
 from ....errors import Named, Note
-from ....study.account import Reason
 from ....study.fixes import Fixes
 from ....study.geo.crs import METRES_PER_DEGREE
 from ....study.headings import key
+from ....study.screening.account import Reason
 from ..fix_tables import FixTable
 from ..questions import ONE_ANIMAL_EACH, Question
 

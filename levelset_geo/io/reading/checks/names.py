@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ....core.arrays import Mask
 from ....errors import InputError, Named, Note
-from ....study.cleaning import Cleaning
 from ....study.fixes import Fixes
+from ....study.screening.cleaning import Cleaning
 from ..columns.animals import id_columns, may_be_shared
 from ..fix_tables import FixTable
 from ..questions import ONE_ANIMAL_EACH, Answer, Question

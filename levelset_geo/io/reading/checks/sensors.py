@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ....core.arrays import Floats, Integers, Mask
 from ....errors import InputError, Named, Note
-from ....study.account import Reason, leave_out
 from ....study.fixes import Fixes
 from ....study.headings import key
+from ....study.screening.account import Reason, leave_out
 from ..columns.quality import SENSORS, sensor_named
 from ..table import listed
 

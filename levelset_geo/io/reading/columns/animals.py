@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ....errors import Named, Note
-from ....study.account import check_animals
 from ....study.headings import key, matching, words
-from ....study.suspect_fixes import concerned
+from ....study.screening.account import check_animals
+from ....study.screening.suspect_fixes import concerned
 from ..checks.pooling import IdColumnEvidence, Tracks
 from ..layouts import Layout, present
 from ..questions import ONE_ANIMAL_EACH, POOL_ANIMALS, Answer, Question

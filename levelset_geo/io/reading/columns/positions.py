@@ -12,9 +12,9 @@ import pandas as pd
 
 from ....core.arrays import Points
 from ....errors import InputError, Named, Note
-from ....study.account import has_position
 from ....study.geo.crs import Crs
 from ....study.headings import key, matching, words
+from ....study.screening.account import has_position
 from ..layouts import Layout, present
 from ..questions import Answer, NotTracks, Question
 from ..table import NoFixes, Table, column_named, listed, numbers, unreadable

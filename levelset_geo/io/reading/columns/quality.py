@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ....core.arrays import Floats, Integers, Mask
 from ....errors import InputError, Named, Note
-from ....study.account import Reason
 from ....study.headings import key, matching
+from ....study.screening.account import Reason
 from ..layouts import ARGOS_Z, FALSE, TRUE, Layout, present
 from ..table import cells_match, column_named, each_value, numbers, text, texts
 from .positions import Positions

@@ -9,7 +9,7 @@ from ....core.surfaces.polygons import as_multipolygon, holds
 from ....core.tracks.weights import time_weights
 from ....errors import InputError, Named, Note
 from ...geo.reprojection import repaired
-from ...groups import Group
+from ...grouping.groups import Group
 from ...ranges import Range, Study
 from .covariates import Covariate, Features, fixes_note
 

@@ -16,8 +16,8 @@ from ....errors import InputError, Note
 from ....habitat_layers import CLASSES, DISTANCE, MEASUREMENT
 from ...geo.crs import METRES_PER_DEGREE, Transform, approximate_transform
 from ...geo.planes import LONGEST_EDGE, Plane
-from ...groups import Group
-from ...periods import Periods
+from ...grouping.groups import Group
+from ...grouping.periods import Periods
 from ...ranges import Study
 from ..habitat import OUTSIDE, ClassPolygons, ClassRaster, in_layer
 

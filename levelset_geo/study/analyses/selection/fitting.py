@@ -13,7 +13,7 @@ from ....core.selection.quadrature import quadrature_around
 from ....core.selection.rsf import Locations, Selection, fit_selection
 from ....core.tracks.movement import fit_movement
 from ....errors import FitError
-from ...periods import Periods
+from ...grouping.periods import Periods
 from ...ranges import Range
 from .covariates import Covariate, Values, is_known
 

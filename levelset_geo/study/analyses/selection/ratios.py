@@ -15,9 +15,9 @@ from ....core.surfaces.scatter import edges_of, lattice_within, over_polygon
 from ....core.work import advance
 from ....errors import InputError, Note
 from ....habitat_layers import CLASSES
-from ...classes import NO_HOME_RANGE, classes_of
 from ...geo.planes import Plane, densified
-from ...periods import Periods, natural_order
+from ...grouping.classes import NO_HOME_RANGE, classes_of
+from ...grouping.periods import Periods, natural_order
 from ...ranges import Study
 from .. import Row, RowsWithNotes
 from ..habitat import ClassRaster, Layer, in_layer

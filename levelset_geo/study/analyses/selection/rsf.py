@@ -13,9 +13,9 @@ from ....core.tracks.residency import DOUBTFUL
 from ....core.work import in_parallel
 from ....errors import InputError, Named, Note
 from ....habitat_layers import CLASSES
-from ...classes import NO_HOME_RANGE, classes_of
-from ...groups import Group
-from ...periods import as_text, natural_order
+from ...grouping.classes import NO_HOME_RANGE, classes_of
+from ...grouping.groups import Group
+from ...grouping.periods import as_text, natural_order
 from ...ranges import Range, Study, listed_groups
 from .. import Row, RowsWithNotes
 from .covariates import Covariate, off_layer_notes, settled

@@ -13,7 +13,7 @@ from ....core.work import advance, chunks
 from ....errors import InputError, Note
 from ...geo.crs import Transform
 from ...geo.planes import Plane
-from ...periods import Periods
+from ...grouping.periods import Periods
 from ...ranges import Study
 from ...rasters.common_grid import CommonGrid
 from ...rasters.geotiff import RasterFile

@@ -8,8 +8,8 @@ import pandas as pd
 from ....core.surfaces.scatter import over_polygon
 from ....core.work import advance
 from ....errors import FitError, InputError, Note
-from ...classes import NO_HOME_RANGE, classes_of
-from ...periods import Periods
+from ...grouping.classes import NO_HOME_RANGE, classes_of
+from ...grouping.periods import Periods
 from ...ranges import Study, listed_groups
 from .available import available_areas, fixes_within, outside_notes
 from .covariates import Covariate, Values, is_known, off_layer_notes, settled

@@ -11,12 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from ..core.arrays import Points
-from ..study.geo.crs import wrapped
-from ..study.geo.planes import Plane
+from ...core.arrays import Points
+from ...study.geo.crs import wrapped
+from ...study.geo.planes import Plane
+from ..labels import length_text, scale_bar_length
+from ..theme import INK, MUTED
 from .figures import fonts_for
-from .labels import length_text, scale_bar_length
-from .theme import INK, MUTED
 
 GRID: Any = {"colors": "#d5d9de", "linewidths": 0.4, "linestyles": "solid", "zorder": 0.6}
 

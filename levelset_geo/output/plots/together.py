@@ -12,18 +12,18 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch, Rectangle
 
-from ..core.arrays import Points
-from ..core.work import checkpoint
-from ..study.geo.crs import Transform
-from ..study.geo.planes import Plane
-from ..study.ranges import Range
-from .backdrop.printed import outline_path
+from ...core.arrays import Points
+from ...core.work import checkpoint
+from ...study.geo.crs import Transform
+from ...study.geo.planes import Plane
+from ...study.ranges import Range
+from ..backdrop.printed import outline_path
+from ..framing import Site, boxes_on
+from ..labels import format_count, is_doubtful, short_name
+from ..sheets import OUTWARDS, box_of, box_ring
+from ..theme import CORE_OPACITY, GREY, INK, MUTED, MapTheme, darker, fill_opacity
 from .figures import fonts_for
-from .framing import Site, boxes_on
-from .labels import format_count, is_doubtful, short_name
 from .map_elements import Viewport, draw_dots, text_inches, thin_dots
-from .sheets import OUTWARDS, box_of, box_ring
-from .theme import CORE_OPACITY, GREY, INK, MUTED, MapTheme, darker, fill_opacity
 
 MOST_LABELS, MOST_KEYS = 150, 20
 DASHES = (0, (4, 2))

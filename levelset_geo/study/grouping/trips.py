@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Integers, Mask, Points
-from ..core.tracks.central_place import absences, burrow_visits, find_centre, radius_around, shortest_trip
-from ..core.tracks.gaps import continuous
-from ..core.tracks.sample import MIN_FIXES
-from ..core.work import checkpoint
-from ..errors import FitError, InputError, Named, Note
-from ..references import Statement
-from .fixes import Fixes
-from .geo.crs import RADIUS, Crs, in_metres
-from .geo.planes import Plane
+from ...core.arrays import Floats, Integers, Mask, Points
+from ...core.tracks.central_place import absences, burrow_visits, find_centre, radius_around, shortest_trip
+from ...core.tracks.gaps import continuous
+from ...core.tracks.sample import MIN_FIXES
+from ...core.work import checkpoint
+from ...errors import FitError, InputError, Named, Note
+from ...references import Statement
+from ..fixes import Fixes
+from ..geo.crs import RADIUS, Crs, in_metres
+from ..geo.planes import Plane
 
 AUTO = "auto"
 SECOND = np.timedelta64(1, "s")

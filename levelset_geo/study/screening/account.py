@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from ..core.arrays import Integers, Mask, Points
-from ..errors import InputError, Named, Note, printable
-from .fixes import Fixes
+from ...core.arrays import Integers, Mask, Points
+from ...errors import InputError, Named, Note, printable
+from ..fixes import Fixes
 
 
 class Reason(IntEnum):

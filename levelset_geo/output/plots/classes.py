@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 from shapely import MultiPolygon
 
-from ..study.analyses import Row, area_unit_of
-from ..study.analyses.population import animals_in
-from .backdrop import Backdrop
+from ...study.analyses import Row, area_unit_of
+from ...study.analyses.population import animals_in
+from ..backdrop import Backdrop
+from ..labels import format_significant
+from ..theme import INK, MapTheme, distinct_colours
 from .figures import fonts_for
-from .labels import format_significant
 from .panels import MapOptions, draw_map
-from .theme import INK, MapTheme, distinct_colours
 
 MOST_ANIMALS = 40  # each with a line of its own; more are dots on their class's line
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Integers, Mask
-from ..errors import Note, Private
-from .animals import match_ids
-from .fixes import Fixes
+from ...core.arrays import Integers, Mask
+from ...errors import Note, Private
+from ..animals import match_ids
+from ..fixes import Fixes
 
 MOST_NAMED = 20  # exclusions in one note
 

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from ..study.analyses import Row
-from ..study.classes import EVERYONE
-from ..study.groups import Group
+from ...study.analyses import Row
+from ...study.grouping.classes import EVERYONE
+from ...study.grouping.groups import Group
+from ..labels import format_short, short_name
+from ..theme import INK, MUTED, distinct_colours
 from .figures import fonts_for
-from .labels import format_short, short_name
-from .theme import INK, MUTED, distinct_colours
 
 MOST_LINES = 45  # with more, animals are dots on the line of their mean
 LONGEST_LABEL = 40

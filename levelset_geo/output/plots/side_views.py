@@ -10,19 +10,19 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, PathPatch
 from shapely import MultiPolygon
 
-from ..core.arrays import Points
-from ..core.tracks.spacing import Axes as MapAxes
-from ..core.tracks.spacing import thinned
-from ..core.volume import Limits, Terrain
-from ..core.work import checkpoint
-from ..study.analyses.volumes import volume_of
-from ..study.ranges import Range
-from ..study.settings import Settings
-from .backdrop.printed import outline_path
+from ...core.arrays import Points
+from ...core.tracks.spacing import Axes as MapAxes
+from ...core.tracks.spacing import thinned
+from ...core.volume import Limits, Terrain
+from ...core.work import checkpoint
+from ...study.analyses.volumes import volume_of
+from ...study.ranges import Range
+from ...study.settings import Settings
+from ..backdrop.printed import outline_path
+from ..labels import is_doubtful, outline_text, short_name
+from ..theme import INK, MUTED, animal_colour, darker, fill_opacity
 from .figures import fonts_for
-from .labels import is_doubtful, outline_text, short_name
 from .map_elements import Viewport, draw_north, draw_scale_bar
-from .theme import INK, MUTED, animal_colour, darker, fill_opacity
 
 SIDE, WIDTH, GAP, HEAD = 2.7, 7.4, 0.5, 0.5  # inches
 MOST_FIXES, MOST_GROUPS = 5000, 60

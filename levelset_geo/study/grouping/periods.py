@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..core.arrays import Floats, Integers, Mask, Points
-from ..errors import InputError
-from .animals import one_spelling
-from .fixes import Fixes
-from .geo.crs import Crs
+from ...core.arrays import Floats, Integers, Mask, Points
+from ...errors import InputError
+from ..animals import one_spelling
+from ..fixes import Fixes
+from ..geo.crs import Crs
+from ..settings import PHASE, entries_of, kind_of
 from .seasons import MONTHS, NORTHERN, SOUTHERN, parse_seasons
-from .settings import PHASE, entries_of, kind_of
 
 KINDS = ("year", "month", "season", "daynight", PHASE)
 

@@ -12,11 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..core.tracks.phases import JOURNEY, SHUTTLING, STAY, STOPOVER, WANDERING
-from ..core.work import checkpoint
-from ..study.analyses import Row
+from ...core.tracks.phases import JOURNEY, SHUTTLING, STAY, STOPOVER, WANDERING
+from ...core.work import checkpoint
+from ...study.analyses import Row
+from ..theme import INK
 from .figures import fonts_for
-from .theme import INK
 
 COLOURS = {
     STAY: "#cfe8dc",

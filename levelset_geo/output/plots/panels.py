@@ -14,16 +14,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch, Rectangle
 
-from ..core.arrays import Points
-from ..core.work import checkpoint
-from ..options import Option
-from ..study.geo.planes import Plane
-from ..study.ranges import Range
-from .backdrop import Backdrop, coasts
-from .backdrop.printed import backdrop_keys, draw_backdrop, draw_coasts, outline_path
-from .figures import fonts_for
-from .framing import Site, joined, main_extent, site_title, sites_of
-from .labels import (
+from ...core.arrays import Points
+from ...core.work import checkpoint
+from ...options import Option
+from ...study.geo.planes import Plane
+from ...study.ranges import Range
+from ..backdrop import Backdrop, coasts
+from ..backdrop.printed import backdrop_keys, draw_backdrop, draw_coasts, outline_path
+from ..framing import Site, joined, main_extent, site_title, sites_of
+from ..labels import (
     area_text,
     estimator_titles,
     format_count,
@@ -34,6 +33,9 @@ from .labels import (
     outline_text,
     short_name,
 )
+from ..sheets import widest_outline
+from ..theme import INK, MUTED, WARNING, MapTheme, darker
+from .figures import fonts_for
 from .map_elements import (
     Viewport,
     draw_coordinates,
@@ -44,8 +46,6 @@ from .map_elements import (
     text_inches,
     thin_dots,
 )
-from .sheets import widest_outline
-from .theme import INK, MUTED, WARNING, MapTheme, darker
 from .together import Symbols, draw_together, extent_in
 
 # Inches.

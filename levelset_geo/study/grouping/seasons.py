@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Integers
-from ..errors import InputError
+from ...core.arrays import Integers
+from ...errors import InputError
 
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.tracks.phases import JOURNEY, SHUTTLING, STOPOVER, WANDERING
-from ..errors import InputError, Named, Note
-from .animals import one_spelling
-from .fixes import Fixes
-from .geo.crs import Crs
+from ...core.tracks.phases import JOURNEY, SHUTTLING, STOPOVER, WANDERING
+from ...errors import InputError, Named, Note
+from ..animals import one_spelling
+from ..fixes import Fixes
+from ..geo.crs import Crs
+from ..ranges import Range, Study, listed_groups
 from .groups import Group
 from .periods import PHASE, as_text, natural_order, periods_of, split_by
-from .ranges import Range, Study, listed_groups
 
 EVERYONE, PERIOD = "all", "period"
 # The kinds of phase that count only in classes of their own.

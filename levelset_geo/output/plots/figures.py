@@ -16,13 +16,13 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from ..core.work import checkpoint
-from ..errors import InputError
-from ..io.staging import staged_file
-from ..study.analyses import ANALYSES, Analysis, Row
-from ..study.ranges import Range
-from .backdrop import Backdrop
-from .labels import short_name
+from ...core.work import checkpoint
+from ...errors import InputError
+from ...io.staging import staged_file
+from ...study.analyses import ANALYSES, Analysis, Row
+from ...study.ranges import Range
+from ..backdrop import Backdrop
+from ..labels import short_name
 
 SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff", ".eps")
 DPI = 300

@@ -8,9 +8,9 @@ import shapely
 from numpy.typing import NDArray
 from scipy.ndimage import binary_dilation
 
-from ..core.arrays import Floats, Integers, Mask
-from .fixes import Fixes
-from .geo.crs import Crs, in_metres
+from ...core.arrays import Floats, Integers, Mask
+from ..fixes import Fixes
+from ..geo.crs import Crs, in_metres
 from .suspect_fixes import findings
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_array
 
-from ..core.arrays import Floats, Integers, Mask
-from ..core.tracks.outliers import is_suspect_far, is_suspect_spike, lengths
-from ..core.work import checkpoint
-from ..errors import Named, Note, Parts
-from .fixes import Fixes
-from .geo.crs import METRES_PER_DEGREE, in_metres
+from ...core.arrays import Floats, Integers, Mask
+from ...core.tracks.outliers import is_suspect_far, is_suspect_spike, lengths
+from ...core.work import checkpoint
+from ...errors import Named, Note, Parts
+from ..fixes import Fixes
+from ..geo.crs import METRES_PER_DEGREE, in_metres
 
 LEAP_METRES, LEAP_SPEED = 100_000, 45  # no animal covers this much at so many metres a second
 STILL_METRES = 50  # a collar is still while it stays this near to one spot,

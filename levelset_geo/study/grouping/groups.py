@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Integers
-from .fixes import Fixes
+from ...core.arrays import Integers
+from ..fixes import Fixes
 from .periods import Periods, natural_order
 from .phases import Phase
 

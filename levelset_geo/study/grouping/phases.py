@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Integers
-from ..core.tracks.phases import JOURNEY, SHUTTLING, STAY, STOPOVER, WANDERING, spans
-from ..core.tracks.residency import MOVING, Residency
-from ..core.tracks.sample import MIN_FIXES
-from ..core.work import checkpoint
-from ..errors import FitError, InputError, Named, Note
-from .fixes import Fixes
-from .geo.crs import Crs
-from .geo.planes import Plane
+from ...core.arrays import Integers
+from ...core.tracks.phases import JOURNEY, SHUTTLING, STAY, STOPOVER, WANDERING, spans
+from ...core.tracks.residency import MOVING, Residency
+from ...core.tracks.sample import MIN_FIXES
+from ...core.work import checkpoint
+from ...errors import FitError, InputError, Named, Note
+from ..fixes import Fixes
+from ..geo.crs import Crs
+from ..geo.planes import Plane
 from .seasons import Season, parse_seasons
 
 KINDS = (STAY, JOURNEY, STOPOVER, SHUTTLING, WANDERING)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats, Integers, Mask
-from ..errors import InputError
+from ...core.arrays import Floats, Integers, Mask
+from ...errors import InputError
+from ..fixes import Fixes
+from ..geo.crs import in_metres
 from .account import Reason, leave_out, repeats
 from .exclusions import Exclusion
-from .fixes import Fixes
-from .geo.crs import in_metres
 from .suspect_fixes import findings
 
 SECOND = np.timedelta64(1, "s")

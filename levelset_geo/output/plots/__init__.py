@@ -1,0 +1,1 @@
+"""The figures that Matplotlib draws: the printed map, and the plots of the analyses."""
