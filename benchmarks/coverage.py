@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 
 import levelset_geo as lg
-from levelset_geo.core.tracks.residency import BRIEF, MOVING, RESIDENT, residency
+from levelset_geo.core.tracks.residency import BRIEF, MOVING, RESIDENT, SHIFTING, residency
 from levelset_geo.core.tracks.sample import as_sample
 from levelset_geo.core.validation import area_intervals
 from levelset_geo.core.work import working
@@ -66,13 +66,15 @@ def verdicts(options):
     walkers += [("Brownian walker", 50, wanderer)]
     for (name, stages), km in itertools.product([("Disperser", DISPERSAL), ("Migrant", MIGRATION)], (8, 30)):
         walkers += [(f"{name}, {km} km", 200, lambda r, t, s=stages, km=km: traveller(r, t, s, 1000 * km))]
-    head("Track", RESIDENT, BRIEF, MOVING, "Crossings")
+    head("Track", RESIDENT, BRIEF, SHIFTING, MOVING, "Crossings")
     for name, length, walk in walkers:
         times = schedule(None, options.fixes, length)
         tracks = (walk(np.random.default_rng([options.seed, seed]), times) for seed in range(options.tracks))
         found = [residency(as_sample(xy, times)) for xy in tracks]
         counts = Counter(each.verdict for each in found)
-        shares = [round(100 * counts[verdict] / len(found)) for verdict in (RESIDENT, BRIEF, MOVING)]
+        shares = [
+            round(100 * counts[verdict] / len(found)) for verdict in (RESIDENT, BRIEF, SHIFTING, MOVING)
+        ]
         row(name, *shares, round(np.median([each.crossings for each in found])))
 
 

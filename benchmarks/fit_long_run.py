@@ -33,9 +33,9 @@ NODES = 1500  # of each case's mesh, that stand for all of it
 SCALE_STEP, ODDS_STEP = 0.25, 0.15  # of the finite differences, in logarithms
 
 # What the loss weighs. Real forecasts have the weight 1.
-WEIGHTS = {"settled": 1, "moving": 0.2, "resident": 0.6, "landscape": 0.2, "thinned": 0.5, "stays": 0.3}
-LEVEL_WEIGHTS = np.array([2, 2])
-AREA_COSTS = np.array([0.002, 0.03])  # a share of the time missed is worth this much of the log area
+WEIGHTS = {"settled": 1, "moving": 0.1, "resident": 0.6, "landscape": 0.2, "thinned": 0.5, "stays": 0.45}
+LEVEL_WEIGHTS = np.array([3, 2])
+AREA_COSTS = np.array([0.0, 0.03])  # a share of the time missed is worth this much of the log area
 RIDGE = 2.5e-4
 
 
@@ -121,7 +121,7 @@ def loss(found, cases, used):
     stays = rows["stays"].reshape(-1, 4)
     together = log_area[stays[:, 0]] - np.log(np.exp(log_area[stays[:, 1:]]).sum(axis=1))
     real = (np.hypot(miss, [0.25, 0.02]) + AREA_COSTS * log_area) * LEVEL_WEIGHTS
-    simulated = (miss**2 * [1.5, 10] + 2 * AREA_COSTS * log_area) * LEVEL_WEIGHTS
+    simulated = (miss**2 * [1.5, 15] + 2.5 * AREA_COSTS * log_area) * LEVEL_WEIGHTS
     landscapes = rows["landscape"]
     symmetric_difference = np.exp(log_area[landscapes]) / cases.true_areas - 2 * held[landscapes] + 1
     terms = {
@@ -155,7 +155,7 @@ class LinearModel:
         moved = np.stack([outcomes(summaries(cases, each), log_odds) for each in changed], axis=-1)
         return cls(cases, summed, scales, log_odds, (moved - outcomes(summed, log_odds)[..., None]) / step)
 
-    def improved(self, without="none", steps=1, damping=0.1):
+    def improved(self, without="none", steps=1, damping=0.3):
         """The parameters of a lower loss on all cases but those of one species.
 
         The slopes in the log odds are cheap, and are found anew for each step.
@@ -195,7 +195,7 @@ if __name__ == "__main__":
     cases = all_cases(animals)
     with running():
         for number in range(arguments.rounds):
-            model = LinearModel.of(cases, parameters, SCALE_STEP * (-1) ** number)
+            model = LinearModel.of(cases, parameters, -SCALE_STEP * (-1) ** number)
             parameters = model.improved(steps=3)
             print(parameters, flush=True)
     left_out = {species: model.improved(species, steps=3) for species in {each.species for each in animals}}

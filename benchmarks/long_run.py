@@ -151,6 +151,7 @@ def real_figures(animals, fit):
     row("Thinned, percent of intervals apart", len(apart), *100 * np.mean(apart, axis=0))
     for percentile in 10, 50, 90:
         row(f"Three stays, {percentile}th percentile", len(stays), *np.percentile(stays, percentile, axis=0))
+    row("One more fix, tracks over 1.25", len(jumps), *(jumps > 1.25).sum(axis=0))
     row("One more fix, largest factor", len(jumps), *jumps.max(axis=0))
 
 

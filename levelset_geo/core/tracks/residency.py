@@ -155,6 +155,8 @@ def _is_point(track: Sample, centre: Centre) -> bool:
     """Whether a place is a nest or a den, and not a lake or a wood in which the animal moves about."""
     distances = np.hypot(*(track.xy - centre.xy).T)
     away = distances > centre.radius
+    if away.all() or not away.any():
+        return False
     return bool(np.median(distances[away]) > TRIP_RATIO * np.median(distances[~away]))
 
 

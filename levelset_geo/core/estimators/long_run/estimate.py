@@ -131,7 +131,7 @@ class LongRunEstimate(PlanarEstimate):
             "its long-run estimator. This is a mixture of four Gaussian kernel estimates, whose bandwidths "
             "are fixed multiples of the track's typical displacement: a wide kernel on fixes that the animal "
             "did not revisit, which allows for places not yet seen; a smooth kernel on all fixes; a kernel "
-            f"on revisited fixes that is confined by {edges}; and a narrow kernel on often revisited sites. "
+            f"on all fixes that is confined by {edges}; and a narrow kernel on often revisited sites. "
             "The mixture weights follow from two statistics of the track, by coefficients that were fitted "
             "beforehand to forecast other animals' tracks and simulated ones. Its 95% intervals for area are "
             "chi-squared, with the smaller of two effective sample sizes: one from the movement model's "

@@ -17,11 +17,12 @@ FAINT = np.float32(1e-9)  # keeps ratios finite far from any mass
 def kernel_masses(track: ScaledTrack) -> Floats:
     """For each kernel (rows), the time of each fix that it may take; and in a last row, the time at dens.
 
-    The exploring kernel lies on fixes that were not revisited, the smooth one on all, the site kernel on
-    those at sites, and the hull kernel on the revisited ones. A site that holds much of the whole time, such
-    as a nest or a den, keeps that share of its fixes' time out of the mixture.
+    The exploring kernel lies on fixes that were not revisited, the site kernel on those at sites, and the
+    smooth and hull kernels on all. A site that holds much of the whole time, such as a nest or a den, keeps
+    that share of its fixes' time out of the mixture.
     """
-    uses = np.array([1 - track.revisited, np.ones_like(track.shares), track.at_site, track.revisited])
+    every = np.ones_like(track.shares)
+    uses = np.array([1 - track.revisited, every, track.at_site, every])
     return track.shares * np.vstack([uses * (1 - track.fidelity), track.fidelity])
 
 

@@ -79,7 +79,7 @@ class Kernel:
 
 def mesh_over(track: ScaledTrack, support: Geometry | None, scales: Scales) -> Mesh:
     """A mesh that resolves each fix's narrowest kernel. The support is in the track's units."""
-    fine = 1 / np.maximum(np.sqrt(track.at_site) / scales.site, 2 * track.revisited / scales.hull).clip(1e-3)
+    fine = 1 / np.maximum(np.sqrt(track.at_site) / scales.site, 3 * track.revisited / scales.hull).clip(1e-3)
     coarse = np.full(len(fine), scales.smooth)
     x, y = (_nodes(values, fine, coarse, REACH * scales.exploring) for values in track.points.T)
     return Mesh(x, y, None if support is None else areas_in(support, _edges(x), _edges(y)).astype(np.float32))

@@ -27,20 +27,20 @@ class Parameters(NamedTuple):
 
 FITTED = Parameters(
     Scales(
-        lag_days=8.0,
-        percentile=0.533,
-        revisit=0.119,
-        return_time=0.0319,
-        site_time=0.12,
-        exploring=1.2,
-        smooth=0.38,
+        lag_days=8.07,
+        percentile=0.5,
+        revisit=0.117,
+        return_time=0.0306,
+        site_time=0.118,
+        exploring=1.23,
+        smooth=0.37,
         site=0.0409,
-        hull=0.132,
-        gap_fixes=18.9,
+        hull=0.13,
+        gap_fixes=18.6,
     ),
     log_odds=(
-        (26.15, -26.01, 1.56),
-        (20.39, -18.31, 1.86),
-        (22.89, -21.07, 2.07),
+        (28.47, -27.04, 2.19),
+        (22.64, -19.82, 2.16),
+        (23.85, -21.07, 2.4),
     ),
 )
