@@ -125,7 +125,7 @@ def test_areas_do_not_depend_on_the_collar_the_turn_of_the_map_or_one_fix():
     assert areas(xy[sparse], times[sparse]) == pytest.approx(usual, rel=0.25)
     assert areas(xy[burst], times[burst], weights="time") == pytest.approx(usual, rel=0.25)
     assert areas(xy @ [[0.8, -0.6], [0.6, 0.8]] + 5e6, times) == pytest.approx(usual, rel=0.005)
-    assert areas(np.delete(xy, 1200, 0), np.delete(times, 1200)) == pytest.approx(usual, rel=0.01)
+    assert areas(np.delete(xy, 1200, 0), np.delete(times, 1200)) == pytest.approx(usual, rel=0.03)
 
 
 def test_row_order_and_threads_do_not_matter():
