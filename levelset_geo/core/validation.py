@@ -1,4 +1,17 @@
-"""An estimate refitted on blocks of time: coverage on held-out time, growth of area, and an interval."""
+"""An estimate refitted on blocks of time: coverage on held-out time, growth of area, and an interval.
+
+The interval is a block bootstrap by half-samples. The track is cut into eight blocks of time, and seven
+balanced pairs of complementary halves are fitted. Four blocks of eight vary as much as eight drawn with
+replacement, and repeat no fix, which would shrink hulls and neighbourhoods. The halves keep the parameters,
+but LoCoH's `k` is divided by sqrt(2), as its default would be.
+
+With a the log area of the whole track, and a_r and a'_r those of a pair,
+
+    s^2 = mean((a_r - a'_r)^2) / 4,    b = (a - mean(a_r, a'_r)) / (sqrt(2) - 1),
+
+and the interval runs from a + min(b, 0) - t_7 s to a + max(b, 0) + t_7 s. The term b extrapolates the
+area's growth with time.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,11 @@
-"""Fixes with known errors, moved to where the animal most likely was. Any estimator can then take them."""
+"""Fixes with known errors, moved to where the animal most likely was. Any estimator can then take them.
+
+Where errors differ, each class, or each doubling of a continuous error, gets the scale that agrees with the
+track, and a fix far off the track gets a larger error of its own. Errors that are small beside the animal's
+steps stay as given. The expected positions are then spread about their mean, to restore the variance that
+averaging removed. The method, `coverage` and the variogram use them. Outliers do not move, and no fix
+leaves a `support`.
+"""
 
 from dataclasses import replace
 

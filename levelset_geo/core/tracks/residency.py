@@ -1,4 +1,21 @@
-"""Is there a home range at all? The variogram, the number of range crossings, and a verdict."""
+"""Is there a home range at all? The variogram, the number of range crossings, and a verdict.
+
+Up to 3 percent of the fixes are ignored if they lie over three times as far out as the rest.
+
+The clock stops in a gap of over 60 days and ten usual fix intervals, so three pooled winters count as 270
+days in `days`, the variogram and the area curve. It runs on between the nights of a `night` group.
+
+To find stays, the track is cut into twelve windows of time, or into windows of 30 days if those are
+shorter. The animal's reach is the typical radius that holds 90 percent of a window's fixes. It has moved if
+two windows' medians are over 10 reaches apart. Over 2.5 are enough if it seldom used the area between: the
+fixes on the two sides of the midway are over 6 of their standard deviations apart, and each side has an
+eighth of the time.
+
+The variogram is a quarter of the mean squared distance between fixes, at up to 40 lags from the usual fix
+interval to half the track. Up to 2,000 fixes are each paired with the fix nearest to a lag later, if that
+is close, so gaps and uneven schedules do no harm. A range has drifted if the variogram is under 1 - 1/e of
+the variance at a tenth of the tracking time, and at two crossings.
+"""
 
 import math
 from dataclasses import dataclass

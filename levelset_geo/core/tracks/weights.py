@@ -2,6 +2,24 @@
 
 Weights are in units of one fix, so that a weight of 2 is a fix taken twice, and their sum is the number
 of fixes that rules for smoothing go by.
+
+With T the longest interval that the collar was set to,
+
+    w(i) = 1 / sum over j of max(0, 1 - |t(i) - t(j)| / T)
+
+A fix on the slowest schedule weighs 1, and faster fixes divide each T between them. No fix weighs more,
+however long the gap beside it, nor more than the eighth heaviest. T is the longest of these, each taken
+from the animal's whole track before it is split into periods:
+
+- A changed schedule: the lower quartile of any 40 steps in a row, if that is 20 percent off the median
+  step.
+- A duty cycle, or the pause between bursts: a length of step that is seen at least 8 times, and far more
+  often than missed fixes would give it.
+- Irregular sampling: the step under which lie three quarters of the time, if over 3.5 median steps. The 8
+  longest count as the eighth.
+
+Weights that differ from equal ones by under 2 percent of their sum are taken as equal. A fix without a time
+gets the median weight.
 """
 
 import numpy as np
