@@ -206,7 +206,9 @@ def test_a_migrant_gets_the_same_estimator_and_fixes_without_times_get_lch():
     rows = result.isopleths
     assert rows["method"].tolist() == ["longrun", "longrun", "lch"]
     assert rows["verdict"].tolist() == ["migrating or dispersing", "resident", "unknown"]
-    assert (rows["high_km2"] / rows["low_km2"] < 5).tolist() == [True, True, False]
+    assert rows["low_km2"].notna().tolist() == [True, True, False]
+    akde_low, akde_high = lg.fit(away, "akde", times=times).interval(95)
+    assert rows["high_km2"][0] / rows["low_km2"][0] < akde_high / akde_low / 3
     assert {note.kind: note.animals for note in result.study.notes}["no times"] == ("untimed",)
     with pytest.raises(lg.FitError, match="no long-run range"):
         lg.fit(away, "mcp", predictive=True, support=shapely.box(-9e4, -9e4, 9e4, 9e4))

@@ -167,14 +167,20 @@ class LongRunEstimate(PlanarEstimate):
 
         The margin is half of the exploring kernel's time, but no more than one independent fix's.
         """
+        return self._area_within_margin(level, 1)
+
+    def _area_within_margin(self, level: float, margins: float) -> float:
         margin = min(self._mixture.shares[0] / 2, 1 / self.effective_size(level))
-        inner, whole = np.interp([level * (1 - margin), level], LEVELS, self._table[1])
+        inner, whole = np.interp([level * max(1 - margins * margin, 0.25), level], LEVELS, self._table[1])
         return float(self.isopleth(level).area * inner / whole)
 
     def interval(self, level: float) -> tuple[float, float]:
-        """For the area that the animal would be seen to use, were it tracked for ever."""
+        """For the area that the animal would be seen to use, were it tracked for ever.
+
+        The margin is itself in doubt, so the upper end keeps it and the lower end takes off 1.5 times it.
+        """
         size = self.effective_size(level)
-        low, _ = area_interval(self.unbiased_area(level), size)
+        low, _ = area_interval(self._area_within_margin(level, 1.5), size)
         _, high = area_interval(self.isopleth(level).area, size)
         return low, high if self.support is None else min(high, self.support.area)
 
