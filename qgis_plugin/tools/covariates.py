@@ -1,7 +1,6 @@
 """The parameters that stand for the layers of habitat selection, and the covariates that they give."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import shapely
@@ -11,7 +10,6 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterMultipleLayers,
-    QgsProviderRegistry,
     QgsVectorLayerFeatureSource,
 )
 
@@ -82,8 +80,6 @@ def prepare(run: Run, name: str) -> None:
     taken = run.prepared[name] = []
     for kind in LISTS:
         for layer in run.get(run.tool.parameterAsLayerList, f"{name}_{kind.upper()}"):
-            parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-            run.inputs.append(Path(parts.get("path") or ""))  # so that no output replaces it
             if kind == "distance":
                 taken.append((layer.name(), QgsVectorLayerFeatureSource(layer), kind, layer.crs()))
                 continue

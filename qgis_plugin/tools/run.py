@@ -12,6 +12,7 @@ from typing import Any
 
 from qgis.core import (
     NULL,
+    Qgis,
     QgsMapLayer,
     QgsProcessingContext,
     QgsProcessingFeatureSource,
@@ -234,8 +235,10 @@ class Run:
             name, kind = definition.name(), definition.type()
             if not self.parameters.get(name):
                 continue
-            if kind == "multilayer":
+            if kind == "multilayer" and definition.layerType() == Qgis.ProcessingSourceType.File:
                 yield from map(Path, self.get(self.tool.parameterAsFileList, name))
+            elif kind == "multilayer":
+                yield from map(file_of, self.get(self.tool.parameterAsLayerList, name))
             elif kind == "file":
                 yield Path(self.get(self.tool.parameterAsFile, name))
             elif kind in ("source", "vector", "raster") and (layer := self.layer(name)) is not None:

@@ -6,7 +6,13 @@ from datetime import date
 import numpy as np
 import pytest
 from helpers import Log, cloud, layer_of, pages_of, points, rows, run
-from qgis.core import QgsCoordinateTransform, QgsLayoutExporter, QgsProcessingException, QgsProject
+from qgis.core import (
+    QgsCoordinateTransform,
+    QgsLayoutExporter,
+    QgsProcessingException,
+    QgsProject,
+    QgsRasterLayer,
+)
 from qgis.PyQt.QtGui import QColor, QImage
 
 
@@ -133,3 +139,15 @@ def test_a_stray_piece_sets_neither_page_and_a_long_name_stays_in_the_legend(tmp
     (layout,) = QgsProject.instance().layoutManager().layouts()
     assert layout.atlas().beginRender() and layout.atlas().first()
     assert layout.referenceMap().extent().height() < 20_000
+
+
+@pytest.mark.parametrize("given_as", [lambda layer: layer, QgsRasterLayer.id, QgsRasterLayer.source])
+def test_the_maps_never_replace_a_layer_beneath_them(tmp_path, given_as):
+    picture, path = QImage(4, 4, QImage.Format.Format_RGB32), tmp_path / "scanned.pdf"
+    picture.fill(QColor("green"))
+    picture.save(str(path), "PNG")  # GDAL goes by the content, and not every build reads PDF
+    before, scanned = path.read_bytes(), QgsProject.instance().addMapLayer(QgsRasterLayer(str(path)))
+    ranges = ranges_of(two_animals(cloud()), POOL=True)
+    with pytest.raises(QgsProcessingException, match="is an input"):
+        run("printmaps", INPUT=ranges, BACKGROUND=[given_as(scanned)], OUTPUT=path)
+    assert path.read_bytes() == before
