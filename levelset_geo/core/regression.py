@@ -3,7 +3,7 @@
     value = terms @ coefficients + the animal's effect + the range's own + an error of known variance
 
 The variances of the two effects are estimated by restricted maximum likelihood (REML). Standard errors are
-scaled by the residuals (Knapp and Hartung 2003), and Student's t has Satterthwaite's degrees of freedom. With
+scaled by the residuals (Hartung and Knapp 2001), and Student's t has Satterthwaite's degrees of freedom. With
 equal errors this is the two-sample t-test, or the paired one for animals that are all in both of two classes.
 It assumes that animals vary alike in every class.
 """
