@@ -267,3 +267,10 @@ def test_a_fence_that_is_given_does_not_narrow_a_short_track():
         xy, times = track(seed, animal, length=30)
         held.append(holds(lg.fit(xy, times=times, support=animal.support).isopleth(95), future).mean())
     assert 0.92 <= np.mean(held) <= 0.97
+
+
+def test_the_interval_of_an_ocean_wanderer_is_no_larger_than_the_earth():
+    xy, times = track(count=60, length=1)
+    estimate = lg.fit(xy * 2e6 / xy.std(axis=0).max(), times=times)
+    low, high = estimate.interval(95)
+    assert low < estimate.isopleth(95).area < high == pytest.approx(4 * np.pi * 6.371e6**2, rel=0.001)

@@ -27,11 +27,12 @@ from .interval import RELATIVE_BIAS, size_from_blocks, size_from_crossings
 from .kernels import NAMES, kernel_masses, kernel_sums, mixture_weights
 from .mesh import REACH, Mesh, mesh_over
 from .parameters import FITTED, Parameters
-from .track import ScaledTrack, scaled_track
+from .track import MOST_FIXES, ScaledTrack, scaled_track
 
 LEVELS = np.linspace(0, 99.9, 1000)  # at which thresholds are kept; the last stands for 100
 BEYOND_BOUNDS = 0.0003  # the share of the time beyond each side of `bounds`, but for outliers
 POINTS_AT_A_TIME = 100_000
+EARTH_AREA = 5.1e14  # square metres
 
 
 @dataclass(frozen=True)
@@ -129,13 +130,17 @@ class LongRunEstimate(PlanarEstimate):
         edges = "the density of the use observed" if self._detail else "local convex hulls of the fixes"
         text = (
             "its long-run estimator. This is a mixture of four Gaussian kernel estimates, whose bandwidths "
-            "are fixed multiples of the track's typical displacement: a wide kernel on fixes that the animal "
-            "did not revisit, which allows for places not yet seen; a smooth kernel on all fixes; a kernel "
-            f"on all fixes that is confined by {edges}; and a narrow kernel on often revisited sites. "
-            "The mixture weights follow from two statistics of the track, by coefficients that were fitted "
-            "beforehand to forecast other animals' tracks and simulated ones. Its 95% intervals for area are "
-            "chi-squared, with the smaller of two effective sample sizes: one from the movement model's "
-            "range crossings, and one from the agreement of eight blocks of time"
+            "are fixed multiples of the track's typical displacement, elongated as the displacements are: "
+            "a wide kernel on fixes that the animal did not revisit, which allows for places not yet seen; "
+            f"a smooth kernel on all fixes; a kernel on all fixes that is confined by {edges}; and a narrow "
+            "kernel on often revisited sites, such as a den, which also keep a part of their time out of "
+            "the mixture. The mixture weights follow from two statistics of the track. Their coefficients "
+            "and the multiples were fitted beforehand to real and simulated tracks. A track of over "
+            f"{MOST_FIXES:,} fixes is represented by that many, spread evenly through its time. The 95% "
+            "intervals for area are chi-squared, with the smaller of two effective sample sizes: one from "
+            "the movement model's range crossings, and one from the agreement of eight blocks of time. They "
+            f"allow for a further {RELATIVE_BIAS:.0%} of error, and reach further down for a short "
+            "track, whose range is drawn wide"
         )
         if not self._detail:
             return Statement(text)
@@ -179,10 +184,10 @@ class LongRunEstimate(PlanarEstimate):
 
         The margin is itself in doubt, so the upper end keeps it and the lower end takes off 1.5 times it.
         """
-        size = self.effective_size(level)
+        size, area = self.effective_size(level), self.isopleth(level).area
         low, _ = area_interval(self._area_within_margin(level, 1.5), size)
-        _, high = area_interval(self.isopleth(level).area, size)
-        return low, high if self.support is None else min(high, self.support.area)
+        _, high = area_interval(area, size)
+        return low, min(high, max(area, EARTH_AREA) if self.support is None else self.support.area)
 
     @cached_property
     def bounds(self) -> tuple[float, float, float, float]:
