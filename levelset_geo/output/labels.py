@@ -14,6 +14,7 @@ from ..study.ranges import Range
 from ..study.units import AreaUnit, unit_suiting
 
 MISSING = "\N{EN DASH}"
+WIDEST_FACTOR = 1e6  # between the ends of a ratio's interval that a sentence still gives
 
 
 def format_significant(value: float) -> str:
@@ -41,6 +42,13 @@ def format_fixed(value: float, decimals: int = 1) -> str:
 
 def format_count(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def ratio_interval_text(low: float, high: float) -> str:
+    """The interval of a ratio, for a sentence. Tables give its ends however far apart they are."""
+    if high > WIDEST_FACTOR * low:
+        return "95% interval too wide to be of use"
+    return f"95% interval {format_significant(low)} to {format_significant(high)}"
 
 
 def join_with_and(items: Iterable[str]) -> str:

@@ -157,6 +157,8 @@ def test_the_folder_and_the_report_have_the_plot_and_the_strategies(tmp_path):
     assert (tmp_path / "out/displacement.png").exists()
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert 'alt="Stays and journeys"' in page and "Movement strategies" in page
+    (year,) = pd.read_csv(tmp_path / "out/strategies.csv")["year"]
+    assert f"<td>{year}</td>" in page and f"<td>{year:,}</td>" not in page
 
 
 def test_the_reports_plot_tells_no_clock_time():

@@ -7,7 +7,7 @@ from ...references import HARTUNG, WINNER, Statement
 from ...study.analyses import MIXED_MODEL, Row, area_unit_of
 from ...study.grouping.classes import EVERYONE
 from ...study.grouping.groups import Group
-from ..labels import format_count, format_significant, join_with_and
+from ..labels import format_count, format_significant, join_with_and, ratio_interval_text
 
 SIGNIFICANT = 0.05
 MOST_SENTENCES = 40  # the table has every result
@@ -78,7 +78,9 @@ def _of_terms(rows: Sequence[Row]) -> list[str]:
 def _of_term(row: Row, given: str) -> str:
     term, area = row["of"], f"{row['level']:g}% area"
     if term.kind == "interaction":
-        effect = format_significant(row["estimate"]) + _test(row["low"], row["high"], row["p_value"])
+        effect = format_significant(row["estimate"]) + _test(
+            _interval(row["low"], row["high"]), row["p_value"]
+        )
         return f"for the logarithm of the {area}, the interaction {term.name} was {effect}."
     if term.kind == "class":
         step, opening = 1.0, f"the {area} where {term.variable} is {term.class_} was"
@@ -104,12 +106,13 @@ def _of_band(rows: Sequence[Row]) -> list[str]:
 
 
 def _times(ratio: float, low: float, high: float, p_value: float, than: str) -> str:
-    return f"{format_significant(ratio)} times as large{than}{_test(low, high, p_value)}"
+    interval = _interval(low, high) if math.isnan(low) else ratio_interval_text(low, high)
+    return f"{format_significant(ratio)} times as large{than}{_test(interval, p_value)}"
 
 
-def _test(low: float, high: float, p_value: float) -> str:
+def _test(interval: str, p_value: float) -> str:
     p = "" if math.isnan(p_value) else "; p < 0.001" if p_value < 0.001 else f"; p = {p_value:.2g}"
-    return f" ({_interval(low, high)}{p})" + ", which could be chance" * (p_value >= SIGNIFICANT)
+    return f" ({interval}{p})" + ", which could be chance" * (p_value >= SIGNIFICANT)
 
 
 def _interval(low: float, high: float) -> str:

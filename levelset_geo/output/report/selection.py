@@ -8,7 +8,7 @@ from ...references import HARTUNG, LAZARUS, Statement
 from ...study.analyses import Row
 from ...study.grouping.classes import EVERYONE
 from ...study.grouping.groups import Group
-from ..labels import format_count, format_significant, join_with_and
+from ..labels import format_count, format_significant, join_with_and, ratio_interval_text
 
 
 def sentences(analysis: str, rows: Sequence[Row]) -> list[str]:
@@ -39,7 +39,7 @@ def _animals(group: str, count: int) -> str:
 
 
 def _times(value: float, low: float, high: float, than: str) -> str:
-    ends = f" (95% interval {format_significant(low)} to {format_significant(high)})"
+    ends = f" ({ratio_interval_text(low, high)})"
     return f"{format_significant(value)} times {than}{ends * (not math.isnan(low + high))}"
 
 

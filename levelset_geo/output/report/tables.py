@@ -298,6 +298,8 @@ def analysis_table(analysis: Analysis, rows: Sequence[Row], unit: AreaUnit) -> l
             return _interval(row[column], row[high_of[column]])
         if column == "level":
             return f"{row[column]:g}%"
+        if column == "year":
+            return str(row[column])
         text = _cell(row.get(column), kinds[column])
         return name(text) if column in GROUP else text
 
