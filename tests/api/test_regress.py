@@ -80,7 +80,7 @@ def test_a_formula_that_cannot_be_fitted_is_refused(ranges, terms, message):
 def test_an_animal_without_a_measurement_is_named():
     fixes = study().astype({"mass": str})
     fixes.loc[fixes["id"] == "a2", "mass"] = "NA"
-    with pytest.warns(UserWarning, match="blank: a2"):
+    with pytest.warns(UserWarning, match="blank value: a2"):
         assert set(estimated(fixes).regress("mass")["n_animals"]) == {7}
 
 
