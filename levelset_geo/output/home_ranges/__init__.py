@@ -123,7 +123,8 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
             The files and subfolders that were written.
         """
         keywords = dict(locals())
-        kinds = list(dict.fromkeys(map(KIND.checked, [rasters] if isinstance(rasters, str) else rasters)))
+        several = isinstance(rasters, Iterable) and not isinstance(rasters, str)
+        kinds = list(dict.fromkeys(map(KIND.checked, rasters if several else [rasters])))
         analyses |= {"overlap": overlap, "habitat": habitat, "compare": compare, "population": population}
         analyses |= {"regress": regress}
         analyses |= {"selection_ratios": selection_ratios, "rsf": rsf}
