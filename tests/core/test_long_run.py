@@ -241,6 +241,15 @@ def test_a_bird_on_its_nest_gets_a_small_core_and_one_range_for_its_trips():
     assert shapely.area(shapely.get_parts(outer)).max() > 0.8 * outer.area
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_one_far_error_gets_no_outline_even_on_a_short_track(seed):
+    xy, times = track(seed, count=100)
+    usual = areas(np.delete(xy, 40, 0), np.delete(times, 40))
+    xy[40] += 2_000_000
+    assert lg.fit(xy, times=times).isopleth(95).bounds[2] < 50_000
+    assert areas(xy, times) == pytest.approx(usual, rel=0.02)
+
+
 def test_rounded_coordinates_are_not_taken_for_sites():
     xy, times = track(count=1000)
     assert areas(np.round(xy / 400) * 400, times) == pytest.approx(areas(xy, times), rel=0.15)

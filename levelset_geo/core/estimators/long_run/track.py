@@ -6,7 +6,7 @@ import numpy as np
 from shapely import Geometry
 
 from ...arrays import Floats, Integers, Points
-from ...tracks.outliers import is_near
+from ...tracks.outliers import is_far, is_near, is_spike
 from ...tracks.sample import Sample
 from ...work import checkpoint, chunks
 from ..local_likelihood.cells import spread_repeats
@@ -66,6 +66,7 @@ class ScaledTrack:
 
 def scaled_track(sample: Sample, support: Geometry | None, scales: Scales) -> ScaledTrack:
     """Measure a track. Repeats of one position are first spread out, or rounding would pass for sites."""
+    sample = _without_far_spikes(sample)
     sample = spread_repeats(sample, is_near(sample.xy, sample.weights), support)
     timed = len(sample.in_time_order)
     order = np.concatenate([sample.in_time_order, np.flatnonzero(~sample.timed)])
@@ -99,6 +100,15 @@ def scaled_track(sample: Sample, support: Geometry | None, scales: Scales) -> Sc
         at_site,
         fidelity,
     )
+
+
+def _without_far_spikes(sample: Sample) -> Sample:
+    """A single fix far out, with a leap there and back, is taken for an error and gets no outline."""
+    rows, kept = sample.in_time_order, np.ones(len(sample), dtype=bool)
+    xy = sample.xy[rows]
+    if (spikes := is_spike(xy, sample.seconds[rows], np.zeros(len(rows)))).any():
+        kept[rows[spikes & is_far(xy)]] = False
+    return sample if kept.all() else sample[kept]
 
 
 def _representatives(shares: Floats, most: int) -> tuple[Integers, Floats]:
