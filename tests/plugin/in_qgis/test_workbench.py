@@ -32,7 +32,7 @@ def test_a_study_that_is_repeated(tmp_path, archive, data):
     assert finished.returncode == 0, finished.stderr
     overview, *pages = pages_of(tmp_path / "maps.pdf")
     assert "5 animals" in overview
-    assert [page.split()[0] for page in pages] == DEER
+    assert [[name for name in DEER if name in page.split()] for page in pages] == [[name] for name in DEER]
     assert all(0.3 < float(re.search(r"0 [\d.]+ ([\d.]+) km", page)[1]) < 5 for page in pages)  # scale bars
     assert all(" km" in page and "90%" in page and "fixes, 200" in page for page in pages)
     assert "to 2006-05-27" in pages[DEER.index("M03")]
