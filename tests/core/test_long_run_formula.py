@@ -65,7 +65,7 @@ def by_the_page(xy, seconds, support):
     usable = np.ones(grid.shape[:2]) if support is None else 1.0 * shapely.contains_xy(support, *places.T).T
     triangles = Delaunay(points)
     longest = np.array([distance.pdist(points[each]).max() for each in triangles.simplices])
-    sides = np.append(longest, 10)[triangles.find_simplex(grid)]
+    sides = np.append(longest, 1).clip(max=1)[triangles.find_simplex(grid)]
 
     def kernel_sum(uses, bandwidth, outline):
         def profiles(axis, centres):

@@ -53,7 +53,7 @@ def fit(
 ) -> "LongRunEstimate":
     """f(x) is the sum over kernels c and fixes i of weight_c mass_ic K_c(x | x_i).
 
-    `detail` is another method's estimate of the use observed, whose density then stands for the hulls.
+    `detail` is another method's estimate of the use observed, whose density is then added to the hulls.
     """
     track = scaled_track(sample, support, parameters.scales)
     scaled_support = None if support is None else shapely.transform(support, track.frame.from_metres)
@@ -127,7 +127,7 @@ class LongRunEstimate(PlanarEstimate):
         return self.observed.support_estimate  # type: ignore[attr-defined]
 
     def statement(self) -> Statement:
-        edges = "the density of the use observed" if self._detail else "local convex hulls of the fixes"
+        edges = "local convex hulls of the fixes" + " and shaped by the use observed" * bool(self._detail)
         text = (
             "its long-run estimator. This is a mixture of four Gaussian kernel estimates, whose bandwidths "
             "are fixed multiples of the track's typical displacement, elongated as the displacements are: "

@@ -11,6 +11,7 @@ from .track import ScaledTrack
 
 NAMES = ("exploring", "smooth", "site", "hull")
 LEAST_OUTLINE = 1e-3  # so that a fix that lies in no hull keeps its time
+LONGEST_SIDE = 1.0  # units; no side counts as longer, so a thin fringe goes on beyond the outermost fix
 FAINT = np.float32(1e-9)  # keeps ratios finite far from any mass
 
 
@@ -33,17 +34,16 @@ def mixture_weights(log_odds: Floats, totals: Floats) -> Floats:
     return np.concatenate([odds * (1 - at_dens) / mixed, np.ones_like(at_dens)], axis=-1)
 
 
-def kernel_sums(track: ScaledTrack, mesh: Mesh, scales: Scales, outline: Floats | None = None) -> Floats:
-    """For each row of `kernel_masses`, its density at each node. An `outline` replaces the hulls."""
+def kernel_sums(track: ScaledTrack, mesh: Mesh, scales: Scales, detail: Floats | None = None) -> Floats:
+    """For each row of `kernel_masses`, its density at each node. Any `detail` is added to the hulls."""
     areas, masses = mesh.areas, mesh.binned(track.points, kernel_masses(track))
     exploring, smooth, site, hull = (Kernel(mesh, getattr(scales, name)) for name in NAMES)
     sums = [
         kernel.density(mass) if mesh.usable is None else _confined(kernel, mass, np.float32(1), areas)
         for kernel, mass in zip([exploring, smooth, site, site], masses[[0, 1, 2, 4]], strict=True)
     ]
-    if outline is None:
-        hulls = local_hulls(track.references, mesh, sums[1], scales.gap_fixes)
-        outline = site.density(hulls * Mesh(mesh.x, mesh.y).areas)
+    hulls = local_hulls(track.references, mesh, sums[1], scales.gap_fixes)
+    outline = site.density(hulls * Mesh(mesh.x, mesh.y).areas) + (0 if detail is None else detail)
     sums.insert(3, _confined(hull, masses[3], outline + np.float32(LEAST_OUTLINE), areas))
     return np.array(sums)
 
@@ -55,12 +55,14 @@ def local_hulls(points: Points, mesh: Mesh, density: Floats, gap_fixes: float) -
     `density` would put `gap_fixes` of the points in the square on its longest side. So hulls may be large in
     a thin fringe, and they change gradually as fixes are added.
     """
-    # Corners beyond the mesh put every node in a triangle. Theirs are too long to count near any fix.
+    # Corners beyond the mesh put every node in a triangle.
     corners = [(x, y) for x in mesh.x[[0, -1]] + [-1, 1] for y in mesh.y[[0, -1]] + [-1, 1]]
     triangles = Delaunay(np.vstack([points, corners]))
     vertices = triangles.points[triangles.simplices]
     sides = np.hypot(*(vertices - np.roll(vertices, 1, axis=1)).T).max(axis=0)
-    squares = np.square(sides)[triangles.find_simplex(mesh.nodes())].reshape(density.shape)
+    squares = np.square(sides.clip(max=LONGEST_SIDE))[triangles.find_simplex(mesh.nodes())].reshape(
+        density.shape
+    )
     return (1 / (1 + (len(points) * density * squares / gap_fixes) ** 4)).astype(np.float32)
 
 
