@@ -7,7 +7,7 @@ Holding out whole blocks avoids that.
 import numpy as np
 
 from ...errors import FitError
-from ..arrays import Integers
+from ..arrays import Floats, Integers
 from .sample import Sample
 
 FOLDS = 5
@@ -46,3 +46,12 @@ def equal_time_blocks(track: Sample, count: int) -> Integers:
     usual = np.diff(np.unique(np.append(track.evened().seconds, seconds[[0, -1]])))
     clock = np.diff(seconds, prepend=seconds[0]).clip(max=LONGEST_GAP * np.quantile(usual, 0.9)).cumsum()
     return np.minimum(count * clock / clock[-1], count - 1).astype(np.intp)
+
+
+def overlapping_blocks(clock: Floats, count: int) -> Floats:
+    """Each fix's part (columns) in each block (rows), from the share of the time that had passed at it.
+
+    A fix passes gradually from one block to the next, so that adding one fix makes nothing jump.
+    """
+    place = np.clip(clock * count - 0.5, 0, count - 1)
+    return np.maximum(1 - np.abs(place - np.arange(count)[:, None]), 0)

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from ...arrays import Floats
+from ...tracks.blocks import overlapping_blocks
 from ...tracks.movement import Movement
 
 BLOCKS = 8
@@ -31,10 +32,9 @@ def size_from_blocks(inside: Floats, shares: Floats, clock: Floats, share_per_lo
     """One over the variance of the log area, from how the share of time `inside` differs between blocks.
 
     An isopleth that holds dp too little must grow by dp / threshold, so log A has the variance of that
-    share over (threshold x A)^2. A fix passes gradually from one block to the next.
+    share over (threshold x A)^2.
     """
-    place = np.clip(clock * BLOCKS - 0.5, 0, BLOCKS - 1)
-    weights = shares * np.maximum(1 - np.abs(place - np.arange(BLOCKS)[:, None]), 0)
+    weights = shares * overlapping_blocks(clock, BLOCKS)
     excess = (weights * (inside - np.average(inside, weights=shares))).sum(axis=1)
     variance = np.square(excess).sum() * BLOCKS / (BLOCKS - 1) + 1e-12
     return max(LEAST_SIZE, float(share_per_log_area**2 / variance))
