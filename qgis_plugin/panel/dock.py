@@ -117,6 +117,7 @@ class Panel(QgsDockWidget):
         self.animals.currentItemChanged.connect(self._pick)
         self.tuning.changed.connect(self._remember)
         QgsProject.instance().readProject.connect(self._return_to_layer)
+        QgsProject.instance().layersRemoved.connect(self._hide_own_layers)
         self.review.changed.connect(self._list_animals)
         self.tabs.currentChanged.connect(lambda: self.tuning.draw_charts())
         self.visibilityChanged.connect(self._choose)
@@ -174,7 +175,7 @@ class Panel(QgsDockWidget):
     def _choose(self) -> None:
         layer = self.layers.currentLayer()
         if layer in preview_layers():
-            self.layers.setExceptedLayerList(preview_layers())
+            self._hide_own_layers()
         elif layer is not self.layer and self.isVisible():
             self._forget()  # now, since the old layer may be about to go
             self.layer, self.picked, self.is_new = layer, "", True
@@ -183,6 +184,10 @@ class Panel(QgsDockWidget):
                 for signal in (layer.dataChanged, layer.crsChanged, layer.subsetStringChanged):
                     signal.connect(self._source_changed)
             self.timer.start()
+
+    def _hide_own_layers(self) -> None:
+        """The box knows them by their addresses, which a new layer may get once one has been removed."""
+        self.layers.setExceptedLayerList(preview_layers())
 
     def _return_to_layer(self) -> None:
         """To the one that the panel had when the project was saved."""
@@ -298,7 +303,7 @@ class Panel(QgsDockWidget):
         fixes, crs = self.review.screened.fixes, self.review.screened.crs
         self.tracks = fixes.tracks(~self.review.excluded)
         self.animals.fill(fixes, crs, self.tracks, self.picked)
-        self.layers.setExceptedLayerList(preview_layers())
+        self._hide_own_layers()
         used = len(fixes) - self.review.excluded.sum()
         self.found.setText(
             tr("{} animals, {:,} fixes").format(len(self.tracks), used)

@@ -21,7 +21,7 @@ def launch(scenario, folder, archive, timeout=900):
     start = folder / "start.py"
     start.write_text(
         f"import sys\nsys.path[:0] = {[str(HERE)]!r}\nimport desktop\n"
-        f"desktop.play({scenario!r}, {str(folder)!r}, {str(archive)!r})\n"
+        f"desktop.play({scenario!r}, {str(folder)!r}, {str(archive)!r}, {timeout - 30})\n"
     )
     variables = os.environ | {"QT_QPA_PLATFORM": "xcb"}
     variables.pop("QGIS_CUSTOM_CONFIG_PATH", None)
@@ -31,7 +31,7 @@ def launch(scenario, folder, archive, timeout=900):
     return subprocess.run(command, env=variables, cwd=folder, capture_output=True, text=True)
 
 
-def play(scenario, folder, archive):
+def play(scenario, folder, archive, patience):
     def fail(*error):
         traceback.print_exception(*error, file=sys.__stderr__)
         sys.__stderr__.flush()
@@ -44,6 +44,7 @@ def play(scenario, folder, archive):
 
         sys.excepthook = fail
         faulthandler.enable(sys.__stderr__)
+        faulthandler.dump_traceback_later(patience, file=sys.__stderr__)  # so that a hang shows where it is
         pyplugin_installer.instance().installFromZipFile(archive)
         module, function = scenario.split(".")
         getattr(__import__(module), function)(Path(folder))
@@ -73,8 +74,8 @@ def press_run(dialog):
     before, outcome = set(QgsProject.instance().mapLayers()), []
     dialog.algorithmFinished.connect(lambda ok, results: outcome.append(ok))
     dialog.runButton().click()
-    while not outcome:
-        pause(0.02)
+    assert outcome or not dialog.runButton().isEnabled(), "The dialog refused its parameters."
+    wait_for(lambda: outcome)
     return outcome[0], [
         layer for key, layer in QgsProject.instance().mapLayers().items() if key not in before
     ]

@@ -91,10 +91,12 @@ def session(folder):
     assert panel.study and panel.review.excluded.sum() == excluded
     project.clear()
     settle(panel)
+    assert not panel.layers.exceptedLayerList()  # a new layer at the address of one would be hidden too
 
     moved = Path(shutil.move(work, folder / "moved"))
     panel.open_study(moved / "Roe deer.gpkg")
     settle(panel)
+    assert panel.study.path == moved / "Roe deer.gpkg"
     assert (
         panel.tuning.plain_values().items()
         >= {"METHOD": "kde", "BANDWIDTH": "120", "LEVELS": "60, 90"}.items()
