@@ -4,7 +4,7 @@ Where errors differ, each class, or each doubling of a continuous error, gets th
 track, and a fix far off the track gets a larger error of its own. Errors that are small beside the animal's
 steps stay as given. The expected positions are then spread about their mean, to restore the variance that
 averaging removed. The method, `coverage` and the variogram use them. Outliers do not move, and no fix
-leaves a `support`.
+leaves a `support`. A single error for all fixes is used as given.
 """
 
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Each animal's stays and journeys, found or given, with their names and their fixes."""
+"""Each animal's stays and journeys, found or given, with their names and their fixes.
+
+A user's rows may overlap, and a fix that two phases share counts once in totals. `min_fixes` and `min_days`
+apply only to stays.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""The resource-selection function of one range: its weights, its terms, and those that have no estimate."""
+"""The resource-selection function of one range: its weights, its terms, and those that have no estimate.
+
+Availability is always an ellipse, whereas ctmm may make it a circle. A gradient that is even across the range
+has no estimate, because it cannot be told from the position of the range. Intervals from the effective sample
+size are on the safe side, since an animal passes between small patches more often than it crosses its range.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Manly's selection ratios in design III: each animal's use of a class against what it had available."""
+"""Manly's selection ratios in design III: each animal's use of a class against what it had available.
+
+The use is that of the weighted fixes inside the available area. The interval is Student's t on the log scale,
+and is not adjusted for the number of classes. adehabitatHS's Bonferroni intervals follow from `se`.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
