@@ -160,6 +160,17 @@ def test_ratios_in_a_study_area_are_the_counts_over_the_cells(fixes, ranges, lay
         assert (row.n_animals, np.isnan(row.low)) == (2, code == 3)
 
 
+def test_two_unlike_animals_get_no_absurd_interval(tmp_path):
+    cover = lg.as_classes(write(tmp_path / "cover.tif", 1 + (COLUMNS >= 100)), names=NAMES)
+    xy = np.random.default_rng(0).normal((500_000, 5_000_000), 500, (400, 2))
+    xy[:, 0] += np.repeat([-1000, 1000], 200)
+    ranges = lg.home_range(xy, 100, id=np.repeat(["A", "B"], 200), crs=CRS, method="mcp")
+    area = shapely.box(495_000, 4_995_000, 505_000, 5_005_000)
+    table, notes = notes_of(ranges.selection_ratios, cover, available=area)
+    assert table[["low", "high"]].isna().all(axis=None) and "too few animals" in notes
+    assert table.ratio.tolist() == pytest.approx([1, 1], abs=0.05) and (table.se > 0.9).all()
+
+
 def test_the_space_beyond_polygons_is_outside(fixes, ranges):
     reserve = shapely.box(499_500, 4_990_000, 510_000, 5_010_000)
     layer = geopandas.GeoDataFrame({"name": ["Park"]}, geometry=[reserve], crs=CRS)

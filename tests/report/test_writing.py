@@ -69,7 +69,7 @@ def test_the_tutorials_commands_lead_from_collar_files_to_the_report(tmp_path):
     ("low", "high", "words"), [(0.5, 8, "0.500 to 8.00"), (1e-6, 7e5, "too wide to be of use")]
 )
 def test_a_sentence_gives_no_absurd_interval_for_a_ratio(low, high, words):
-    row = {"class": "wood", "group": "all", "n_animals": 2, "ratio": 2, "low": low, "high": high}
+    row = {"class": "wood", "group": "all", "n_animals": 2, "ratio": 2, "se": 1, "low": low, "high": high}
     assert f"(95% interval {words})" in selection.sentences("selection_ratios", [row])[0]
     row |= {"level": 95, "against": "field", "ratio_low": low, "ratio_high": high, "p_value": 0.5}
     row |= {"mean_km2": 2, "low_km2": 1, "high_km2": 4}

@@ -50,7 +50,7 @@ def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
     colours = distinct_colours(row["group"] for row in rows) if has_groups else {}
     lines = [
         Line(
-            row["class"] + f", {row['group']}" * has_groups + " (never used)" * (row["ratio"] == 0),
+            row["class"] + f", {row['group']}" * has_groups + _why_no_interval(row),
             (row["ratio"] or math.nan, row["low"], row["high"]),
             colours[row["group"]] if has_groups else INK,
             dots=[ratio for ratio in row["animals"].values() if ratio] * (row["n_animals"] > 1),
@@ -58,6 +58,11 @@ def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
         for row in sorted(rows, key=lambda row: order[row["class"]])
     ]
     _draw(figure, {"Selection ratio, with its 95% interval. Above 1 is selected": lines}, is_log=True)
+
+
+def _why_no_interval(row: Row) -> str:
+    is_too_wide = math.isnan(row["low"]) and not math.isnan(row["se"])
+    return " (never used)" if row["ratio"] == 0 else " (too uncertain)" * is_too_wide
 
 
 def draw_rsf(figure: Figure, rows: Sequence[Row]) -> None:

@@ -55,7 +55,7 @@ def _of_ratio(row: Row) -> str:
     ratio = _times(row["ratio"], row["low"], row["high"], "its availability")
     if verb := _verb(row["low"], row["high"], 1):
         return f"{who} {verb} {name}: its use was {ratio}."
-    doubt = "" if math.isnan(row["low"]) else ", which shows no clear selection"
+    doubt = "" if math.isnan(row["se"]) else ", which shows no clear selection"
     return f"{who} used {name} at {ratio}{doubt}."
 
 

@@ -30,6 +30,7 @@ from .covariates import Covariate, Features, column_notes, off_layer_notes
 
 POINTS = 200_000  # over an area whose cells are not counted
 FEWEST_CELLS, MOST_CELLS = 1000, 4_000_000  # in an area whose cells are counted
+WIDEST_FACTOR = 1000  # between the ends of an interval that holds 1 and is still given
 LONGEST_COUNTED = 200_000  # metres; across more, a projection's cells may differ in area
 
 
@@ -135,6 +136,8 @@ def _rows(animals: dict[str, list[Tally]], names: list[str]) -> list[Row]:
         if not (used[at].any() or expected[at].any()):
             continue
         ratio, se, low, high = selection_ratio(used[at], expected[at])
+        if low < 1 < high and high > WIDEST_FACTOR * low:  # as Student's t gives for two unlike animals
+            low = high = np.nan
         each = zip(sums, used[at], expected[at], strict=True)
         rows.append(
             {
@@ -168,6 +171,8 @@ def _blanks(rows: list[Row], has_groups: bool) -> list[Note]:
     for row in rows:
         if np.isnan(row["low"]):
             why = "never used" if row["ratio"] == 0 else "available to fewer than two animals"
+            if np.isfinite(row["se"]):
+                why = "used too differently by too few animals to tell selection from avoidance"
             reasons[why].append(f"{row['class']} ({row['group']})" if has_groups else row["class"])
     return [
         Note.of("no interval", f"These classes were {why}, so they have no interval: {', '.join(names)}.")
