@@ -16,7 +16,7 @@ from ..study.rasters.common_grid import CommonGrid, polygons_in
 from ..study.rasters.geotiff import RasterFile, raster_names, write_rasters
 from ..study.rasters.volumes import layered_raster, surfaces
 from . import qml, styles
-from .theme import distinct_colours
+from .theme import animal_colours
 
 
 class StyledRows(NamedTuple):
@@ -33,8 +33,10 @@ class WrittenRaster(NamedTuple):
 
 def isopleth_layer(study: Study, crs: Crs | None = None) -> StyledRows:
     """The isopleths, or the footprints of volumes, in the order of `study.rows`. No CRS means the fixes'."""
-    is_flat = study.settings.z is None
-    style = styles.ranges_style(study.rows, study.area_unit) if is_flat else styles.volumes_style(study.rows)
+    if study.settings.z is None:
+        style = styles.ranges_style(study.rows, study.area_unit, animal_colours(study))
+    else:
+        style = styles.volumes_style(study.rows)
     if crs is None:
         return StyledRows(study.rows, style)
     # Converting each vertex would tear ranges at 180 degrees, and let shared edges drift apart.
@@ -73,7 +75,7 @@ def export_rasters(
     """
     cell_size = None if cell_size is None else CELL_SIZE.checked(cell_size)
     thickness = None if thickness is None else THICKNESS.checked(thickness)
-    colours = distinct_colours(range_.group.id for range_ in study.ranges)
+    colours = animal_colours(study)
 
     def write(raster: RasterFile, path: Path) -> WrittenRaster:
         write_file(raster, path)

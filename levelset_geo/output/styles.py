@@ -44,10 +44,10 @@ def unit_among(columns: Container[str]) -> AreaUnit:
     return next((unit for unit in AREA_UNITS.values() if unit != KM2 and f"area_{unit.name}" in columns), KM2)
 
 
-def ranges_style(rows: Rows, unit: AreaUnit = KM2) -> str:
+def ranges_style(rows: Rows, unit: AreaUnit = KM2, colours: Mapping[str, str] | None = None) -> str:
     """A hue for each animal, a hatching for each period, darker cores, and dashes round a doubtful range."""
     rules, periods = qml.Rules("fill"), _periods(rows)
-    opacity, colours = _opacity(rows), distinct_colours(periods)
+    opacity, colours = _opacity(rows), colours or distinct_colours(periods)
     every_period = list(dict.fromkeys([*max(periods.values(), key=len), *map(_period, rows)]))
 
     def hatched(period: str, colour: str) -> str:

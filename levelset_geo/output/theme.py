@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..core.arrays import Floats
+from ..study.geo.crs import in_metres
 from ..study.grouping.periods import natural_order
 from ..study.ranges import Study
 from ..study.units import KM2, AreaUnit
@@ -21,9 +23,14 @@ LIGHTNESSES, CHROMA = (0.48, 0.61, 0.74), 0.16  # in Oklab, whose equal steps lo
 SEED = 34  # arbitrary; changing it changes every animal's colour
 OKLAB_TO_CONES = np.array([[1, 0.39634, 0.21580], [1, -0.10556, -0.06385], [1, -0.08948, -1.29149]])
 CONES_TO_RGB = np.array([[4.0767, -3.3077, 0.2310], [-1.2684, 2.6098, -0.3413], [-0.0042, -0.7034, 1.7076]])
+GAMMA = 2.2  # of a screen
 LIGHTNESS_WEIGHT = 0.6  # on a see-through fill, a difference of lightness shows less than one of hue
 CONTRAST = 0.26  # over the cube root of their number, the least distance between the colours of some names
 SPARE_COLOURS = 1200
+MOST_DISTINCT, NEIGHBOURS = (
+    20,
+    6,
+)  # among more animals than the eye can tell apart, the nearest differ
 # After Okabe and Ito, and then Paul Tol, whose colours the colour-blind can tell apart.
 PERIOD_COLOURS = (
     *("#009e73", "#e69f00", "#cc79a7", "#0072b2", "#d55e00", "#56b4e9", "#b8a800"),
@@ -43,7 +50,7 @@ class MapTheme:
     def of(cls, study: Study) -> "MapTheme":
         groups = [range_.group for range_ in study.ranges]
         periods = period_colours(group.period for group in groups if group.period is not None)
-        return cls(study.area_unit, distinct_colours(group.id for group in groups), periods)
+        return cls(study.area_unit, animal_colours(study), periods)
 
 
 def fill_opacity(isopleths: int) -> float:
@@ -77,8 +84,7 @@ def distinct_colours(names: Iterable[str]) -> dict[str, str]:
     ordered = sorted(set(names), key=lambda name: (natural_order(name), name))
     rgb = np.reshape([_own_rgb(name) for name in ordered], (-1, 3))
     places, least = _appearance(rgb), CONTRAST / np.cbrt(max(1, len(ordered)))
-    steps = np.arange(SPARE_COLOURS)
-    spare = _rgb(np.linspace(LIGHTNESSES[0], LIGHTNESSES[-1], SPARE_COLOURS), steps * GOLDEN)
+    spare = _spare_rgb()
     spare_places, room = _appearance(spare), np.full(SPARE_COLOURS, np.inf)
     is_kept = np.zeros(len(ordered), bool)
     for at, place in enumerate(places):
@@ -88,6 +94,32 @@ def distinct_colours(names: Iterable[str]) -> dict[str, str]:
             rgb[at], places[at] = spare[room.argmax()], spare_places[room.argmax()]
         room = np.minimum(room, np.linalg.norm(spare_places - places[at], axis=1))
     return dict(zip(ordered, map(_as_hex, rgb), strict=True))
+
+
+def animal_colours(study: Study) -> dict[str, str]:
+    """The `distinct_colours` of a study's animals. Among many, one that looks like a neighbour changes.
+
+    It takes the colour least in use of those that are unlike all its neighbours', or else the most unlike.
+    """
+    colours = distinct_colours(range_.group.id for range_ in study.ranges)
+    if len(colours) <= MOST_DISTINCT:
+        return colours
+    fixes = {range_.group.id: range_.fixes.xy[:: len(range_.fixes) // 50 + 1] for range_ in study.ranges}
+    unit = study.ranges[0].plane.crs.metres_per_unit
+    centres = np.array([np.median(in_metres(fixes[name], unit), axis=0) for name in colours])
+    nearest = KDTree(centres).query(centres, NEIGHBOURS + 1)[1]
+    rgb = (np.array([list(bytes.fromhex(colour[1:])) for colour in colours.values()]) / 255) ** GAMMA
+    places, spare, least = _appearance(rgb), _spare_rgb(), CONTRAST / np.cbrt(MOST_DISTINCT)
+    spare_places = _appearance(spare)
+    room = KDTree(places).query(spare_places)[0]
+    for at, name in enumerate(list(colours)):
+        others = np.setdiff1d([*nearest[at], *np.flatnonzero((nearest == at).any(axis=1))], at)
+        if np.linalg.norm(places[others] - places[at], axis=1).min() < least:
+            contrast = np.linalg.norm(spare_places[:, None] - places[others], axis=2).min(axis=1)
+            best = np.lexsort((room, np.minimum(contrast, least)))[-1]
+            colours[name], places[at] = _as_hex(spare[best]), spare_places[best]
+            room = np.minimum(room, np.linalg.norm(spare_places - places[at], axis=1))
+    return colours
 
 
 def period_colours(periods: Iterable[str]) -> dict[str, str]:
@@ -107,6 +139,11 @@ def _own_rgb(name: str) -> Floats:
     return _rgb(np.array([lightness]), np.array([series / 2**32 + number * GOLDEN]))[0]
 
 
+def _spare_rgb() -> Floats:
+    steps = np.arange(SPARE_COLOURS)
+    return _rgb(np.linspace(LIGHTNESSES[0], LIGHTNESSES[-1], SPARE_COLOURS), steps * GOLDEN)
+
+
 def _rgb(lightness: Floats, turns: Floats) -> Floats:
     """Linear red, green and blue, for each lightness and hue."""
     oklab = np.array([lightness, CHROMA * np.cos(2 * np.pi * turns), CHROMA * np.sin(2 * np.pi * turns)])
@@ -120,7 +157,7 @@ def _appearance(rgb: Floats) -> Floats:
 
 
 def _as_hex(rgb: Floats) -> str:
-    return "#" + bytes(round(255 * part ** (1 / 2.2)) for part in rgb).hex()
+    return "#" + bytes(round(255 * part ** (1 / GAMMA)) for part in rgb).hex()
 
 
 def darker(colour: str, share: float) -> str:

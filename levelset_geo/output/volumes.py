@@ -164,7 +164,7 @@ class Volumes(Tables, Saving):
         from .plots.side_views import draw_volumes
 
         with figure_for(path, overwrite=overwrite, inputs=self.inputs) as figure:
-            draw_volumes(figure, self._ranges_of(animals), self.study.settings, fixes=fixes)
+            draw_volumes(figure, self._ranges_of(animals), self.study, fixes=fixes)
         return figure
 
     @public([CELL_SIZE, THICKNESS, *switches().values()])

@@ -35,6 +35,7 @@ class AnimalList(QTreeWidget):
     def __init__(self, on_error: Callable[[LevelsetError], object]) -> None:
         super().__init__(rootIsDecorated=False)
         self.verdicts: dict[bytes, tuple[str, str]] = {}  # with their reasons, by the rows of the track
+        self.colours: dict[str, str] = {}
         self.judging = LatestTask(on_error)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setHeaderLabels([tr("Animal"), tr("Fixes"), tr("Verdict"), tr("From"), tr("To")])
@@ -46,13 +47,13 @@ class AnimalList(QTreeWidget):
 
     def fill(self, fixes: Fixes, crs: Crs, tracks: dict[str, Any], picked: str) -> None:
         """`tracks` has the rows of each animal's fixes."""
-        colours = distinct_colours(tracks)
+        self.colours = distinct_colours(tracks)
         self.blockSignals(True)  # the map stays where it is
         self.clear()
         for animal in sorted(tracks, key=natural_order):
             days = [str(np.datetime_as_string(time, "D")) for time in fixes[tracks[animal]].span]
             item = QTreeWidgetItem(self, [animal, f"{len(tracks[animal]):,}", "…", *days])
-            item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(colours[animal]))
+            item.setData(0, Qt.ItemDataRole.DecorationRole, QColor(self.colours[animal]))
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             if animal == picked:
                 self.setCurrentItem(item)

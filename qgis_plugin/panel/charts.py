@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from levelset_geo.hosting import ANALYSES, AreaUnit, Study, animal_colour
+from levelset_geo.hosting import ANALYSES, AreaUnit, Study
 
 from ..resources import tr
 
@@ -15,14 +15,14 @@ DPI = 96
 LINES = ("-", "--", ":", "-.")
 
 
-def charts(study: Study, width: int, height: int, sharpness: float) -> bytes:
+def charts(study: Study, colour: str, width: int, height: int, sharpness: float) -> bytes:
     """A PNG of so many of the screen's points. It may be drawn on any thread."""
     from matplotlib import dates
     from matplotlib.figure import Figure  # Matplotlib would slow the start of QGIS
 
     figure = Figure((width / DPI, height / DPI), DPI * sharpness, layout="constrained")
     axes = figure.subplot_mosaic("TT;VA")
-    colour, unit = animal_colour(study.ranges[0].group.id), study.area_unit
+    unit = study.area_unit
     for range_ in study.ranges:
         every = slice(None, None, len(range_.fixes) // DOTS + 1)
         away = np.hypot(*(range_.plane.xy - np.median(range_.plane.xy, axis=0)).T)

@@ -337,7 +337,8 @@ class Panel(QgsDockWidget):
         tracking, field = screened.tracking, screened.tracking.id_column
         cells = tracking.table[field][tracking.fixes.ids == self.picked] if field in tracking.table else []
         self.alone.show(self.picked, self.layer, field, list(map(str, dict.fromkeys(cells))))
-        self.tuning.follow((own := screened.fixes[self.tracks[self.picked]], tracking))
+        own = screened.fixes[self.tracks[self.picked]]
+        self.tuning.follow((own, tracking), self.animals.colours[self.picked])
         self.phases.follow((own, screened.crs))
 
     def _fail(self, error: LevelsetError) -> None:

@@ -29,6 +29,7 @@ from levelset_geo.hosting import (
     Tracking,
     outline_text,
     run_study,
+    styles,
     without_dbase_types,
 )
 
@@ -59,6 +60,7 @@ class SettingsTab(QWidget):
         self.rival: Settings | None = None  # those that were kept to compare with
         self.rival_preview = PreviewLayer(tr("Kept to compare"))
         self.subject: tuple[Fixes, Tracking] | None = None
+        self.colour = ""
         self.study: Study | None = None
         self.preview, self.work, self.drawing = (
             PreviewLayer(tr("Preview")),
@@ -138,9 +140,9 @@ class SettingsTab(QWidget):
         """An error or a note, with options and columns as a person would name them."""
         return without_dbase_types(self.tool().words(message))
 
-    def follow(self, subject: tuple[Fixes, Tracking] | None) -> None:
-        """Preview the range of these among a layer's fixes, or none."""
-        self.subject = subject
+    def follow(self, subject: tuple[Fixes, Tracking] | None, colour: str = "") -> None:
+        """Preview the range of these among a layer's fixes, in their animal's colour, or none."""
+        self.subject, self.colour = subject, colour
         self._estimate()
 
     def draw_charts(self) -> None:
@@ -199,11 +201,13 @@ class SettingsTab(QWidget):
         yield self._show, [run_study(fixes, crs, each) for each in settings if each]
 
     def _drawing(self, study: Study, width: int, height: int, sharpness: float) -> Iterator[Step]:
-        yield self._show_charts, charts(study, width, height, sharpness)
+        yield self._show_charts, charts(study, self.colour, width, height, sharpness)
 
     def _show(self, studies: list[Study]) -> None:
         self.study = study = studies[0]
-        self.preview.show(results.ranges(study))
+        colours = {range_.group.id: self.colour for range_ in study.ranges}
+        style = styles.ranges_style(study.rows, study.area_unit, colours)
+        self.preview.show(replace(results.ranges(study), style=style))
         self.rival_preview.remove()
         for rival in studies[1:]:
             self.rival_preview.show(

@@ -213,7 +213,7 @@ def _write_pictures(run: Run, study: Study, tables: dict[str, Any]) -> None:
         from levelset_geo.output.plots.side_views import draw_volumes
 
         with figure_for(run.scratch["FIGURE"], overwrite=False) as figure:
-            draw_volumes(figure, study.ranges, study.settings, fixes=True)
+            draw_volumes(figure, study.ranges, study, fixes=True)
     if run.has("REPORT"):
         from levelset_geo.output.report import report_html
 

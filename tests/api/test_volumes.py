@@ -11,6 +11,7 @@ import shapely
 
 import levelset_geo as lg
 from levelset_geo.cli import main
+from levelset_geo.output.theme import animal_colour
 
 UTM, CENTRE = "EPSG:32633", np.array([500_000, 5_000_000])
 
@@ -79,6 +80,13 @@ def test_a_figure_of_many_groups_shows_the_first_and_says_so(pair, monkeypatch, 
     figure = pair.plot(tmp_path / "map.png")
     assert len(figure.axes) == 2
     assert figure.get_suptitle() == "The first 1 of 2 groups are shown."
+
+
+def test_two_animals_whose_names_give_one_colour_differ_in_the_side_views(tmp_path):
+    assert animal_colour("A1") == animal_colour("A01")
+    ranges = lg.home_range(boxes(200, A1=(0, 0, 0), A01=(500, 0, 0)), 95, z="alt", smoothing=4)
+    first, _, second, _ = (axes.patches[0].get_facecolor() for axes in ranges.plot(tmp_path / "map.png").axes)
+    assert math.dist(first, second) > 0.3
 
 
 def test_the_folder(pair, tmp_path):

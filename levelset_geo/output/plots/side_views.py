@@ -16,11 +16,11 @@ from ...core.tracks.spacing import thinned
 from ...core.volume import Limits, Terrain
 from ...core.work import checkpoint
 from ...study.analyses.volumes import volume_of
-from ...study.ranges import Range
+from ...study.ranges import Range, Study
 from ...study.settings import Settings
 from ..backdrop.printed import outline_path
 from ..labels import is_doubtful, outline_text, short_name
-from ..theme import INK, MUTED, animal_colour, darker, fill_opacity
+from ..theme import INK, MUTED, darker, distinct_colours, fill_opacity
 from .figures import fonts_for
 from .map_elements import Viewport, draw_north, draw_scale_bar
 
@@ -30,7 +30,9 @@ MARGIN = 0.08
 LINE_POINTS, LETTERS = 400, [12, -13]  # along the line of the view, and those at which A and B stand
 
 
-def draw_volumes(figure: Figure, ranges: Sequence[Range], settings: Settings, *, fixes: bool) -> None:
+def draw_volumes(figure: Figure, ranges: Sequence[Range], study: Study, *, fixes: bool) -> None:
+    """Draw some of a study's ranges, in the colours that their layers have."""
+    colours = distinct_colours(range_.group.id for range_ in study.ranges)
     if len(ranges) > MOST_GROUPS:
         figure.suptitle(omitted_groups_text(ranges), y=1, size=7, color=INK)
     row, ranges = HEAD + SIDE + GAP, ranges[:MOST_GROUPS]
@@ -40,15 +42,17 @@ def draw_volumes(figure: Figure, ranges: Sequence[Range], settings: Settings, *,
         bottom = (tall - row * (number + 1) + GAP) / tall
         above = figure.add_axes((0.1 / WIDTH, bottom, SIDE / WIDTH, SIDE / tall))
         beside = figure.add_axes(((SIDE + 0.85) / WIDTH, bottom, (WIDTH - SIDE - 1) / WIDTH, SIDE / tall))
-        _draw_group(above, beside, range_, settings, fixes)
+        _draw_group(above, beside, range_, colours[range_.group.id], study.settings, fixes)
 
 
 def omitted_groups_text(ranges: Sequence[Range]) -> str:
     return f"The first {MOST_GROUPS} of {len(ranges):,} groups are shown." * (len(ranges) > MOST_GROUPS)
 
 
-def _draw_group(above: Axes, beside: Axes, range_: Range, settings: Settings, fixes: bool) -> None:
-    volume, colour = volume_of(range_), animal_colour(range_.group.id)
+def _draw_group(
+    above: Axes, beside: Axes, range_: Range, colour: str, settings: Settings, fixes: bool
+) -> None:
+    volume = volume_of(range_)
     bodies = [
         volume.body(each.level) if each.level else volume.above(each.threshold) for each in range_.outlines
     ]

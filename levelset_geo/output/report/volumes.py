@@ -29,7 +29,7 @@ def views(study: Study, fixes: bool) -> list[Content]:
 
     pictures: list[Content] = []
     for range_ in study.ranges[:MOST_GROUPS]:
-        draw_volumes(figure := Figure(), [range_], study.settings, fixes=fixes)
+        draw_volumes(figure := Figure(), [range_], study, fixes=fixes)
         words = f"{short_name(range_.group, 60)}, from above and from the side"
         pictures.append(tag("img", src=as_data_url(figure, DPI), alt=words, style="max-width: 100%"))
     caption = "Each volume from above, and from the side along the line from A to B. "
