@@ -26,7 +26,7 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 Kind = Literal[
     "integer", "number", "numbers", "levels", "choice", "flag", "polygon",
-    "text", "texts", "column", "file", "files", "crs", "classes", "surface", "layer", "layers", "area",
+    "text", "texts", "column", "file", "crs", "classes", "surface", "layer", "layers", "area",
 ]  # fmt: skip
 # These are checked by the code that takes them.
 UNCHECKED_KINDS = (
@@ -34,7 +34,6 @@ UNCHECKED_KINDS = (
     "texts",
     "column",
     "file",
-    "files",
     "crs",
     "classes",
     "surface",
@@ -179,7 +178,6 @@ DOCSTRING_TYPES = {
     "texts": "str or list of str",
     "column": "str, number or array",
     "file": "path",
-    "files": "path or list of paths",
     "crs": "CRS",
     "surface": "float, path or DataArray",
     "classes": "path, GeoDataFrame or DataArray",
@@ -474,9 +472,9 @@ BASEMAP = Option(
     "basemap",
     "text",
     "Basemap",
-    "Put the interactive map on tiles from the internet: terrain, satellite, streets, a provider's name, or "
-    "an address with {z}, {x} and {y}. That server learns where the animals are. By default, the map makes "
-    "no network request.",
+    "Put the maps on tiles from the internet: terrain, satellite, streets, a provider's name, or an address "
+    "with {z}, {x} and {y}. That server learns where the animals are. By default, no map makes a network "
+    "request.",
     placeholder="NAME",
 )
 OUTPUT = (
@@ -519,10 +517,10 @@ OUTPUT = (
     ),
     Option(
         "context",
-        "files",
+        "layers",
         "Context",
         "A layer to draw under the ranges on the maps: a raster, such as a hillshade, or points, lines or "
-        "polygons. Repeat the option for several.",
+        "polygons. 'cover.tif;names=legend.csv' names a raster's classes. Repeat the option for several.",
     ),
     COASTS,
     BASEMAP,

@@ -231,8 +231,10 @@ def _run(
         from ..output.backdrop.basemaps import basemap_of
 
         basemap_of(output["basemap"])
-    for name in (name for name in output.get("context", ()) if not os.path.exists(os.path.expanduser(name))):  # noqa: PTH110, PTH111
-        raise InputError(f"Cannot read the context {name}: there is no such file.")
+    if "context" in output:
+        from ..output.backdrop import context_layers
+
+        context_layers(output["context"])
     if "like" in output:
         from ..io.user_maps import grid_of
 

@@ -22,7 +22,7 @@ PLACEHOLDERS = {
     "column": "COLUMN",
     "crs": "CRS",
     "surface": "METRES|FILE",
-    **dict.fromkeys(("polygon", "file", "files", "classes", "area"), "FILE"),
+    **dict.fromkeys(("polygon", "file", "classes", "area"), "FILE"),
     **dict.fromkeys(("layer", "layers"), "LAYER"),
 }
 SHORT_FLAGS = {"method": "-m", "format": "-f", "quiet": "-q"}
@@ -104,7 +104,7 @@ def _declaration(option: Option) -> tuple[list[str], dict[str, Any]]:
     if option.default:
         text = " ".join(f"{each:g}" for each in option.default) if option.kind == "levels" else option.default
         settings |= {"default": text, "show_default": True}
-    return flags, {**settings, "multiple": option.kind in ("texts", "layers", "files")}
+    return flags, {**settings, "multiple": option.kind in ("texts", "layers")}
 
 
 def _levels(context: click.Context, option: click.Parameter, text: str) -> list[float]:

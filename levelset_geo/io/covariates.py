@@ -54,7 +54,7 @@ def open_area(given: Any, crs: pyproj.CRS | None) -> Covariate:
 
 
 def _open(layer: HabitatLayer, is_named: bool, crs: pyproj.CRS | None, opened: ExitStack) -> list[Covariate]:
-    source, names = layer.source, _class_names(layer.names)
+    source, names = layer.source, class_names(layer.names)
     if is_data_array(source):
         arrays = list(source.transpose("band", ...)) if "band" in source.dims else [source]
         own = array_crs(arrays[0].squeeze())
@@ -101,7 +101,7 @@ def _band(layer: HabitatLayer, names: list[str], descriptions: Any) -> str:
     raise InputError(f"The raster {layer.name} has no band {layer.band!r}; it has {listed}.")
 
 
-def _class_names(given: Any) -> dict[float, str]:
+def class_names(given: Any) -> dict[float, str]:
     if given is None or (hasattr(given, "items") and not isinstance(given, pd.DataFrame)):
         return {} if given is None else dict(given)
     wrong = "A table of class names needs a header, codes in its first column and names in its second."

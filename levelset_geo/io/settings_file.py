@@ -217,18 +217,12 @@ def _takes_file(option: Option, value: Any) -> bool:
     return option.kind in FILE_KINDS and not (option.kind == "surface" and is_number(value))
 
 
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
 def _checked(option: Option, value: Any, folder: Path) -> Any:
     def located(name: Any) -> str:
         if not isinstance(name, str) or not name:
             raise InputError(f"{option.name} must be the name of a file, in quotes; got {name!r}.")
         return os.path.normpath(folder / os.path.expanduser(name.replace("\\", "/")))  # noqa: PTH111
 
-    if option.kind == "files":
-        return [located(name) for name in _as_list(value)]
     if _takes_file(option, value):
         return located(value)
     if option.kind in LAYER_KINDS:
@@ -253,8 +247,6 @@ def _plain(option: Option, value: Any, folder: Path, store: Store | None) -> Any
             path = Path(os.path.relpath(path, folder.resolve()))
         return path.as_posix()
 
-    if option.kind == "files":
-        return [relative(source) for source in _as_list(value)]
     if _takes_file(option, value):
         return relative(value)
     if option.kind in LAYER_KINDS:
@@ -277,7 +269,7 @@ def _layers_as_text(option: Option, given: Any, path_of: Callable[[Any], str]) -
                 each, source=path_of(each.source), names=None if each.names is None else path_of(each.names)
             )
         )
-        for each in as_layers(given)
+        for each in ([] if isinstance(given, list | tuple) and not given else as_layers(given))
     ]
     return texts[0] if option.kind == "layer" and len(texts) == 1 else texts
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from ..core.arrays import Floats, Mask, Points
+from ..core.arrays import Floats, Integers, Mask, Points
 from ..methods import BRIDGE
 from ..study.ranges import Range
 from .labels import format_count
@@ -32,6 +32,18 @@ def main_extent(range_: Range) -> Points:
     return box_of(main_corners(range_))
 
 
+def main_extents(ranges: Sequence[Range]) -> list[Points]:
+    """Each one's `main_extent`, less any strays of its animal's whole track, unless they are most of it."""
+    boxes = {range_.group: main_extent(range_) for range_ in ranges}
+    for own in (own for own in _by_animal(ranges) if len(own) > 1):
+        for range_, corners in zip(own, _without_strays(own, equal_area_sheet(own)), strict=True):
+            if len(corners) and STRAY_WIDENING * _width(corners) < _width(boxes[range_.group]):
+                (low, high), xy = box_of(corners), range_.estimate.sample.xy
+                if ((xy >= low) & (xy <= high)).all(axis=1).mean() > 0.5:
+                    boxes[range_.group] = box_of(corners)
+    return [boxes[range_.group] for range_ in ranges]
+
+
 def main_corners(range_: Range) -> Points:
     return _without_strays([range_], MapSheet(lambda _, xy: xy))[0]
 
@@ -42,12 +54,10 @@ def sites_of(ranges: Sequence[Range]) -> list[Site]:
     Stray pieces are judged by each animal's whole track. A range that is all strays, as when a collar spent
     one period in the workshop, is at no site.
     """
-    sheet, of_animal = equal_area_sheet(ranges), defaultdict(list)
-    for range_ in ranges:
-        of_animal[range_.group.id].append(range_)
+    sheet = equal_area_sheet(ranges)
     main = {
         range_.group: corners
-        for own in of_animal.values()
+        for own in _by_animal(ranges)
         for range_, corners in zip(own, _without_strays(own, sheet), strict=True)
     }
 
@@ -57,14 +67,20 @@ def sites_of(ranges: Sequence[Range]) -> list[Site]:
 
     whole = site_of("All ranges", ranges)
     boxes = boxes_on(sheet.place, whole)
-    reach = np.maximum(REACH, np.ptp(boxes, axis=1).max(axis=1)) / 2
-    cluster_of = _clusters(boxes + reach[:, None, None] * OUTWARDS)[1]
-    members = [np.flatnonzero(cluster_of == cluster) for cluster in np.unique(cluster_of)]
-    if _width(boxes) > FAR_APART * np.median([_width(boxes[own]) for own in members]):
-        members.sort(key=lambda own: -boxes[own, :, 1].max())
+    if members := far_sites(boxes):
         return [site_of(f"Site {n + 1}", (whole.ranges[at] for at in own)) for n, own in enumerate(members)]
     uncut = Site(whole.name, list(ranges), [shapely.get_coordinates(widest_outline(each)) for each in ranges])
     return [whole if _width(boxes_on(sheet.place, uncut)) > STRAY_WIDENING * _width(boxes) else uncut]
+
+
+def far_sites(boxes: Points) -> list[Integers]:
+    """Which of some ranges' boxes, in metres, are at each site, from the north. Empty if one map will do."""
+    reach = np.maximum(REACH, np.ptp(boxes, axis=1).max(axis=1)) / 2
+    cluster_of = _clusters(boxes + reach[:, None, None] * OUTWARDS)[1]
+    members = [np.flatnonzero(cluster_of == cluster) for cluster in np.unique(cluster_of)]
+    if _width(boxes) <= FAR_APART * np.median([_width(boxes[own]) for own in members]):
+        return []
+    return sorted(members, key=lambda own: -boxes[own, :, 1].max())
 
 
 def joined(sites: Sequence[Site]) -> Site:
@@ -84,6 +100,13 @@ def main_pieces(boxes: Points, xy: Points, weights: Floats) -> Mask:
     least_first = np.argsort(shares, kind="stable")[:-1]
     is_main = ~np.isin(cluster_of, least_first[np.cumsum(shares[least_first]) <= STRAY_SHARE])
     return is_main | (_width(boxes) <= STRAY_WIDENING * _width(boxes[is_main]))
+
+
+def _by_animal(ranges: Sequence[Range]) -> list[list[Range]]:
+    of_animal = defaultdict(list)
+    for range_ in ranges:
+        of_animal[range_.group.id].append(range_)
+    return list(of_animal.values())
 
 
 def _without_strays(ranges: Sequence[Range], sheet: MapSheet) -> list[Points]:

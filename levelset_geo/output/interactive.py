@@ -14,13 +14,12 @@ import shapely
 
 from ..core.arrays import Integers, Points
 from ..core.work import checkpoint
-from ..errors import InputError
 from ..io.staging import staged_file
 from ..study.analyses import Row
 from ..study.grouping.periods import as_text
 from ..study.ranges import Range
 from .backdrop import Backdrop
-from .backdrop.basemaps import Basemap
+from .backdrop.basemaps import Basemap, require_mercator
 from .backdrop.web import Layers, delta_encode
 from .daylight import DAY, follows_the_sun
 from .framing import Site, joined, main_corners, main_extent, site_title, sites_of
@@ -81,8 +80,8 @@ def interactive_map(
     Without a `backdrop` the page is for sharing: it has no coordinates, and no layers.
     """
     sheet = web_sheet(ranges) if backdrop else private_sheet([*chain(*patches(ranges))])
-    if basemap and not sheet.in_degrees:
-        raise InputError("A basemap cannot show fixes near a pole, or fixes with local coordinates.")
+    if basemap:
+        require_mercator(sheet)
     header = tag(
         "header",
         tag("h1", "Home ranges"),

@@ -3,6 +3,8 @@
 import base64
 import io
 import itertools
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import matplotlib
 import numpy as np
@@ -14,7 +16,7 @@ import shapely
 from click.testing import CliRunner
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
-from matplotlib.image import imread
+from matplotlib.image import imread, imsave
 from pages import map_data
 
 import levelset_geo as lg
@@ -108,8 +110,14 @@ def test_the_command_takes_several_layers_and_keeps_them_from_what_is_shared(tmp
         assert CliRunner().invoke(estimate, list(map(str, words)), catch_exceptions=False).exit_code == 0
         return map_data((tmp_path / name / "map.html").read_text("utf-8"))
 
-    layers = run("first", "--context", relief, "--context", cover, "--report")["layers"]
-    assert [list(layer["keys"]) for layer in layers] == [[], ["cover 1", "cover 2", "cover 3"]]
+    (legend := tmp_path / "legend.csv").write_text("code,name\n1,wood\n2,meadow\n")
+    layers = run("first", "--context", f"Hills={relief}", "--context", f"{cover};names={legend}", "--report")[
+        "layers"
+    ]
+    assert {layer["name"]: list(layer["keys"]) for layer in layers} == {
+        "Hills": [],
+        "cover": ["wood", "meadow", "cover 3"],
+    }
     assert "layers" not in map_data((tmp_path / "first" / "report.html").read_text("utf-8"))
     assert run("again", "--settings", tmp_path / "first")["layers"] == layers
     shared = run("shared", "--context", cover, "--no-fixes")
@@ -125,6 +133,94 @@ def test_a_basemap_comes_only_on_request_and_with_its_attribution(ranges):
     ):
         basemap = map_data(ranges.explore(basemap=asked).html)["basemap"]
         assert credit in basemap["attribution"] and "{z}" in basemap["url"]
+
+
+@pytest.fixture
+def server():
+    """Of tiles that are red east of 15 E and green north of 60 N. It lists the paths that were asked for."""
+
+    class TileServer(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.asked.append(self.path)
+            if not self.path.endswith("?key=secret&kind=map"):
+                return self.send_error(403)
+            zoom, x, y = map(int, self.path.split(".")[0].split("/")[1:])
+            steps = (np.mgrid[:256, :256] + np.reshape([y, x], (2, 1, 1)) * 256 + 0.5) / 128 / 2**zoom - 1
+            lon, lat = pyproj.Transformer.from_crs(3857, 4326, always_xy=True).transform(
+                steps[1] * 20037508.34, -steps[0] * 20037508.34
+            )
+            imsave(tile := io.BytesIO(), np.dstack([lon > 15, lat > 60, 0 * lon]), format="png")
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(tile.getvalue())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), TileServer) as server:
+        server.asked, server.root = [], f"http://127.0.0.1:{server.server_port}/{{z}}/{{x}}/{{y}}.png"
+        server.url = server.root + "?key=secret&kind=map"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(("lon", "red_side"), [(15, 1), (180, -1)])
+def test_the_printed_map_has_a_basemap_in_its_place_with_its_attribution(server, lon, red_side):
+    ranges = lg.home_range(table(a=(lon, 60)), 100, method="mcp")
+    figure = ranges.plot(basemap=server.url, fixes=False)
+    for east, north in itertools.product((-1, 1), repeat=2):
+        near_meridian = lon + 0.001 * east, 60 + 0.009 * north
+        near_parallel = lon + 0.017 * east, 60 + 0.0004 * north
+        for place in (near_meridian, near_parallel):
+            red, green, _ = colour_at(figure, ranges.projections["a"], *place) > 0.9
+            assert (red, green) == (east == red_side, north == 1)
+    assert figure.texts[-1].get_text() == "Basemap: 127.0.0.1"
+    assert len(server.asked) == len(set(server.asked)) <= 25
+
+
+def test_tiles_are_fetched_only_on_request_and_a_failure_writes_nothing(server, tmp_path):
+    ranges = lg.home_range(table(a=(15, 60)), 100, method="mcp")
+    ranges.explore(basemap=server.url)
+    ranges.save(tmp_path / "plain", rasters=[], basemap="tiles/{z}/{x}/{y}.png")
+    assert server.asked == []
+    ranges.save(tmp_path / "tiled", rasters=[], basemap=server.url, report=True)
+    assert server.asked and "127.0.0.1" not in (tmp_path / "tiled/report.html").read_text("utf-8")
+    assert (imread(tmp_path / "tiled/map.png") != imread(tmp_path / "plain/map.png")[:1, :1]).any(
+        axis=2
+    ).mean() > 0.5
+
+    with pytest.raises(lg.InputError, match=r"Cannot fetch the tiles of the basemap from 127\.0\.0\.1\. "):
+        ranges.plot(tmp_path / "map.png", basemap=server.root + "?key=wrong")
+    assert not (tmp_path / "map.png").exists()
+    with pytest.raises(lg.InputError, match="starts with http"):
+        ranges.plot(basemap="tiles/{z}/{x}/{y}.png")
+    with pytest.raises(lg.InputError, match="near a pole"):
+        lg.home_range(table(a=(15, 87)), method="mcp").plot(basemap=server.url)
+
+
+def test_a_close_panel_beside_a_wide_one_has_the_colour_of_its_land_or_sea():
+    fixes = table(inland=(20, 50), ocean=(-30, 40), shore=(-9.5, 38.78), wide=(20, 50))
+    fixes.loc[fixes["id"] == "wide", "lat"] += np.linspace(0, 2, 140)
+    fixes.loc[fixes["id"] == "shore", "lon"] += np.linspace(-0.04, 0.04, 140)
+    figure = lg.home_range(fixes, 100, method="mcp").plot()
+    (canvas := FigureCanvasAgg(figure)).draw()
+    for axes, tint in zip(figure.axes, (coasts.LAND, coasts.SEA, "white", coasts.LAND), strict=True):
+        x, y = axes.transAxes.transform((0.03, 0.8)).astype(int)
+        assert np.asarray(canvas.buffer_rgba())[-y, x, :3] / 255 == pytest.approx(to_rgb(tint), abs=0.01)
+
+
+def test_a_stray_of_the_whole_track_does_not_set_the_view_of_its_season():
+    fixes = table(a=(11, 46))
+    fixes.loc[:11, "lat"] += 6.6  # a fifth of the winter
+    ranges = lg.home_range(fixes, 99, method="kde", bandwidth=150, by="season")
+    assert ranges.isopleths.total_bounds[3] > 52
+    assert max(np.ptp(axes.get_ylim()) for axes in ranges.plot().axes) < 10_000
+
+
+def test_among_many_animals_those_of_one_site_look_unlike():
+    places = {f"{number}": (number * 7 % 12, 40 + number / 1e3) for number in range(60)}
+    groups = map_data(lg.home_range(table(**places), method="mcp").explore().html)["groups"]
+    for a, b in itertools.combinations(groups, 2):
+        least = 0.15 * (places[a["id"]][0] == places[b["id"]][0])
+        assert np.linalg.norm(np.subtract(to_rgb(a["colour"]), to_rgb(b["colour"]))) > least
 
 
 def test_the_colony_and_excluded_land_are_layers():

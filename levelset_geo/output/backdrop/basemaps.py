@@ -1,19 +1,31 @@
-"""The tiles of a basemap. A page asks a server for them, so there are none unless the user names some."""
+"""The tiles of a basemap. A map asks a server for them, so there are none unless the user names some."""
 
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ...errors import InputError, Named
+from ..sheets import MapSheet
 
 # Plain words for some of the providers in the package xyzservices.
 PROVIDERS = {"terrain": "OpenTopoMap", "satellite": "Esri.WorldImagery", "streets": "Esri.WorldStreetMap"}
 DEEPEST_ZOOM = 18  # where a provider does not say
+MERCATOR_LIMIT = 85  # degrees
 
 
 class Basemap(NamedTuple):
     url: str
     attribution: str  # plain text
     deepest: int = DEEPEST_ZOOM
+
+    @property
+    def is_on_server(self) -> bool:
+        """Otherwise its tiles are files, which only a page beside them finds."""
+        return urlsplit(self.url).scheme in ("http", "https")
+
+
+def require_mercator(sheet: MapSheet) -> None:
+    if not sheet.in_degrees:
+        raise InputError("A basemap cannot show fixes near a pole, or fixes with local coordinates.")
 
 
 def basemap_of(given: Any) -> Basemap:

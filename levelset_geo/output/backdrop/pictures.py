@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Floats, Points
 from ...errors import InputError
 from ...study.geo.crs import Transform, approximate_transform
-from .shapes import Box, transforms
+from .shapes import Box, pixel_centres, transforms
 
 OVERVIEW = 1000  # cells across the reduced copy from which the colours are chosen
 STRETCH = (2, 98)  # the percentiles that are darkest and lightest
@@ -26,14 +26,16 @@ CLASS_COLOURS = (
 
 @dataclass(frozen=True)
 class Picture:
+    name: str
     path: Path
     there: Transform  # from the fixes' CRS
     bands: tuple[int, ...]  # red, green and blue, or one
     classes: Mapping[float, str]  # the colour of each code, or empty if values are measurements
     stretch: tuple[float, float]
+    names: Mapping[float, str]  # of some classes
 
     @classmethod
-    def of(cls, path: Path, crs: Any) -> "Picture | None":
+    def of(cls, path: Path, crs: Any, name: str, names: Mapping[float, str]) -> "Picture | None":
         """None if the file is no raster."""
         import pyproj  # here, since QGIS draws the maps too, and must do without it
 
@@ -62,25 +64,27 @@ class Picture:
                 classes = {code: classes[code] for code in codes if code in classes}
             elif not is_image and len(codes) <= len(CLASS_COLOURS) and not (values % 1).any():
                 classes = dict(zip(codes, CLASS_COLOURS, strict=False))
+            shared: dict[Any, str] = {}  # codes of one name share its key, and so its colour
+            classes = {code: shared.setdefault(names.get(code, code), own) for code, own in classes.items()}
             is_as_stored = (is_image and raster.dtypes[0] == "uint8") or not len(values)
             low, high = (0, 255) if is_as_stored else np.percentile(values, STRETCH)
-        return cls(path, there, bands, classes, (float(low), float(high if high > low else low + 1)))
+        return cls(
+            name, path, there, bands, classes, (float(low), float(high if high > low else low + 1)), names
+        )
 
     @property
     def keys(self) -> dict[str, str]:
         """The colour of each class by its name, if there are few enough to list."""
-        is_listed = len(self.classes) <= len(CLASS_COLOURS)
-        return {f"{self.path.stem} {code:g}": colour for code, colour in self.classes.items() if is_listed}
+        listed = self.classes if len(self.classes) <= len(CLASS_COLOURS) else {}
+        return {self.names.get(code, f"{self.name} {code:g}"): colour for code, colour in listed.items()}
 
     def opacity(self, position: int) -> float:
         return FAINT if position or self.classes else OPACITY
 
     def colours(self, view: Box, side: int, to_source: Transform) -> Floats:
         """Red, green, blue and opacity in a square of pixels over a box of a map's plane, from the north."""
-        steps = (np.arange(side) + 0.5) / side
-        xs, ys = view[0] + steps * (view[2] - view[0]), view[3] - steps * (view[3] - view[1])
         place = approximate_transform(lambda xy: self.there(to_source(xy)), view)
-        values = self._values(place(np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)), side)
+        values = self._values(place(pixel_centres(view, side)), side)
         rgba = np.zeros((side * side, 4))
         if self.classes:
             codes = np.array(sorted(self.classes))

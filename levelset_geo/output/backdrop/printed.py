@@ -13,12 +13,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch, Rectangle
 from matplotlib.path import Path
 
-from ...study.geo.crs import Transform
+from ...core.arrays import Floats, Points
+from ...study.geo.crs import Transform, wrapped
 from ...study.geo.planes import Plane
 from ..labels import short_name
 from ..theme import INK
 from . import EXCLUDED, EXCLUDED_EDGE, LAYER_COLOURS, Backdrop, coasts
-from .shapes import Box, unusable
+from .pictures import OPACITY
+from .shapes import Box, grid_over, unusable
 
 UNUSABLE: Any = {"facecolor": EXCLUDED, "edgecolor": EXCLUDED_EDGE, "linewidth": 0.4}
 POINTS: Any = {"linestyle": "", "marker": "^", "markersize": 3.5, "markeredgewidth": 0}
@@ -41,7 +43,7 @@ def backdrop_keys(backdrop: Backdrop) -> list[Artist]:
         keys.append(Patch(label=name, **_areas(colour)) if dimension == 2 else line)
     for position, picture in enumerate(backdrop.pictures):
         keys += [
-            Patch(label=short_name(name, 20), facecolor=(colour, picture.opacity(position)))
+            Patch(label=short_name(name, 28), facecolor=(colour, picture.opacity(position)))
             for name, colour in picture.keys.items()
         ]
     return keys
@@ -53,14 +55,13 @@ def draw_backdrop(
     """Fill the axes' present view with all but the coasts. Only these animals' central places are shown."""
     view = _view_of(axes)
     inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
+    side = min(MOST_DOTS, round(inches * DOTS_PER_INCH))
+    if backdrop.tiles:
+        _draw_image(axes, backdrop.tiles.colours(view, side, inches, to_source), OPACITY)
     for position, picture in enumerate(backdrop.pictures):
-        colours = picture.colours(view, min(MOST_DOTS, round(inches * DOTS_PER_INCH)), to_source)
-        colours[..., 3] *= picture.opacity(position)
-        image = AxesImage(axes, extent=(view[0], view[2], view[1], view[3]), origin="upper", zorder=0.3)
-        image.set_data((255 * colours).round().astype(np.uint8))
-        axes.add_image(image)
+        _draw_image(axes, picture.colours(view, side, to_source), picture.opacity(position))
     if len(polygons := unusable(backdrop.support, backdrop.excluded, view, to_source, from_source)):
-        alpha = 0.7 if backdrop.pictures else None
+        alpha = 0.7 if backdrop.has_pictures else None
         axes.add_artist(PathPatch(outline_path(polygons), zorder=0.4, alpha=alpha, **UNUSABLE))
     for layer, colour in zip(backdrop.layers, cycle(LAYER_COLOURS)):
         parts = layer.within(view, to_source, from_source)
@@ -72,10 +73,30 @@ def draw_backdrop(
         axes.add_artist(Line2D(*from_source(np.unique(places, axis=0)).T, zorder=4.5, **PLACES))
 
 
-def draw_coasts(axes: Axes, plane: Plane) -> None:
-    """Sea, land and borders, on axes that are in the plane's metres."""
-    found = coasts.coasts_under(_view_of(axes), plane.to_lonlat)
-    axes.add_artist(Rectangle((0, 0), 1, 1, transform=axes.transAxes, color=coasts.SEA, lw=0, zorder=0.1))
+def _draw_image(axes: Axes, colours: Floats, opacity: float) -> None:
+    west, south, east, north = _view_of(axes)
+    image = AxesImage(axes, extent=(west, east, south, north), origin="upper", zorder=0.3)
+    image.set_data((255 * colours * (1, 1, 1, opacity)).round().astype(np.uint8))
+    axes.add_image(image)
+
+
+def credit_of(backdrop: Backdrop, has_coasts: bool) -> str:
+    return backdrop.tiles.basemap.attribution if backdrop.tiles else backdrop.world.credit * has_coasts
+
+
+def draw_coasts(axes: Axes, world: coasts.World, plane: Plane, inches: float) -> None:
+    """Sea, land and borders, on axes that are in the plane's metres.
+
+    A view so close that shores would be seen in the wrong place gets only the colour of land or sea, and none
+    if it has both.
+    """
+    found = coasts.coasts_under(world, view := _view_of(axes), plane.to_lonlat)
+    whole: Any = {"transform": axes.transAxes, "lw": 0, "zorder": 0.1}
+    if view[2] - view[0] < coasts.CLOSEST_SCALE * inches:
+        if tint := _tint(found, plane.to_lonlat(grid_over(view))):
+            axes.add_artist(Rectangle((0, 0), 1, 1, color=tint, **whole))
+        return
+    axes.add_artist(Rectangle((0, 0), 1, 1, color=coasts.SEA, **whole))
     finest = np.ptp(axes.get_xlim()) / 3000
     for polygons, colour in found.surfaces:
         placed = shapely.simplify(
@@ -84,6 +105,16 @@ def draw_coasts(axes: Axes, plane: Plane) -> None:
         axes.add_artist(PathPatch(outline_path(placed), facecolor=colour, linewidth=0, zorder=0.1))
     borders = _path(shapely.transform(found.borders, plane.from_lonlat), Path.LINETO)
     axes.add_artist(PathPatch(borders, fill=False, color=coasts.BORDER, linewidth=0.45, zorder=0.45))
+
+
+def _tint(found: coasts.Coasts, lonlat: Points) -> str:
+    """The colour that all these places have, if there is one."""
+    lon = lonlat[len(lonlat) // 2, 0]
+    places = np.column_stack([lon + wrapped(lonlat[:, 0] - lon), lonlat[:, 1]])
+    tints = np.full(len(places), coasts.SEA)
+    for polygons, colour in found.surfaces:
+        tints[shapely.contains_xy(polygons[:, None], *places.T).any(axis=0)] = colour
+    return str(tints[0]) if (tints == tints[0]).all() else ""
 
 
 def _view_of(axes: Axes) -> Box:

@@ -75,6 +75,13 @@ def grid_over(view: Box, side: int = 15) -> Points:
     return np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
 
 
+def pixel_centres(view: Box, side: int) -> Points:
+    """Of a square of pixels over a box, row by row from the north."""
+    steps = (np.arange(side) + 0.5) / side
+    xs, ys = view[0] + steps * (view[2] - view[0]), view[3] - steps * (view[3] - view[1])
+    return np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+
+
 def clipped(tree: shapely.STRtree, box: Box) -> Any:
     """The simple parts in a box, with corners enough to bend in another projection."""
     near = shapely.clip_by_rect(tree.geometries[np.sort(tree.query(shapely.box(*box)))], *box)

@@ -16,18 +16,19 @@ from ...core.arrays import Floats, Integers, Points
 from ...study.analyses import ANALYSES, Row
 from ...study.geo.crs import METRES_PER_DEGREE, wrapped
 from ...study.geo.planes import Plane
+from ...study.grouping.classes import EVERYONE
 from ...study.units import AreaUnit
 from ..framing import Site, boxes_on, joined
 from ..labels import area_text
 from ..sheets import OUTWARDS, MapSheet, box_of
 from ..theme import INK, distinct_colours, fill_opacity
 from . import EXCLUDED_EDGE, LAYER_COLOURS, Backdrop, coasts
+from .basemaps import MERCATOR_LIMIT
 from .pictures import Picture
 from .shapes import Box, unusable
 
 DETAIL = 5000  # steps across a site with its surroundings, or across the coasts
 PIXELS, LEAST_PIXELS = 1600, 400  # across the picture of a raster at the only site, and at one of many
-MERCATOR_LIMIT = 85  # degrees
 Layer = dict[str, Any]
 
 
@@ -81,7 +82,10 @@ class Layers:
         view = self.around(site, 0.8)
         step = max(_width(view) / DETAIL, 200 / metres)
         in_degrees = self.sheet.in_degrees
-        found = coasts.coasts_in(view) if in_degrees else coasts.coasts_under(view, self._to_lonlat)
+        world = coasts.GSHHG
+        found = (
+            coasts.coasts_in(world, view) if in_degrees else coasts.coasts_under(world, view, self._to_lonlat)
+        )
 
         def drawn(parts: Any, **style: Any) -> list[Layer]:
             parts = parts if in_degrees else shapely.transform(parts, self._from_lonlat)
@@ -94,7 +98,7 @@ class Layers:
         # Closer than this, the shores would be seen to be in the wrong place.
         blurred = max(step, 1000 / metres) * (256 / 360 if in_degrees else 1)
         layer = _layer("Coasts and borders", coasts.SEA, shapes, "coasts")
-        return layer | {"deepest": math.log2(12 / blurred), "credit": coasts.CREDIT}
+        return layer | {"deepest": math.log2(12 / blurred), "credit": world.credit}
 
     def of_backdrop(self, backdrop: Backdrop, sites: Sequence[Site]) -> Iterator[Layer]:
         ranges, ways = (
@@ -106,7 +110,7 @@ class Layers:
         side = max(LEAST_PIXELS, round(PIXELS / math.sqrt(len(sites))))
         for position, picture in enumerate(backdrop.pictures):
             images = [image for view in views if (image := self._image(picture, view, side))]
-            layer = _layer(picture.path.stem, EXCLUDED_EDGE, [], "pictures")
+            layer = _layer(picture.name, EXCLUDED_EDGE, [], "pictures")
             yield layer | {"images": images, "opacity": picture.opacity(position), "keys": picture.keys}
         if backdrop.support or backdrop.excluded:
             polygons = unusable(backdrop.support, backdrop.excluded, whole, *ways)
@@ -138,7 +142,7 @@ class Layers:
             for row in sorted(rows, key=lambda row: -row["area_km2"]):
                 by_class[row["class"]].append(row)
             for class_, colour in distinct_colours(by_class).items():
-                title, shapes = f"{analysis.title}: {class_}", []
+                title, shapes = analysis.title + f": {class_}" * (class_ != EVERYONE), []
                 style = _filled(colour, fill_opacity(len(by_class[class_])))
                 for row in (row for row in by_class[class_] if not row["geometry"].is_empty):
                     parts = shapely.transform(shapely.get_parts(row["geometry"]), self.from_source)

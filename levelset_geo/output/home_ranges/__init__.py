@@ -22,6 +22,7 @@ from ...io.settings_file import taking_settings
 from ...options import BASEMAP, COASTS, KIND, public
 from ...study.analyses import switches
 from ..backdrop import open_context
+from ..backdrop.basemaps import basemap_of
 from .layers import AreaLayers
 from .maps import AreaMaps, wants_coasts
 from .saving import Contents, Saving, saved_keywords
@@ -133,9 +134,10 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
         grid = self._common_grid(like, None if like else crs, cell_size) if kinds else None
         layers: Any = open_context(context, self._crs)
         backdrop = self._backdrop(layers, wants_coasts(coasts, fixes, coordinates), places=fixes)
-        draw = partial(
-            self.plot, view="both", fixes=fixes, context=layers, coasts=coasts, coordinates=coordinates
-        )
+        printed = basemap if basemap and basemap_of(basemap).is_on_server else None
+        backdrop = self._on_tiles(backdrop, printed)
+        beneath = {"context": layers, "coasts": coasts, "basemap": printed}
+        draw = partial(self.plot, view="both", fixes=fixes, coordinates=coordinates, **beneath)
         cells = {"cell_size": cell_size, "grid": grid}
         wanted = Contents(
             format,

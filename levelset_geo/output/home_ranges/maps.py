@@ -1,20 +1,23 @@
 """The methods that draw: the maps and the report."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...annotations import Animals, Classes, Context, Location
 from ...core.work import Progress
-from ...errors import InputError
+from ...errors import InputError, Named
 from ...io.ownership import files_among
 from ...io.staging import staged_file
 from ...options import BASEMAP, COASTS, public
 from ...study.analyses import ANALYSES, Row, switches
 from ...study.ranges import Range
 from ..backdrop import Backdrop
-from ..backdrop.basemaps import basemap_of
+from ..backdrop.basemaps import basemap_of, require_mercator
+from ..backdrop.tiles import Tiles
 from ..report import report_html
+from ..sheets import web_sheet
 from ..theme import MapTheme
 from .results import Results
 
@@ -173,7 +176,16 @@ class Maps(Results):
 class AreaMaps(Maps):
     """The printed map of ranges in the plane."""
 
-    @public([COASTS])
+    def _on_tiles(self, backdrop: Backdrop, basemap: str | bool | None) -> Backdrop:
+        """For a printed map. A basemap takes the place of the coasts."""
+        if not basemap:
+            return backdrop
+        require_mercator(web_sheet(self.study.ranges))
+        if not (found := basemap_of(basemap)).is_on_server:
+            raise InputError(Named("basemap"), " of a printed map needs an address that starts with http.")
+        return replace(backdrop, coasts=False, tiles=Tiles(found, self.study.ranges[0].plane.crs.lonlat))
+
+    @public([COASTS, BASEMAP])
     def plot(
         self,
         path: Location | None = None,
@@ -183,6 +195,7 @@ class AreaMaps(Maps):
         fixes: bool = True,
         context: Context | None = None,
         coasts: bool | None = None,
+        basemap: str | bool | None = None,
         coordinates: bool = False,
         ax: "Axes | None" = None,
         overwrite: bool = False,
@@ -197,7 +210,8 @@ class AreaMaps(Maps):
             A panel for each group, all animals on one map (one for each period or far site), or both.
         context : path, GeoDataFrame, geometry or a list of them, optional
             Layers to draw under the ranges, in any CRS: rasters, such as a hillshade, land cover or an
-            image, and points, lines or polygons, such as roads or reserves.
+            image, and points, lines or polygons, such as roads or reserves. A mapping gives their names,
+            and `as_classes` the names of a raster's classes.
         coordinates : bool
             Mark the edges with coordinates in the fixes' CRS.
         ax : matplotlib.axes.Axes, optional
@@ -213,7 +227,7 @@ class AreaMaps(Maps):
 
         ranges, view = self._ranges_of(animals), VIEW.checked(view)
         backdrop = self._backdrop(context, wants_coasts(coasts, fixes, coordinates), places=fixes)
-        look = MapOptions(MapTheme.of(self.study), fixes, coordinates, backdrop)
+        look = MapOptions(MapTheme.of(self.study), fixes, coordinates, self._on_tiles(backdrop, basemap))
         if ax is not None:
             if path is not None:
                 raise InputError("Give a path or ax, not both. Save your own figure with its savefig.")

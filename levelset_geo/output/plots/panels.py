@@ -1,6 +1,7 @@
 """The map for a paper: panels of all animals together, and a panel for each group."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,10 +19,11 @@ from ...core.arrays import Points
 from ...core.work import checkpoint
 from ...options import Option
 from ...study.geo.planes import Plane
+from ...study.grouping.classes import EVERYONE
 from ...study.ranges import Range
 from ..backdrop import Backdrop, coasts
-from ..backdrop.printed import backdrop_keys, draw_backdrop, draw_coasts, outline_path
-from ..framing import Site, joined, main_extent, site_title, sites_of
+from ..backdrop.printed import backdrop_keys, credit_of, draw_backdrop, draw_coasts, outline_path
+from ..framing import Site, joined, main_extents, site_title, sites_of
 from ..labels import (
     area_text,
     estimator_titles,
@@ -57,6 +59,8 @@ MOST_PANELS, MOST_PERIODS = 200, 12
 KEY_POINTS, KEY_ROOM = 7.5, 0.45  # the type size of a key, and the inches that it needs beside its words
 SAME_SCALE = 2  # panels share one scale if the widest range is at most this many times the narrowest
 LETTER_WIDTH = 0.6 / 72  # inches for each point of type size
+CREDIT_POINTS = 6
+SEE_THROUGH = 0.55  # the opacity of ranges that lie on a picture
 
 
 @dataclass(frozen=True)
@@ -104,25 +108,28 @@ def draw_map(figure: Figure, ranges: Sequence[Range], view: str, look: MapOption
         side = min((width - GAP) / columns - gap, 2 * PAGE_WIDTH)
         margin = (width - GAP - columns * (side + gap)) / 2
         heading = 0.2 + LINE * (0 if block.symbols else min(2, len(ranges[0].outlines)))
+        has_coasts = look.backdrop.coasts and max(each.span for each in block.panels) >= coasts.LEAST_SPAN
         for index, panel in enumerate(block.panels):
             row, column = divmod(index, columns)
             bottom = down + (row + 1) * (heading + side + gap) - gap
-            places.append((block, panel, margin + gap + column * (side + gap), bottom, side))
+            places.append((block, has_coasts, panel, margin + gap + column * (side + gap), bottom, side))
         down = bottom + gap
         if block.keys:
             widest = max(text_inches(str(key.get_label()), KEY_POINTS) for key in block.keys)
             across = max(1, int(width / (widest + KEY_ROOM)))
             keys.append((block, down - GAP, across))
             down += LEGEND_ROW * (1 + math.ceil(len(block.keys) / across))
-    if has_coasts := any(_has_coasts(panel, look) for _, panel, *_ in places):
-        down += LINE
+    credit = _credit_lines(credit_of(look.backdrop, any(place[1] for place in places)), width - 2 * GAP)
+    down += LINE * len(credit)
     figure.set_size_inches(width, down)
 
-    for block, panel, left, bottom, side in places:
+    for block, has_coasts, panel, left, bottom, side in places:
         checkpoint()
         axes = figure.add_axes((left / width, 1 - bottom / down, side / width, side / down))
         corner = panel.centre - panel.span / 2
-        _draw_panel(axes, panel, Viewport(panel.plane, corner, panel.span, side), block.symbols, look)
+        _draw_panel(
+            axes, panel, Viewport(panel.plane, corner, panel.span, side), block.symbols, look, has_coasts
+        )
     for block, top, across in keys:
         legend = figure.legend(
             handles=block.keys,
@@ -137,8 +144,10 @@ def draw_map(figure: Figure, ranges: Sequence[Range], view: str, look: MapOption
             columnspacing=1.2,
         )
         _as_names(legend.texts)
-    if has_coasts:
-        figure.text(1 - GAP / width, 0.06 / down, coasts.CREDIT, size=6, color=MUTED, ha="right")
+    if credit:
+        figure.text(
+            1 - GAP / width, 0.06 / down, "\n".join(credit), size=CREDIT_POINTS, color=MUTED, ha="right"
+        )
 
 
 def draw_on(axes: Axes, ranges: Sequence[Range], look: MapOptions) -> None:
@@ -155,6 +164,12 @@ def draw_on(axes: Axes, ranges: Sequence[Range], look: MapOptions) -> None:
     axes.set_aspect(1 / math.cos(math.radians(np.clip(latitude, -85, 85))))
     draw_backdrop(axes, look.backdrop, symbols.animals, np.asarray, np.asarray)
     _as_names(axes.legend(handles=symbols.keys + backdrop_keys(look.backdrop), fontsize="small").texts)
+    if credit := _credit_lines(credit_of(look.backdrop, False), axes.bbox.width / axes.figure.dpi):
+        draw_text(axes, 0.99, 0.01, "\n".join(credit), size=CREDIT_POINTS, color=INK, ha="right", va="bottom")
+
+
+def _credit_lines(credit: str, inches: float) -> list[str]:
+    return textwrap.wrap(credit, max(20, int(inches / (LETTER_WIDTH * CREDIT_POINTS))))
 
 
 def _as_names(texts: Sequence[Any]) -> None:
@@ -169,21 +184,28 @@ def _separate_panels(ranges: Sequence[Range], look: MapOptions) -> PanelGrid:
     if len(ranges) > MOST_PANELS:
         caption += f". The first {MOST_PANELS} of {len(ranges):,} groups are shown."
         ranges = ranges[:MOST_PANELS]
-    views = [_view(main_extent(range_), range_.estimate.sample.xy) for range_ in ranges]
+    views = [
+        _view(box, each.estimate.sample.xy) for each, box in zip(ranges, main_extents(ranges), strict=True)
+    ]
     spans = [span for _, span in views]
     if max(spans) <= SAME_SCALE * min(spans):
         views = [(centre, max(spans)) for centre, _ in views]
     panels = [
-        MapPanel(str(range_.group), [range_], range_.plane, *view)
+        MapPanel(_heading(range_), [range_], range_.plane, *view)
         for range_, view in zip(ranges, views, strict=True)
     ]
     outlines = ranges[0].outlines
     keys: list[Artist] = [
-        Patch(label=outline_name(a), **b) for a, b in zip(outlines, _fills(len(outlines)), strict=True)
+        Patch(label=outline_name(a), **b) for a, b in zip(outlines, _fills(len(outlines), look), strict=True)
     ]
     if look.fixes:
         keys.append(Line2D([], [], linestyle="", marker=".", markersize=3, color=INK, label="Fixes"))
     return PanelGrid(panels, _column_count(ranges), None, keys + backdrop_keys(look.backdrop), caption)
+
+
+def _heading(range_: Range) -> str:
+    is_everyone = range_.estimate.form == "population" and str(range_.group) == EVERYONE
+    return "All animals" if is_everyone else str(range_.group)
 
 
 def _shared_panels(ranges: Sequence[Range], look: MapOptions) -> list[PanelGrid]:
@@ -219,8 +241,9 @@ def _framed(heading: str, site: Site) -> MapPanel:
     return MapPanel(heading, site.ranges, plane, *_view(corners, corners))
 
 
-def _fills(count: int) -> list[dict[str, Any]]:
+def _fills(count: int, look: MapOptions) -> list[dict[str, Any]]:
     colours = colormaps["YlOrRd"](np.linspace(0.62, 0.14, count) if count > 1 else [0.3])
+    colours[:, 3] = SEE_THROUGH if look.backdrop.has_pictures else 1
     return [{"facecolor": fill, "edgecolor": fill[:3] * 0.6, "linewidth": 0.5} for fill in colours]
 
 
@@ -241,15 +264,15 @@ def _view(corners: Points, xy: Points) -> tuple[Points, float]:
 
 
 def _draw_panel(
-    axes: Axes, panel: MapPanel, window: Viewport, symbols: Symbols | None, look: MapOptions
+    axes: Axes, panel: MapPanel, window: Viewport, symbols: Symbols | None, look: MapOptions, has_coasts: bool
 ) -> None:
     (west, south), span, side = window.corner, window.span, window.side
     axes.set(xlim=(west, west + span), ylim=(south, south + span), frame_on=False)
     axes.add_artist(
         Rectangle((west, south), span, span, fill=False, ec="#aab1ba", lw=0.6, clip_on=False, zorder=6)
     )
-    if _has_coasts(panel, look):
-        draw_coasts(axes, window.plane)
+    if has_coasts:
+        draw_coasts(axes, look.backdrop.world, window.plane, side)
     animals = {animal for range_ in panel.ranges for animal in (range_.group.id, *range_.fixes.animals[0])}
     draw_backdrop(axes, look.backdrop, animals, window.plane.to_source, window.plane.to_metres)
     lines = 0 if symbols else min(2, len(panel.ranges[0].outlines))
@@ -269,13 +292,9 @@ def _draw_panel(
     draw_scale_bar(axes, window)
 
 
-def _has_coasts(panel: MapPanel, look: MapOptions) -> bool:
-    return look.backdrop.coasts and panel.span >= coasts.LEAST_SPAN
-
-
 def _draw_alone(axes: Axes, range_: Range, window: Viewport, look: MapOptions) -> None:
     xy, side, outlines = range_.estimate.sample.xy, window.side, range_.outlines
-    for outline, style in zip(outlines[::-1], _fills(len(outlines))[::-1], strict=True):
+    for outline, style in zip(outlines[::-1], _fills(len(outlines), look)[::-1], strict=True):
         if outline is outlines[0] and outline.polygon.area < (window.span * 0.06 / side) ** 2:
             # A core of a few dots' size would be lost under its own fixes.
             style = {**style, "edgecolor": style["facecolor"], "linewidth": 1.2, "zorder": 3}

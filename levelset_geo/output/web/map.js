@@ -4,6 +4,7 @@ const PAPER = ["640px", "460px"];
 const SMALLEST = 8; // pixels; a smaller range is marked by a dot
 const MOST_LABELS = 200;
 const LABEL_SIZE = 11; // pixels, as in map.css
+const BUTTONS = 45; // pixels that the zoom buttons cover on the left
 const FADED = 0.3; // the opacity of the other ranges, while one is chosen
 const levels = all(".level");
 const canvas = byId("canvas");
@@ -235,7 +236,8 @@ const viewNow = () => `${map.getZoom()} ${map.getPixelBounds().min}`;
 
 function frame(bounds, padding = 22) {
   if (!bounds.isValid()) return;
-  map.fitBounds(bounds, { animate: false, padding: [padding, padding], maxZoom: map.getMaxZoom() - 2 });
+  const margins = { paddingTopLeft: [padding && padding + BUTTONS, padding], paddingBottomRight: [padding, padding] };
+  map.fitBounds(bounds, { animate: false, ...margins, maxZoom: map.getMaxZoom() - 2 });
   framed = { bounds, padding, view: viewNow() };
 }
 
