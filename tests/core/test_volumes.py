@@ -14,6 +14,8 @@ from scipy.spatial import Delaunay
 from scipy.stats import chi2
 
 import levelset_geo as lg
+from levelset_geo.core.volume.hulls import Balls, in_union
+from levelset_geo.core.work import working
 
 SPREAD = np.array([900, 500, 30])
 METHODS = ("lch", "histogram", "kde")
@@ -78,6 +80,23 @@ def test_published_level_set_is_the_union_of_the_kept_fixes_hulls():
     inside = union_holds(points, threshold)
     assert estimate.volume(60) == pytest.approx(inside.mean() * 100**3, rel=0.05)
     assert (estimate.contains(points, 60) != inside).sum() < 0.12 * inside.sum()
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_union_of_many_hulls_is_that_of_each_even_where_some_are_flat(workers):
+    rng = np.random.default_rng(3)
+    fixes, points = rng.normal(0, 20, (900, 3)), rng.uniform(-45, 45, (20_000, 3))
+    fixes[fixes[:, 0] > 5, 2] = 0
+    radii, expected = rng.uniform(6, 16, len(fixes)), np.zeros(len(points), bool)
+    for root, radius in zip(fixes, radii, strict=True):
+        ball = fixes[np.linalg.norm(fixes - root, axis=1) <= radius]
+        if np.linalg.matrix_rank(ball - root) == 3:
+            near = np.linalg.norm(points - root, axis=1) <= radius
+            expected[near] |= Delaunay(ball).find_simplex(points[near]) >= 0
+    with working(workers=workers):
+        found = in_union(Balls(fixes, radii), fixes, points)
+    assert expected.sum() > 500
+    assert (found == expected).all()
 
 
 def unit_cube(fixes):

@@ -1,14 +1,19 @@
-"""Convex hulls in space, and the boxes of a lattice that they hold."""
+"""Convex hulls in space, and the points or boxes that they hold."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
+from scipy.spatial import ConvexHull, QhullError, cKDTree
+from scipy.spatial.distance import cdist
 
-from ..arrays import Floats, Mask, Points
+from ..arrays import Floats, Integers, Mask, Points
+from ..work import chunks, in_parallel, stage
 from .lattice import Lattice
 
 ON_FACE = 1e-9  # of a hull's size
+NEAR_FACE = 1e-6  # likewise; a hull that only rules points out allows for rounding
+BLOCK_BALLS, BLOCK_PAIRS = 24, 400_000  # the most balls, and the most distances, that are taken together
+SCATTERED = 32  # one hull in so many comes first; those fill most of a union, and leave the rest little to do
 
 
 @dataclass(frozen=True)
@@ -30,24 +35,81 @@ class Hull:
             hull = ConvexHull(offsets, qhull_options="QJ" if joggled else None)
         except QhullError:
             return None
-        return cls(root, float(np.sqrt(np.square(offsets).sum(axis=1).max())), hull.equations, hull.volume)
+        radius = float(np.einsum("pa,pa->p", offsets, offsets).max()) ** 0.5
+        return cls(root, radius, hull.equations, hull.volume)
 
     def beyond(self, points: Points) -> Floats:
         """How far each point is outside the farthest face, in radii: about 0 on the boundary."""
-        return (self.faces[:, :3] @ (points - self.root).T + self.faces[:, 3:]).max(axis=0) / self.radius
+        offsets, farthest = np.ones((4, len(points))), np.empty(len(points))
+        offsets[:3] = (points - self.root).T
+        for some in chunks(len(points), 2**18 // self.faces.size):  # too few for BLAS to thread
+            farthest[some] = (self.faces @ offsets[:, some]).max(axis=0)
+        return farthest / self.radius
 
 
-def in_hull(root: Floats, fixes: Points, points: Points) -> Mask:
-    """Which points are in or on the hull of some fixes. It is not built if a plane parts each from them."""
-    middle = np.ones(len(fixes)) @ fixes / len(fixes)
-    spokes, offsets = fixes - middle, points - middle
-    # Any plane will do. That square to the way from the middle is a good one, once the fixes are made round.
-    scatter = spokes.T @ spokes
-    normals = offsets @ np.linalg.inv(scatter + (1e-6 * scatter.trace() or 1) * np.eye(3))
-    inside = (spokes @ normals.T).max(axis=0) >= np.einsum("pa,pa->p", offsets, normals) * (1 - 1e-6)
-    if not inside.any() or not (hull := Hull.of(root, fixes)):
-        return np.zeros(len(points), bool)
-    inside[inside] = hull.beyond(points[inside]) <= ON_FACE
+@dataclass(frozen=True)
+class Balls:
+    """The neighbourhoods of some roots."""
+
+    roots: Points
+    radii: Floats
+
+    def __len__(self) -> int:
+        return len(self.roots)
+
+    def __getitem__(self, which: Integers | Mask | slice) -> "Balls":
+        return Balls(self.roots[which], self.radii[which])
+
+    def boxed(self, points: Points) -> Mask:
+        """Which points lie in the box around all the balls."""
+        reach, inside = self.radii * (1 + NEAR_FACE), np.ones(len(points), bool)
+        for roots, along in zip(self.roots.T, points.T, strict=True):
+            inside &= (along >= (roots - reach).min()) & (along <= (roots + reach).max())
+        return inside
+
+    def holding(self, points: Points) -> Mask:
+        """A row for each ball, and a column for each point."""
+        return cdist(self.roots, points, "sqeuclidean") <= np.square(self.radii)[:, None]
+
+
+def in_union(balls: Balls, fixes: Points, points: Points) -> Mask:
+    """Which points lie in or on the hull of the fixes in some ball.
+
+    Threads share what is found, which spares them hulls. A union is the same in any order.
+    """
+    inside = np.zeros(len(points), bool)
+
+    def mark(balls: Balls, fixes: Points, unsure: Integers) -> None:
+        """Halve the balls, with the fixes and the points around them, until they make a block."""
+        unsure = unsure[~inside[unsure] & balls.boxed(points.take(unsure, 0))]
+        if not len(unsure):
+            return
+        fixes, half = fixes.compress(balls.boxed(fixes), 0), len(balls) // 2
+        if half and len(balls) > min(BLOCK_BALLS, BLOCK_PAIRS / (len(fixes) + len(unsure))):
+            in_parallel(lambda some: mark(some, fixes, unsure), [balls[:half], balls[half:]], share=1)
+        else:
+            inside[unsure[_in_block(balls, fixes, points.take(unsure, 0))]] = True
+
+    if len(balls):
+        balls = balls[cKDTree(balls.roots, leafsize=4, compact_nodes=False).indices]  # each half is compact
+        for some in (balls[::SCATTERED], balls):
+            with stage(0.1):
+                mark(some, fixes, np.flatnonzero(~inside))
+    return inside
+
+
+def _in_block(balls: Balls, fixes: Points, points: Points) -> Mask:
+    """`in_union` for a few balls. A hull is built only if it may add a point."""
+    members, possible, inside = balls.holding(fixes), balls.holding(points), np.zeros(len(points), bool)
+    # The hull of several balls' fixes holds the hull of each, so it rules points out for them all.
+    wanted = possible.any(axis=1)
+    if wanted.sum() > 2 and (joint := Hull.of(balls.roots[0], fixes[members[wanted].any(axis=0)])):
+        unsure = np.flatnonzero(possible.any(axis=0))
+        possible[:, unsure[joint.beyond(points.take(unsure, 0)) > NEAR_FACE]] = False
+    for ball in np.argsort(-possible.sum(axis=1)):
+        unsure = np.flatnonzero(possible[ball] & ~inside)
+        if len(unsure) and (hull := Hull.of(balls.roots[ball], fixes.compress(members[ball], 0))):
+            inside[unsure] = hull.beyond(points.take(unsure, 0)) <= ON_FACE
     return inside
 
 

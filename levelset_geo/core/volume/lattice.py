@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Integers, Points
+from ..arrays import Floats, Integers, Mask, Points
 from ..surfaces.clipping import supported
 from ..surfaces.scatter import IRRATIONAL_STEPS
 from ..surfaces.smoothing import smooth
@@ -53,6 +53,9 @@ class Lattice:
     @cached_property
     def centres(self) -> list[Floats]:
         return [(each[1:] + each[:-1]) / 2 for each in self.edges]
+
+    def centres_of(self, boxes: Mask) -> Points:
+        return np.column_stack([each[at] for each, at in zip(self.centres, boxes.nonzero(), strict=True)])
 
     @cached_property
     def heights(self) -> Floats:

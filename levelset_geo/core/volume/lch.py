@@ -1,7 +1,6 @@
 """Aaron's bias-corrected local convex hull estimator, as published, for d = 3."""
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -14,15 +13,15 @@ from ..arrays import Floats, Mask, Points
 from ..estimators.lch import MIN_FILL, complete_parameters, is_cut
 from ..surfaces.thresholds import SearchedThresholds
 from ..tracks.sample import Sample
-from ..work import checkpoint, chunks, in_parallel
+from ..work import chunks, in_parallel, thread_count
 from .body import Body
 from .estimate import Volume
 from .frame import Frame
-from .hulls import ON_FACE, Hull, in_hull, unpainted
+from .hulls import ON_FACE, Balls, Hull, in_union
 from .lattice import Lattice
 from .limits import Limits
 
-MOST_NEIGHBOURS = 5e7  # over all balls; about five minutes' work
+MOST_NEIGHBOURS = 5e7  # over all balls; a few minutes' work at most
 TASK_BALLS = 256
 
 
@@ -41,10 +40,8 @@ def fit(sample: Sample, limits: Limits, given: dict[str, Any]) -> Volume:
     lattice = Lattice.around(
         hulls.frame, limits, hulls.points, hulls.reach.clip(1e-3 * hulls.reach.max()), 0.01
     )
-    boxes = hulls.above(lattice, 0).inside.nonzero()
-    centres = np.column_stack([each[at] for each, at in zip(lattice.centres, boxes, strict=True)])
-    densities = np.zeros(lattice.shape)
-    densities[boxes] = hulls.at_fixes[hulls.tree.query(centres)[1]]
+    boxes, densities = hulls.above(lattice, 0).inside, np.zeros(lattice.shape)
+    densities[boxes] = hulls.at_fixes[hulls.tree.query(lattice.centres_of(boxes), workers=thread_count())[1]]
     return LchVolume(sample, lattice, densities, given, chosen, hulls=hulls)
 
 
@@ -60,7 +57,6 @@ class LocalHulls:
     def fit(self) -> None:
         """Estimate the density at each fix. This is the long step, and level sets need it."""
         self.at_fixes = self.density(self.points)
-        self._densest = np.argsort(-self.at_fixes, kind="stable")
 
     def mean_neighbours(self) -> float:
         """The fixes in a ball, judged from about 200 of them."""
@@ -86,23 +82,14 @@ class LocalHulls:
         return density * self.frame.z_scale
 
     def above(self, lattice: Lattice, threshold: float) -> Body:
-        kept, inside = self.at_fixes >= threshold, np.zeros(lattice.shape, bool)
-        for root in self._roots(kept):
-            block, boxes, centres = unpainted(lattice, inside, self.points[root], self.reach[root])
-            if len(centres) and (hull := Hull.of(self.points[root], self._members(root, kept))):
-                inside[block][boxes] = hull.beyond(centres) <= ON_FACE
-        return Body.above(lattice, inside & (lattice.volumes > 0), 0.5)
+        inside = lattice.volumes > 0
+        inside[inside] = self.held(lattice.centres_of(inside), threshold)
+        return Body.above(lattice, inside, 0.5)
 
     def held(self, points: Points, threshold: float) -> Mask:
         """Which points of the frame lie in a level set, exactly."""
-        kept, inside = self.at_fixes >= threshold, np.zeros(len(points), bool)
-        tree, near_some = cKDTree(points), kept.copy()
-        near_some[kept] = tree.query(self.points[kept])[0] <= self.reach[kept]
-        for root in self._roots(near_some):
-            near = np.array(tree.query_ball_point(self.points[root], self.reach[root]), np.intp)
-            if len(near := near[~inside[near]]):
-                inside[near] = in_hull(self.points[root], self._members(root, kept), points[near])
-        return inside
+        balls = Balls(self.points, self.reach)[self.at_fixes >= threshold]
+        return in_union(balls, self.points if self.params.get("hulls") == "all" else balls.roots, points)
 
     def held_among(self, threshold: float, among: Mask) -> Mask:
         held = among.copy()
@@ -112,18 +99,7 @@ class LocalHulls:
     def _radii(self, points: Points, count: str) -> Floats:
         if "radius" in self.params:
             return np.full(len(points), self.params["radius"])
-        return self.tree.query(points, [self.params[count]])[0][:, 0] * (1 + 1e-12)
-
-    def _members(self, root: int, kept: Mask) -> Points:
-        """The fixes of a root's hull."""
-        near = np.array(self.tree.query_ball_point(self.points[root], self.reach[root]))
-        return self.points.take(near if self.params.get("hulls") == "all" else near[kept[near]], 0)
-
-    def _roots(self, kept: Mask) -> Iterator[int]:
-        """From the densest: their hulls are the fullest, and leave the others less to do."""
-        for root in self._densest[kept[self._densest]].tolist():
-            checkpoint()
-            yield root
+        return self.tree.query(points, [self.params[count]], workers=thread_count())[0][:, 0] * (1 + 1e-12)
 
 
 class LchVolume(Volume):
