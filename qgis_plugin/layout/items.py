@@ -27,12 +27,12 @@ from levelset_geo.hosting import short_name
 
 from ..resources import tr
 
-OVERVIEW, ANIMAL = 0, 1  # the pages
+OVERVIEW = 0  # the first page. Any sites follow it, and the last is that of an animal
 MAP = (10, 22, 198, 178)  # left, top, width and height, in millimetres of A4
 SIDE, SIDE_WIDTH, FOOT = 213, 76, 156  # the column of words beside the map
 LOCATOR, LOGO, DATE = (SIDE, 158, SIDE_WIDTH, 42), (259, 5, 30, 14), (SIDE, 201, SIDE_WIDTH, 5)
 LEGEND_ROW = 5.2
-MOST_ROWS = {OVERVIEW: 19, ANIMAL: 9}  # in one column of a legend
+OVERVIEW_ROWS, ANIMAL_ROWS = 19, 9  # the most in one column of a legend
 LONGEST_NAME = {1: 36, 2: 14}  # letters that fit a legend of so many columns
 
 
@@ -78,14 +78,20 @@ def add_date_and_logo(layout: QgsPrintLayout, page: int, logo: str) -> None:
     picture.setPicturePath(logo)
 
 
-def fits_a_legend(page: int, names: Collection[str], other_rows: int) -> bool:
+def fits_a_legend(most_rows: int, names: Collection[str], other_rows: int) -> bool:
     """Only short names fit in two columns."""
     columns = 2 if max(map(len, names), default=0) <= LONGEST_NAME[2] else 1
-    return len(names) + other_rows <= columns * MOST_ROWS[page]
+    return len(names) + other_rows <= columns * most_rows
 
 
 def add_legend(
-    layout: QgsPrintLayout, page: int, view: Any, rows: int, which: str, without: Collection[str] = ()
+    layout: QgsPrintLayout,
+    page: int,
+    view: Any,
+    rows: int,
+    most_rows: int,
+    which: str,
+    without: Collection[str] = (),
 ) -> float:
     """Room for so many rows, of the ranges for `which` an expression holds. Return where it ends."""
     ranges = view.layers()[0]
@@ -96,7 +102,7 @@ def add_legend(
     whole.setLayers([ranges])
     whole.zoomToExtent(ranges.extent().scaled(100))
     whole.setVisibility(False)
-    columns = math.ceil(rows / MOST_ROWS[page])
+    columns = math.ceil(rows / most_rows)
     height = LEGEND_ROW * math.ceil(rows / columns) + 6
     legend = _placed(layout, page, QgsLayoutItemLegend(layout), (SIDE - 1, MAP[1] - 2, SIDE_WIDTH, height))
     legend.setAutoUpdateModel(False)

@@ -1,6 +1,6 @@
 """How the layers look on one map of the layout: their own style, narrowed to what that map is of."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from qgis.core import (
@@ -22,11 +22,12 @@ from qgis.PyQt.QtGui import QColor
 
 from levelset_geo.hosting import period_colours
 
-from .expressions import THIS_ANIMAL
-from .items import ANIMAL, text_format
+from .expressions import THIS_ANIMAL, looked_up
+from .items import OVERVIEW, text_format
 
 MOST_ANIMALS = 10_000  # values of a field that are looked at
 LOCATOR_DETAIL = 400  # steps across a locator map
+WIDEST_FILTER = 8e6  # metres
 
 # Puts layers on a map, some of them in a style for that map alone, which is given by the layer's id.
 Show = Callable[[QgsLayoutItemMap, list[Any], dict[str, str]], None]
@@ -46,18 +47,22 @@ def copy_layers(view: QgsLayoutItemMap, layers: list[Any], looks: dict[str, str]
         if copy is not layer:
             copy.setParent(view)
             QgsMapLayerStyle(looks[layer.id()]).writeToLayer(copy)
-    is_repeated_locator = view.overviews().size() and view.page() == ANIMAL
+    is_repeated_locator = view.overviews().size() and view.page() != OVERVIEW
     view.setLayers([_outline_copy(layer, view) for layer in shown] if is_repeated_locator else shown)
 
 
 def _outline_copy(layer: Any, view: QgsLayoutItemMap) -> Any:
     """What a locator map can show of a layer. Every page repeats it, so detail would swell the PDF."""
     extent, copy = view.extent().scaled(1.1), QgsVectorLayer("MultiPolygon", layer.name(), "memory")
-    request = (
-        QgsFeatureRequest().setDestinationCrs(view.crs(), layer.transformContext()).setFilterRect(extent)
-    )
+    request = QgsFeatureRequest().setDestinationCrs(view.crs(), layer.transformContext())
+    is_wide = extent.width() > WIDEST_FILTER  # then its corners may lie off the Earth, and find nothing
+    if not is_wide:
+        request.setFilterRect(extent)
     finest, features = extent.width() / LOCATOR_DETAIL, []
     for feature in layer.getFeatures(request):
+        box = feature.geometry().boundingBox()
+        if not box.intersects(extent) or (is_wide and box.contains(extent)):  # as land at the antipode does
+            continue
         parts = sorted(feature.geometry().asGeometryCollection(), key=QgsGeometry.area, reverse=True)
         seen = parts[:1] + [part for part in parts[1:] if part.area() > finest**2]
         features.append(outline := QgsFeature())
@@ -147,16 +152,22 @@ def of_this_animal(field: str, colours: Mapping[str, str], layer: Any, root: Any
     layer.setLabelsEnabled(False)  # the page says it all beside the map
 
 
-def without_periods(layer: Any, root: Any) -> None:
+def without_periods(layer: Any, root: Any, sites: Sequence[Sequence[str]] = ()) -> None:
+    """For an overview, which names each animal, or else numbers each of some sites."""
     for rule in (rule for rule in root.children() if rule.symbol()):
         while rule.children():
             rule.removeChildAt(0)
     names = QgsPalLayerSettings()
-    names.fieldName = """if("area_km2" = maximum("area_km2", "id"), ' ' || "id" || ' ', NULL)"""
+    numbers = {animals[0]: str(number + 1) for number, animals in enumerate(sites)}
+    name = looked_up(numbers, '"id"') if sites else '"id"'
+    names.fieldName = f"""if("area_km2" = maximum("area_km2", "id"), ' ' || {name} || ' ', NULL)"""
     names.isExpression = True
     names.placement, names.dist, names.centroidInside = Qgis.LabelPlacement.AroundPoint, 1.5, True
     text = text_format(8)
     text.buffer().setEnabled(True)
+    text.setForcedBold(bool(sites))
     names.setFormat(text)
+    if sites:
+        names.placementSettings().setOverlapHandling(Qgis.LabelOverlapHandling.AllowOverlapIfRequired)
     names.obstacleSettings().setIsObstacle(False)
     layer.setLabeling(QgsVectorLayerSimpleLabeling(names))

@@ -1,21 +1,22 @@
 """What tells where a map lies: coordinates on its edges, the countries under it, and a locator map."""
 
-from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    QgsApplication,
     QgsFillSymbol,
     QgsLayoutItemMap,
     QgsLayoutItemMapGrid,
+    QgsLayoutItemMapOverview,
     QgsLayoutObject,
     QgsPrintLayout,
     QgsProject,
     QgsRectangle,
     QgsSingleSymbolRenderer,
-    QgsVectorLayer,
 )
 
+from levelset_geo.hosting import coasts
+
+from ..layers.world import open_countries
 from ..resources import tr
 from .items import LOCATOR, add_map, define, text_format
 
@@ -32,11 +33,10 @@ def countries(project: QgsProject) -> Any:
     for layer in project.mapLayers().values():
         if layer.customProperty(IS_COUNTRIES):
             return layer
-    path = Path(QgsApplication.pkgDataPath(), "resources", "data", "world_map.gpkg")
-    layer = QgsVectorLayer(f"{path}|layername=countries", tr("Countries (Natural Earth)"), "ogr")
+    layer = open_countries()
     if not layer.isValid():
         return None
-    style = {"color": "#f3f0e6", "outline_color": "#9aa2ad", "outline_width": "0.15"}
+    style = {"color": coasts.LAND, "outline_color": "#9aa2ad", "outline_width": "0.15"}
     layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(style)))
     layer.setLabelsEnabled(False)
     layer.setScaleBasedVisibility(True)
@@ -45,6 +45,12 @@ def countries(project: QgsProject) -> Any:
     layer.setReadOnly(True)
     layer.setCustomProperty(IS_COUNTRIES, True)
     return layer
+
+
+def add_sea(view: QgsLayoutItemMap) -> None:
+    """Under the countries, at the scales at which they are drawn."""
+    define(view, DEFINED.BackgroundColor, f"if(@map_scale >= {CLOSEST_SCALE}, '{coasts.SEA}', '#ffffff')")
+    view.refreshDataDefinedProperty(DEFINED.BackgroundColor)
 
 
 def add_coordinates(view: QgsLayoutItemMap, crs: Any, latitude: str) -> None:
@@ -81,18 +87,22 @@ def add_coordinates(view: QgsLayoutItemMap, crs: Any, latitude: str) -> None:
 
 
 def add_locator(
-    layout: QgsPrintLayout, page: int, of: QgsLayoutItemMap, crs: Any, extent: QgsRectangle
+    layout: QgsPrintLayout, of: QgsLayoutItemMap, crs: Any, extent: QgsRectangle
 ) -> QgsLayoutItemMap:
     """A small map of an extent, with a red frame round what another map shows."""
-    locator = add_map(layout, page, crs, LOCATOR)
+    locator = add_map(layout, of.page(), crs, LOCATOR)
     locator.setId(tr("Locator map"))
     locator.zoomToExtent(extent)
-    frame = locator.overview()
-    frame.setLinkedMap(of)
-    style = {"style": "no", "outline_color": "#d7191c", "outline_width": "0.9", "joinstyle": "miter"}
-    frame.setFrameSymbol(QgsFillSymbol.createSimple(style))
-    frame.setEnabled(True)
+    add_frame(locator, of, "#d7191c", 0.9)
     return locator
+
+
+def add_frame(view: QgsLayoutItemMap, of: QgsLayoutItemMap, colour: str, width: float) -> None:
+    """On one map, round what another shows."""
+    view.overviews().addOverview(frame := QgsLayoutItemMapOverview(of.displayName(), view))
+    frame.setLinkedMap(of)
+    style = {"style": "no", "outline_color": colour, "outline_width": str(width), "joinstyle": "miter"}
+    frame.setFrameSymbol(QgsFillSymbol.createSimple(style))
 
 
 def _round_up(value: str) -> str:

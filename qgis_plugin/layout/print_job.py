@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsLayoutExporter, QgsProject, QgsVectorSimplifyMethod
+from qgis.core import Qgis, QgsLayoutExporter, QgsLayoutItemPage, QgsProject, QgsVectorSimplifyMethod
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QMarginsF
+from qgis.PyQt.QtCore import QCoreApplication, QEvent, QMarginsF
 from qgis.PyQt.QtGui import QPageLayout, QPageSize, QPainter, QPdfWriter
 
 from levelset_geo.hosting import InputError, OutputError
 
 from ..resources import tr
-from .items import ANIMAL, OVERVIEW
 from .layer_styles import Show, copy_layers, link_layers
 from .location import countries
 from .pages import Heading, study_layout
@@ -59,14 +58,17 @@ class PrintJob:
         return self.layout.atlas().count()
 
     def print_next(self) -> None:
-        """Print the next animal's page, and before the first the overview."""
+        """Print the next animal's page, and before the first the overview and any sites."""
         self._require_layers()
         self.layout.atlas().next()
-        for page in (OVERVIEW, ANIMAL) if self.is_blank else (ANIMAL,):
+        pages = range(self.layout.pageCollection().pageCount())
+        for page in pages if self.is_blank else pages[-1:]:
             if not self.is_blank:
                 self.writer.newPage()
             QgsLayoutExporter(self.layout).renderPage(self.painter, page)
             self.is_blank = False
+            if page != pages[-1]:
+                self._clear(page)
 
     def keep_layout(self) -> None:
         """Add the layout to the project, beside any earlier one, which the user may have changed."""
@@ -85,6 +87,14 @@ class PrintJob:
             self.painter.end()
         self.painter = self.writer = self.layout = None  # they must go on the thread that made them
         self.project.removeMapLayers([*self.borrowed, *self.spare])
+
+    def _clear(self, page: int) -> None:
+        """QGIS would refresh the items of a page that is done for every further animal."""
+        self.layout.undoStack().blockCommands(True)
+        for item in self.layout.pageCollection().itemsOnPage(page):
+            if not isinstance(item, QgsLayoutItemPage):
+                self.layout.removeLayoutItem(item)
+                QCoreApplication.sendPostedEvents(item, QEvent.Type.DeferredDelete)
 
     def _layout(self, show: Show) -> Any:
         ranges, fixes, *beneath = self.layers

@@ -20,6 +20,7 @@ from levelset_geo.hosting import (
 
 from ..layers import results
 from ..layers.loading import Presentation
+from ..layers.world import backdrop_of
 from ..resources import tr
 from . import parameters
 from .base import ToolInfo
@@ -228,7 +229,7 @@ class AnalysisTool(WithAnalyses):
             # Matplotlib would slow the start of QGIS.
             from levelset_geo.output.plots.figures import plot_analysis
 
-            plot_analysis(analysis, rows, run.scratch["FIGURE"])
+            plot_analysis(analysis, rows, run.scratch["FIGURE"], backdrop=backdrop_of(study))
         self.write_more(run, study, options, rows)
 
     def write_more(self, run: Run, study: Study, options: dict[str, Any], rows: list[Any]) -> None:

@@ -37,8 +37,8 @@ class PrintMaps(Tool):
         tr("Print maps"),
         "start",
         tr(
-            "Writes a PDF with an overview, and a page for each animal with its legend, scale bar, north "
-            "arrow, coordinates, locator map, areas and caveats."
+            "Writes a PDF with an overview, a page for each site if they lie far apart, and a page for each "
+            "animal with its legend, scale bar, north arrow, coordinates, locator map, areas and caveats."
         ),
         tr("When the ranges are ready. The layout stays under Project > Layouts, for you to change."),
         tr("pdf,layout,atlas,print,export,figure"),

@@ -9,6 +9,7 @@ from helpers import Log, cloud, layer_of, pages_of, points, rows, run
 from qgis.core import (
     QgsCoordinateTransform,
     QgsLayoutExporter,
+    QgsLayoutItemMap,
     QgsProcessingException,
     QgsProject,
     QgsRasterLayer,
@@ -73,6 +74,44 @@ def test_a_tiny_range_in_degrees_fills_the_middle_of_its_page(tmp_path):
         shown, box = view.extent(), shape.boundingBox()
         assert shown.center().distance(box.center()) < 1 < 20 < box.height()  # metres
         assert max(box.width() / shown.width(), box.height() / shown.height()) == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("crs", "north", "south", "spread"),
+    [("EPSG:4326", (-90, 17), (-57, -19), 0.005), ("EPSG:32633", (5e5, 6e6), (5e5, 5e6), 500)],
+)
+def test_far_sites_are_numbered_and_have_a_page_each_also_in_the_layout_that_stays(
+    tmp_path, crs, north, south, spread
+):
+    xy = np.vstack([cloud(200, south, spread), cloud(100, north, spread)])
+    fixes = layer_of(points(xy), crs=crs, bird=("string", ["Ada"] * 100 + ["Bo"] * 100 + ["Cy"] * 100))
+    run("printmaps", INPUT=ranges_of(fixes, ID_FIELD="bird"), OUTPUT=tmp_path / "a.pdf")
+    (layout,) = QgsProject.instance().layoutManager().layouts()
+    settings = QgsLayoutExporter.PdfExportSettings()
+    settings.textRenderFormat = settings.textRenderFormat.AlwaysText
+    QgsLayoutExporter.exportToPdf(layout.atlas(), str(tmp_path / "kept.pdf"), settings)
+    for name in ("a.pdf", "kept.pdf"):
+        overview, first, second, ada, _, cy = pages_of(tmp_path / name)
+        assert "at 2 sites" in overview and "Ada" not in overview
+        assert "site 1" in first and "Cy\nCore (50%)" in first and "Ada" not in first
+        assert "site 2" in second and "Ada\nBo\nCore (50%)" in second and "Cy" not in second
+        assert "Site 2" in ada and "Site 1" in cy
+    (study,) = (each for each in layout.pageCollection().itemsOnPage(0) if is_overview_of_sites(each))
+    assert study.extent().height() > 1e6
+    assert all(1000 < each.linkedMap().extent().height() < 10_000 for each in study.overviews().asList())
+
+
+def is_overview_of_sites(item):
+    return isinstance(item, QgsLayoutItemMap) and item.overviews().size() == 2
+
+
+def test_the_figure_of_an_analysis_has_land_and_sea(tmp_path):
+    xy = cloud(centre=(-18, 63.5), spread=0.5)  # on the south coast of Iceland
+    fixes = layer_of(points(xy), crs="EPSG:4326", bird=("string", list("ABCDE") * 40))
+    run("sites", INPUT=fixes, ID_FIELD="bird", METHOD="kde", COLONY_SIZE=500, FIGURE=tmp_path / "figure.png")
+    image = QImage(str(tmp_path / "figure.png"))
+    north, south = (image.pixelColor(image.width() // 12, int(image.height() * y)).name() for y in (0.3, 0.7))
+    assert (north, south) == ("#f6f4ec", "#d9e9f3")
 
 
 def blue_spots(image):
