@@ -173,7 +173,7 @@ def _overview(
     site: Sequence[str] = (),
 ) -> None:
     """Of the whole study, or of the animals of one site."""
-    page, top, which = view.page(), MAP[1], qml.one_of("id", site) if site else "TRUE"
+    page, top, which = view.page(), float(MAP[1]), qml.one_of("id", site) if site else "TRUE"
     add_title_north_and_scale(layout, page, view, title)
     everyone = values_of(ranges, "id")
     animals = set(site) or everyone

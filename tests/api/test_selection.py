@@ -170,6 +170,13 @@ def test_two_unlike_animals_get_no_absurd_interval(tmp_path):
     assert table[["low", "high"]].isna().all(axis=None) and "too few animals" in notes
     assert table.ratio.tolist() == pytest.approx([1, 1], abs=0.05) and (table.se > 0.9).all()
 
+    xy[:, 0] = np.where(np.arange(400) % 200 < np.repeat([160, 190], 200), 499_000, 501_000) + xy[:, 1] % 100
+    ranges = lg.home_range(xy, 100, id=np.repeat(["A", "B"], 200), crs=CRS, method="mcp")
+    wood = ranges.selection_ratios(cover, available=area).set_index("class").loc["wood"]
+    assert (wood.ratio, wood.high) == pytest.approx(
+        (1.75, 2)
+    )  # half of the area can at most hold all the use
+
 
 def test_the_space_beyond_polygons_is_outside(fixes, ranges):
     reserve = shapely.box(499_500, 4_990_000, 510_000, 5_010_000)

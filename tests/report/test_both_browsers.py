@@ -115,7 +115,7 @@ def test_a_wide_table_prints_whole_and_large_enough_to_read(window, folder, tmp_
 
 def test_the_map_has_its_layers_sites_and_names_and_tells_seasons_apart(window, folder):
     window.open(folder / "map.html")
-    layers = ["Coasts and borders", "Layer 1", "Population ranges: all", "Migration corridors: all"]
+    layers = ["Coasts and borders", "Layer 1", "Population ranges", "Migration corridors"]
     assert window.run("all('#layers label').map((label) => label.textContent)") == layers
     assert window.run("all('.label').map((label) => label.textContent)") == ["Site 1", "Site 2"]
     assert "GSHHG" in window.run("byId('credit').textContent")

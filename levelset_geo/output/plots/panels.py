@@ -48,7 +48,7 @@ from .map_elements import (
     text_inches,
     thin_dots,
 )
-from .together import Symbols, draw_together, extent_in
+from .together import HALO, Symbols, draw_together, extent_in
 
 # Inches.
 PAGE_WIDTH, SMALLEST_PANEL, LARGEST_PANEL = 7.2, 1.9, 4.6
@@ -290,14 +290,17 @@ def _draw_panel(
         axes.set_axis_off()
     draw_north(axes, window)
     draw_scale_bar(axes, window)
+    for text in axes.texts if look.backdrop.has_pictures else ():
+        text.set(path_effects=HALO)
 
 
 def _draw_alone(axes: Axes, range_: Range, window: Viewport, look: MapOptions) -> None:
     xy, side, outlines = range_.estimate.sample.xy, window.side, range_.outlines
     for outline, style in zip(outlines[::-1], _fills(len(outlines), look)[::-1], strict=True):
-        if outline is outlines[0] and outline.polygon.area < (window.span * 0.06 / side) ** 2:
-            # A core of a few dots' size would be lost under its own fixes.
-            style = {**style, "edgecolor": style["facecolor"], "linewidth": 1.2, "zorder": 3}
+        if outline.polygon.area < (window.span * 0.06 / side) ** 2:  # of a few dots' size
+            style = {**style, "linewidth": 1.2}
+            if outline is outlines[0]:  # a core would be lost under its own fixes
+                style |= {"edgecolor": style["facecolor"], "zorder": 3}
         axes.add_artist(PathPatch(outline_path([outline.polygon]), joinstyle="round", **style))
     shown = xy[window.holds(xy)]
     if look.fixes:

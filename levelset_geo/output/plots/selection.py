@@ -44,13 +44,14 @@ def step_text(row: Row) -> str:
 def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
     """A line for each class, the most selected first. A dot is an animal."""
     has_groups = len({row["group"] for row in rows}) > 1
+    has_several = any(row["n_animals"] > 1 for row in rows)
     order: dict[str, int] = {}
     for row in sorted(rows, key=lambda row: -np.nan_to_num(row["ratio"])):
         order.setdefault(row["class"], len(order))
     colours = distinct_colours(row["group"] for row in rows) if has_groups else {}
     lines = [
         Line(
-            row["class"] + f", {row['group']}" * has_groups + _why_no_interval(row),
+            row["class"] + f", {row['group']}" * has_groups + _why_no_interval(row, has_several),
             (row["ratio"] or math.nan, row["low"], row["high"]),
             colours[row["group"]] if has_groups else INK,
             dots=[ratio for ratio in row["animals"].values() if ratio] * (row["n_animals"] > 1),
@@ -60,9 +61,12 @@ def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
     _draw(figure, {"Selection ratio, with its 95% interval. Above 1 is selected": lines}, is_log=True)
 
 
-def _why_no_interval(row: Row) -> str:
-    is_too_wide = math.isnan(row["low"]) and not math.isnan(row["se"])
-    return " (never used)" if row["ratio"] == 0 else " (too uncertain)" * is_too_wide
+def _why_no_interval(row: Row, has_several_animals: bool) -> str:
+    if row["ratio"] == 0:
+        return " (never used)"
+    if row["n_animals"] == 1:
+        return " (one animal)" * has_several_animals
+    return " (too uncertain)" * (math.isnan(row["low"]) and not math.isnan(row["se"]))
 
 
 def draw_rsf(figure: Figure, rows: Sequence[Row]) -> None:

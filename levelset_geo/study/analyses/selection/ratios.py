@@ -138,6 +138,8 @@ def _rows(animals: dict[str, list[Tally]], names: list[str]) -> list[Row]:
         ratio, se, low, high = selection_ratio(used[at], expected[at])
         if low < 1 < high and high > WIDEST_FACTOR * low:  # as Student's t gives for two unlike animals
             low = high = np.nan
+        elif high * expected[at].sum() > used.sum():  # no class can have more than all of the use
+            high = float(used.sum() / expected[at].sum())
         each = zip(sums, used[at], expected[at], strict=True)
         rows.append(
             {
