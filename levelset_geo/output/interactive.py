@@ -146,15 +146,14 @@ def map_element(
         **(more or {}),
     }
     index = {range_.group: at for at, range_ in enumerate(ranges)}
-    if sites:  # without coordinates, stray pieces are set beside the rest
+    if sites:
         data["sites"] = [[index[each.group] for each in site.ranges] for site in sites if len(sites) > 1]
-        main = {
-            each.group: own for site in sites for each, own in zip(site.ranges, site.corners, strict=True)
-        }
-        for range_, group in zip(ranges, groups, strict=True):
-            group["isStray"] = range_.group not in main
-            corners = main_corners(range_) if group["isStray"] else main[range_.group]
-            group["main"] = delta_encode(box_of(sheet.place(range_, corners)) / group["step"])
+    framed = joined(sites or sites_of(ranges))
+    main = {each.group: own for each, own in zip(framed.ranges, framed.corners, strict=True)}
+    for range_, group in zip(ranges, groups, strict=True):
+        group["isStray"] = range_.group not in main
+        corners = main_corners(range_) if group["isStray"] else main[range_.group]
+        group["main"] = delta_encode(box_of(sheet.place(range_, corners)) / group["step"])
 
     def menu(id: str, label: str, options: Mapping[Any, str]) -> Element:
         entries = (tag("option", words, value=value) for value, words in options.items())

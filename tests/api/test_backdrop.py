@@ -253,6 +253,14 @@ def test_a_far_piece_sets_the_view_only_if_it_holds_many_fixes(far, is_framed, b
     assert (max(heights) > 6) == is_framed
 
 
+def test_a_stray_piece_does_not_set_the_view_of_a_map_without_coordinates():
+    fixes = table(a=(11, 46))
+    fixes.loc[30:39, "lat"] += 0.2
+    ranges = lg.home_range(fixes, 99, method="kde", bandwidth=150)
+    (group,) = map_data(ranges.explore(fixes=False).html)["groups"]
+    assert ranges.isopleths.total_bounds[3] > 46.2 and group["main"][3] * group["step"] < 5000
+
+
 def test_one_animals_seasons_have_their_own_colours():
     figure = lg.home_range(table(a=(11, 46)), 95, method="mcp", by="season").plot(view="together")
     assert [text.get_text() for text in figure.legends[0].texts][:2] in (

@@ -52,7 +52,7 @@ function ringsOf({ steps, ringSizes }, unit) {
 
 function addOutlines(group) {
   // `main` is the box round the range without its stray pieces.
-  const main = group.main && L.latLngBounds(latLngs(group.main, group.step)).pad(0.01);
+  const main = L.latLngBounds(latLngs(group.main, group.step)).pad(0.01);
   group.bounds = L.latLngBounds([]);
   for (const outline of group.outlines.toReversed()) {
     const rings = ringsOf(outline, group.step);
@@ -62,7 +62,10 @@ function addOutlines(group) {
     });
     for (const ring of rings) {
       const box = L.latLngBounds(ring);
-      if (main && !main.intersects(box)) continue;
+      if (!main.intersects(box)) {
+        group.hasStrays = true;
+        continue;
+      }
       const span = map.project(box.getNorthEast(), 0).distanceTo(map.project(box.getSouthWest(), 0));
       group.bounds.extend(box);
       if (span > (group.largest?.span ?? 0)) group.largest = { ring, box, span };
@@ -145,6 +148,7 @@ function sayWhatIsDrawn() {
     if (far) words.push(`. It withholds ${count(far)} far from their range`);
   }
   if (shown().some((group) => group.isDoubtful)) words.push(". A dashed outline may not be a home range");
+  if (shown().some((group) => group.hasStrays || group.isStray)) words.push(". Far pieces with few fixes may lie out of view");
   byId("drawn").textContent = words.join("") + ".";
 }
 
