@@ -17,8 +17,11 @@ from benchmarks import landscapes
 from levelset_geo.core.estimators.local_likelihood import density as density_module
 from levelset_geo.core.estimators.local_likelihood import windows
 from levelset_geo.core.estimators.local_likelihood.cells import DEPTH, cells_over
+from levelset_geo.core.estimators.local_likelihood.edges import HOLE_CUTOFF, TRIANGLE_CUTOFF, outline
 from levelset_geo.core.estimators.local_likelihood.surface import CellMesh
+from levelset_geo.core.estimators.local_likelihood.triangles import Triangles
 from levelset_geo.core.surfaces.grid import Grid
+from levelset_geo.core.surfaces.polygons import count_holes, holds
 from levelset_geo.core.surfaces.scatter import cells_at
 from levelset_geo.core.tracks.sample import Sample
 
@@ -68,6 +71,24 @@ def test_many_fixes_are_outlined_through_a_sample_as_they_are_whole(monkeypatch)
     whole = lg.fit(xy)
     for level in (50, 95):
         assert (sampled.isopleth(level) ^ whole.isopleth(level)).area < 0.01 * whole.isopleth(level).area
+
+
+@pytest.mark.parametrize("step", [1e-6, 20])
+@pytest.mark.parametrize("every", [3, 8000])  # two fixes make no triangle
+def test_fixes_added_to_a_sample_give_the_outline_of_triangulating_them_all_at_once(step, every):
+    xy = np.unique(np.round(around_a_lake(12_000) / step) * step, axis=0)
+    n, intensity = len(xy), np.full(len(xy), len(xy) / shapely.MultiPoint(xy).convex_hull.area)
+    first = Triangles.of(xy, np.arange(n) % every == 0)
+    long = first.longest * intensity[0] > TRIANGLE_CUTOFF * np.cbrt(n)
+    gaps = first.sum_over_gaps(first.area * intensity[0], long) >= HOLE_CUTOFF * np.log(n)
+    both = first.chosen | ~holds(first.union(~(long & gaps))[0], xy)
+    assert both.sum() > first.chosen.sum() + 20
+
+    same_size = Sample(xy[both], weights=np.full(both.sum(), n / both.sum()))
+    expected = outline(same_size, Triangles.of(xy[both], both[both]), intensity[both], 1).polygon
+    found = outline(Sample(xy), first, intensity, 1).polygon
+    assert count_holes(expected) >= 1
+    assert (found ^ expected).area < (1e-9 if step < 1 else 1e-3) * expected.area  # a lattice has ties
 
 
 def test_a_window_maximises_the_local_likelihood():

@@ -1,8 +1,10 @@
 """A density that fades out, mixed with one that stops at an outline of hulls."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from operator import call
+from typing import Any, ClassVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,9 +15,10 @@ from ...surfaces.polygons import as_multipolygon
 from ...surfaces.thresholds import AveragedThresholds, RankedThresholds
 from ...tracks.outliers import is_near
 from ...tracks.sample import Sample
-from .bandwidths import WindowSizes, cross_validate_smoothing
-from .cells import QUADRANTS, Cells, cells_over, expand_weights, spread_repeats
-from .edges import edge_evidence, mix_edges, outline
+from ...work import in_parallel
+from .bandwidths import Blend, WindowSizes, cross_validate_smoothing
+from .cells import Cells, cells_over, expand_weights, spread_repeats
+from .edges import edge_evidence, mix_edges, outline, triangulate
 from .surface import CellMesh
 
 BOUNDED_SHARE = 0.999  # the share of use within `bounds`
@@ -48,9 +51,10 @@ class InterpolatedDensity:
         mass = RankedThresholds(density.logs.take(order), mass_above, 1)
         self.thresholds = AveragedThresholds.of(mesh.at(self.within, sample.xy), sample.counts, mass)
         weighty = order[: np.searchsorted(mass_above, BOUNDED_SHARE) + 1] % len(cells)
-        corners = cells.corner[weighty, None] + cells.side[weighty, None, None] * QUADRANTS
-        corners = cells.metres(corners.reshape(-1, 2))
-        self.bounds = np.stack([corners.min(axis=0), corners.max(axis=0)])
+        reach = cells.side[weighty] * cells.step / 2 * abs(cells.axes.direction).sum()  # the cells are turned
+        self.bounds = np.transpose(
+            [[(each - reach).min(), (each + reach).max()] for each in mesh.nodes.take(weighty, 0).T]
+        )
 
     @classmethod
     def of(cls, density: Density, sample: Sample, mesh: CellMesh | None = None) -> "InterpolatedDensity":
@@ -74,15 +78,20 @@ def adaptive_density(
     near = is_near(sample.xy, sample.weights)
     sample = spread_repeats(sample, near, support_polygon)
     cells, home = cells_over(sample, near)
-    sizes, counts, mesh = WindowSizes(cells, home), cells.count(sample), CellMesh(cells.quartered())
+    sizes, counts = WindowSizes(cells, home), cells.count(sample)
     usable, scores = cells.quarters_in(support_polygon, counts), None
     if smoothing is None and (at_home := sample[near]).is_track:
         smoothing, scores = cross_validate_smoothing(sizes, at_home.track, usable)
     smoothing = smoothing or 1.0
-    soft = sizes.blend(counts, usable, np.array([smoothing]))
-    fading = sizes.at_quarters(soft)
-    expected = np.exp(mesh.at(mesh.at_nodes(np.log(fading).ravel()), sample.xy))
-    edge = outline(sample, expected, smoothing)
+
+    def with_soft_edges() -> tuple[Blend, Floats, CellMesh, Floats]:
+        soft, mesh = sizes.blend(counts, usable, np.array([smoothing])), CellMesh(cells.quartered())
+        fading = sizes.at_quarters(soft)
+        return soft, fading, mesh, np.exp(mesh.at(mesh.at_nodes(np.log(fading).ravel()), sample.xy))
+
+    steps: list[Callable[[], Any]] = [with_soft_edges, lambda: triangulate(sample, smoothing)]
+    (soft, fading, mesh, expected), triangles = in_parallel(call, steps)
+    edge = outline(sample, triangles, expected, smoothing)
     support = as_multipolygon(edge.polygon if support_polygon is None else edge.polygon & support_polygon)
     enclosed = cells.quarters_in(support, counts)
     hard = sizes.blend(counts, enclosed, np.array([smoothing]))

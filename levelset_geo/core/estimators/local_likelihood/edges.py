@@ -4,17 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import Delaunay, QhullError
 from scipy.special import expit
-from shapely import Geometry, MultiPolygon
+from shapely import Geometry
 
-from ...arrays import Floats, Integers, Mask, Points
+from ...arrays import Floats, Integers, Mask
 from ...surfaces.polygons import holds
 from ...tracks.sample import Sample
-from ...work import checkpoint
 from .bandwidths import WindowSizes
+from .triangles import Triangles
 
 TRIANGLE_CUTOFF = (
     1.4  # a triangle is kept if a square on its longest side expects under this many n^(1/3) fixes
@@ -37,17 +34,30 @@ class Boundary:
     rim: Sample  # the fixes that it rests on
 
 
-def outline(sample: Sample, intensity: Floats, smoothing: float) -> Boundary:
+def triangulate(sample: Sample, smoothing: float) -> Triangles:
+    """The triangles of the fixes, or of a sample of many, since inner fixes do not shape the outline."""
+    in_reach = TRIANGLE_CUTOFF * np.cbrt(_independent_fixes(sample, smoothing)) * smoothing
+    share = max(MAX_TRIANGULATED / len(sample), SAMPLED_IN_REACH / in_reach)
+    return Triangles.of(sample.xy, np.random.default_rng(0).random(len(sample)) < share)
+
+
+def outline(sample: Sample, triangles: Triangles, intensity: Floats, smoothing: float) -> Boundary:
     """Outline the fixes, given how many to expect per square metre at each."""
-    xy, spacing = sample.xy, intensity**-0.5
-    independent, n = intensity / smoothing, max(5.0, sample.size / smoothing)
-    share = max(MAX_TRIANGULATED / len(xy), SAMPLED_IN_REACH / (TRIANGLE_CUTOFF * np.cbrt(n) * smoothing))
-    if share < 1:  # inner fixes do not shape the outline: take a sample, and add the fixes that it misses
-        chosen = np.random.default_rng(0).random(len(xy)) < share
-        chosen |= ~holds(_hulls(xy[chosen], independent[chosen], n)[0], xy)
-        sample, xy, independent, spacing = sample[chosen], xy[chosen], independent[chosen], spacing[chosen]
-    hulls, edges = _hulls(xy, independent, n)
-    alone = np.flatnonzero(~holds(hulls, xy))
+    xy, spacing, n = sample.xy, intensity**-0.5, _independent_fixes(sample, smoothing)
+
+    def united(triangles: Triangles, true: Mask | bool = True) -> tuple[Geometry, Integers, Mask]:
+        """The union of the short triangles, the pairs of fixes along its edge, and which are too long."""
+        local = np.cbrt((intensity / smoothing).take(triangles.corners.T).prod(axis=0))
+        long = true & (triangles.longest * local > TRIANGLE_CUTOFF * np.cbrt(n))
+        dropped = long & (triangles.sum_over_gaps(triangles.area * local, long) >= HOLE_CUTOFF * np.log(n))
+        return *triangles.union(~dropped), long
+
+    hulls, edges, long = united(triangles)
+    alone = np.flatnonzero(outside := ~holds(hulls, xy))
+    if (missed := outside & ~triangles.chosen).any():  # the fixes that a sample's outline misses join it
+        triangles, true = triangles.with_points(missed, long)
+        hulls, edges, _ = united(triangles, true)
+        alone = np.flatnonzero(triangles.chosen)[~holds(hulls, xy[triangles.chosen])]
     ends = np.concatenate([edges, np.column_stack([alone, alone])])
     lengths = np.hypot(*(xy[ends[:, 0]] - xy[ends[:, 1]]).T)
     along = np.bincount(ends.ravel(), lengths.repeat(2) / 2, len(xy)) + spacing
@@ -57,42 +67,8 @@ def outline(sample: Sample, intensity: Floats, smoothing: float) -> Boundary:
     return Boundary(hulls | shapely.union_all(margins), sample[np.unique(ends)])
 
 
-def _hulls(xy: Points, intensity: Floats, n: float) -> tuple[Geometry, Integers]:
-    """The union of the short Delaunay triangles, and the pairs of fixes along its edge."""
-    checkpoint()
-    try:
-        mesh = Delaunay(xy - np.median(xy, axis=0))
-    except QhullError:  # too near a line to triangulate
-        return MultiPolygon(), np.empty((0, 2), dtype=np.intp)
-    checkpoint()
-    corners, beside = mesh.simplices, mesh.neighbors
-    sides = xy[np.roll(corners, 1, axis=1)] - xy[corners]
-    local = np.cbrt(intensity[corners].prod(axis=1))
-    longest = (sides**2).sum(axis=2).max(axis=1)
-    kept = longest * local <= TRIANGLE_CUTOFF * np.cbrt(n)
-    area = abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
-    kept |= _sum_over_gaps(area * local, ~kept, beside) < HOLE_CUTOFF * np.log(n)
-
-    triangle, facing = np.nonzero(kept[:, None] & ~np.append(kept, False)[beside])
-    edges = corners[triangle[:, None], (facing[:, None] + [1, 2]) % 3]
-    solid = triangle[area[triangle] > 1e-6 * longest[triangle]]
-    return _enclosed(xy[edges], xy[corners[solid]].mean(axis=1)), edges
-
-
-def _sum_over_gaps(values: Floats, dropped: Mask, beside: Integers) -> Floats:
-    """For each triangle, the sum over the connected dropped triangles of which it is one."""
-    triangle, side = np.nonzero(dropped[:, None] & np.append(dropped, False)[beside])
-    ends = triangle.astype(np.int32), beside[triangle, side]  # older SciPy's graphs take no wider index
-    links = coo_array((np.ones(len(side)), ends), shape=(len(values),) * 2)
-    gap = connected_components(links.tocsr(), directed=False)[1]
-    return np.bincount(gap, values)[gap]
-
-
-def _enclosed(edges: Points, inner: Points) -> Geometry:
-    """The faces between the edges that hold one of the inner points."""
-    faces = shapely.get_parts(shapely.polygonize(shapely.linestrings(edges)))
-    holding = shapely.STRtree(shapely.points(inner)).query(faces, predicate="contains")[0]
-    return shapely.union_all(faces[np.unique(holding)])
+def _independent_fixes(sample: Sample, smoothing: float) -> float:
+    return max(5.0, sample.size / smoothing)
 
 
 def edge_evidence(sizes: WindowSizes, gain: Floats, rim: Floats, counts: Floats) -> Floats:

@@ -26,12 +26,11 @@ class CellMesh:
         corners = np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
         self.nodes = cells.metres(np.concatenate([cells.centre, corners]))
         self._outer = ((corners == 0) | (corners == 2**DEPTH)).any(axis=1)
-        self._around = cells.holding((corners[:, None] - QUADRANTS).reshape(-1, 2)).reshape(-1, 4)
+        around = cells.holding((corners[:, None] - QUADRANTS).reshape(-1, 2))
+        self._around = around.reshape(-1, 4).T.copy()  # the four cells at each corner
 
         # All rims lie along one axis: 5 times the cell's number, plus 0 to 4 once around it.
-        knots, first = np.unique(
-            self._polar(self._around.ravel(), corners.repeat(4, axis=0))[0], return_index=True
-        )
+        knots, first = np.unique(self._polar(around, corners.repeat(4, axis=0))[0], return_index=True)
         node, opening = len(cells) + first // 4, knots % 5 == 0
         knots, node = np.concatenate([knots, knots[opening] + 4]), np.concatenate([node, node[opening]])
         order = np.argsort(knots, kind="stable")
@@ -42,8 +41,8 @@ class CellMesh:
 
     def at_nodes(self, values: Floats) -> Floats:
         """Values at all nodes from those of the cells. The weights keep a plane flat."""
-        weights = 1 / self.cells.side[self._around]
-        corners = (weights * values[self._around]).sum(axis=1) / weights.sum(axis=1)
+        weights = 1 / self.cells.side.take(self._around)
+        corners = (weights * values.take(self._around)).sum(axis=0) / weights.sum(axis=0)
         return np.concatenate([values, np.where(self._outer, LOG_FLOOR, corners)])
 
     def at(self, heights: Floats, xy: Points) -> Floats:
@@ -54,7 +53,9 @@ class CellMesh:
             steps = np.clip(self.cells.steps(xy[rows]), 0, 2**DEPTH)
             cell = self.cells.holding(steps)
             around, out = self._polar(cell, steps)
-            values[rows] = (1 - out) * heights[cell] + out * np.interp(around, self._knots, rim)
+            on_rim, order = np.empty_like(out), np.argsort(around)  # a search in order is far quicker
+            on_rim[order] = np.interp(around[order], self._knots, rim)
+            values[rows] = (1 - out) * heights[cell] + out * on_rim
 
         in_parallel(fill, chunks(len(xy), _CHUNK))
         return values
@@ -62,7 +63,7 @@ class CellMesh:
     def above(self, heights: Floats, level: float) -> MultiPolygon:
         """The polygon where the surface is above `level`."""
         high = heights > max(level, LOG_FLOOR)
-        count = high[self._triangles].sum(axis=0)
+        count = high.take(self._triangles).sum(axis=0, dtype=np.uint8)
         start = self._triangles[:, (count == 1) | (count == 2)].T  # anticlockwise
         end = np.roll(start, -1, axis=1)
         leaving, entering = high[start] & ~high[end], high[end] & ~high[start]
