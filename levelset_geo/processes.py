@@ -19,9 +19,7 @@ from loky import cpu_count
 from loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
 
 from .core import ONE_THREAD
-from .core.work import Progress, has_processes, thread_count, working
-
-MOST_PROCESSES = 16  # each takes about 100 MB before it starts work
+from .core.work import Progress, has_processes, process_count, thread_count, working
 
 
 @contextmanager
@@ -36,7 +34,7 @@ def running(
         @cache
         def pool() -> Executor | None:
             try:
-                return started.enter_context(_pool(min(thread_count(), MOST_PROCESSES)))
+                return started.enter_context(_pool(process_count()))
             except (OSError, NotImplementedError):  # a sandbox may allow no semaphores
                 return None
 

@@ -62,6 +62,7 @@ def _tune_process() -> None:
     """Settings of the whole process, which a library must leave alone but a command may choose."""
     for name, count in ONE_THREAD.items():
         os.environ.setdefault(name, count)  # idle threads of linear algebra spin on the cores that ours need
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what reading has freed
     gc.set_threshold(100_000)  # the libraries and the map make many lasting objects, and little garbage
     atexit.register(gc.freeze)  # or Python goes through them all once more as it exits
     atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)  # a late Ctrl-C would print a traceback

@@ -254,9 +254,10 @@ def _run(
             fixes = get_fixes()
         if not (settings.by or settings.seasons or settings.phases):
             check([Group(name) for name in fixes.account.used_by_animal])  # now their rasters have names
-        with running(step("Estimating"), workers, executor):
-            ranges = estimate_ranges(fixes, request, analyses, settings_file=settings_file)
-        written = ranges.save(folder, executor=executor, progress=step("Writing"), **output, **analyses)
+        with running(None, workers, executor):  # the same processes serve both steps
+            with working(step("Estimating")):
+                ranges = estimate_ranges(fixes, request, analyses, settings_file=settings_file)
+            written = ranges.save(folder, progress=step("Writing"), **output, **analyses)
     if not quiet:
         print_results(ranges, folder, written)
     print_notes(ranges, [each.message.args[0] for each in caught if isinstance(each.message, OutputWarning)])

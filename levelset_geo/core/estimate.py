@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,6 +68,12 @@ class Estimate(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.method} estimate of {len(self.sample)} fixes, {self.params}>"
+
+    def __copy__(self) -> Self:
+        """It shares the fit, and stores its further isopleths and other results apart."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _isopleths=dict(self._isopleths))
+        return twin
 
     @property
     def given(self) -> dict[str, Any]:

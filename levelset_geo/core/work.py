@@ -7,6 +7,7 @@ and passes nothing along. Progress follows from those calls: each piece of work 
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -31,7 +32,9 @@ Processes = Callable[[], Executor | None]
 FEWEST_FOR_PROCESSES = (
     8  # fewer items stay on threads: they are either quick, or large enough for threads to help
 )
-TRIAL, WORTH_PROCESSES = 0.2, 2.0  # seconds; processes take over half of one to start
+TRIAL, WORTH_PROCESSES = 0.1, 0.8  # seconds; processes take half of one to start
+MOST_PROCESSES = 16  # each takes about 100 MB before it starts work
+FEW_CORES = 4  # on these the caller is one of the workers; on more it is kept busy handing out the work
 
 
 @dataclass
@@ -42,13 +45,19 @@ class _Meter:
 
 
 @dataclass
+class _Pool:
+    start: Processes
+    executor: Executor | None = None  # once it has been started
+
+
+@dataclass
 class _Work:
     meter: _Meter | None = None
     workers: int | None = None
     left: float = 0.0  # of the whole meter, for this piece of work to fill
     stops: tuple[threading.Event, ...] = ()  # set when a task beside this one fails
     executor: Executor | None = None  # the user's
-    processes: Processes | None = None
+    processes: _Pool | None = None
 
     def take(self, share: float) -> float:
         taken = self.left * share
@@ -57,6 +66,7 @@ class _Work:
 
 
 _current = ContextVar("work", default=_Work())  # noqa: B039 (it has nothing left to take)
+_waiting = ContextVar[tuple[list[Callable[[], object]], ...]]("waiting", default=())
 
 
 @contextmanager
@@ -85,8 +95,10 @@ def working(
     has_fewer_workers = (
         workers is not None and workers < thread_count()
     )  # then the outer processes are too many
-    pools = executor or outer.executor, processes or (None if has_fewer_workers else outer.processes)
-    with _as_current(_Work(meter, workers or outer.workers, left, outer.stops, *pools)):
+    pool = _Pool(processes) if processes else None if has_fewer_workers else outer.processes
+    with _as_current(
+        _Work(meter, workers or outer.workers, left, outer.stops, executor or outer.executor, pool)
+    ):
         yield
 
 
@@ -96,6 +108,25 @@ def stage(share: float) -> Iterator[None]:
     outer = _current.get()
     with _as_current(replace(outer, left=outer.take(share))):
         yield
+
+
+@contextmanager
+def meanwhile(task: Callable[[], object]) -> Iterator[None]:
+    """Have a task done by the end of the block: beside work in it that asks for `waiting_work`, or after."""
+    token = _waiting.set((*_waiting.get(), [task]))
+    try:
+        yield
+        if rest := waiting_work():
+            with stage(0.5):
+                rest()
+    finally:
+        _waiting.reset(token)
+
+
+def waiting_work() -> Callable[[], object] | None:
+    """Take over the tasks of `meanwhile` that nobody has begun, as one that does them in order."""
+    tasks = [each.pop() for each in _waiting.get() if each]
+    return (lambda: [task() for task in tasks]) if tasks else None
 
 
 def advance(share: float) -> None:
@@ -118,6 +149,12 @@ def thread_count() -> int:
     """How many threads the work in hand may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return _current.get().workers or cores or 1
+
+
+def process_count() -> int:
+    """How many processes work for the caller."""
+    cores = thread_count()
+    return cores - 1 if cores <= FEW_CORES else min(cores, MOST_PROCESSES)
 
 
 def has_processes() -> bool:
@@ -166,21 +203,23 @@ def distributed(
     """Like `in_parallel`, for a task and items that can be pickled. Put the longest first.
 
     They go to the user's executor, unless they are `local` and need this machine's files. Many small items
-    spend their time in Python, which threads do not share, so they go to processes if a trial takes long.
-    `beside` is other work, which is done here meanwhile.
+    spend their time in Python, which threads do not share, so they go to processes: those that are
+    running, or new ones if a trial takes long. `beside` is other work, which is done here meanwhile.
     """
     work, tried = _current.get(), list[Result]()
     with stage(share):
         if work.executor and not local:
             return _submitted(work.executor, task, items, beside)
-        if work.processes and thread_count() > 1 and len(items) >= FEWEST_FOR_PROCESSES:
+        if (pool := work.processes) and thread_count() > 1 and len(items) >= FEWEST_FOR_PROCESSES:
             start = last = now = time.monotonic()
-            while items and now - start < TRIAL:
+            while not pool.executor and items and now - start < TRIAL:
                 with stage(1 / len(items)):
                     tried.insert(0, task(items[-1]))
                 items, last, now = items[:-1], now, time.monotonic()
-            if (now - last) * len(items) > WORTH_PROCESSES and (pool := work.processes()):
-                return _submitted(pool, partial(_on_one_core, task), items, beside) + tried
+            if not pool.executor and (now - last) * len(items) > WORTH_PROCESSES:
+                pool.executor = pool.start()
+            if pool.executor:
+                return _shared(pool.executor, partial(_on_one_core, task), items, beside) + tried
         tasks: list[Callable[[], Any]] = [beside] if beside else []
         sizes = [*(weights or [1] * len(items))][: len(items)]
         sizes, first = [max(sizes, default=1)] * len(tasks) + sizes, len(tasks)
@@ -199,7 +238,8 @@ def _submitted(
     items: Sequence[Item],
     beside: Callable[[], object] | None,
 ) -> list[Result]:
-    futures, finished, left = [], SimpleQueue[Future[Result]](), len(items)
+    """All items go to the user's executor at once, since it may have any number of workers."""
+    futures, finished = [], SimpleQueue[Future[Result]]()
     try:
         for item in items:
             futures.append(executor.submit(task, item))
@@ -207,17 +247,66 @@ def _submitted(
         if beside:
             with stage(0.5):
                 beside()
-        while left:
-            checkpoint()
-            with suppress(Empty):
-                finished.get(timeout=0.2).result()  # an error stops the work now, not after the rest
-                advance(1 / left)
-                left -= 1
+        _await(finished, len(items))
     finally:
-        if executor is _current.get().executor:  # our own processes are killed, which cancelling would upset
-            for future in futures:
-                future.cancel()
+        for future in futures:
+            future.cancel()
     return [future.result() for future in futures]
+
+
+def _shared(
+    pool: Executor,
+    task: Callable[[Item], Result],
+    items: Sequence[Item],
+    beside: Callable[[], object] | None,
+) -> list[Result]:
+    """Our processes take items from the front as they come free, and the caller takes them from the back."""
+    futures, finished = [Future[Result]() for _ in items], SimpleQueue[Future[Result]]()
+    waiting, left = deque(range(len(items))), len(items)
+
+    def send_next() -> None:
+        with suppress(IndexError):
+            at = waiting.popleft()
+            try:
+                futures[at] = pool.submit(task, items[at])
+            except RuntimeError as error:  # the pool has broken
+                futures[at].set_exception(error)
+            futures[at].add_done_callback(receive)
+
+    def receive(future: Future[Result]) -> None:
+        if future.exception():
+            waiting.clear()
+        finished.put(future)
+        send_next()
+
+    try:
+        # With many items, each process has its next one at hand. With few, that would leave others idle.
+        for _ in range(process_count() * (2 if len(items) > 16 * thread_count() else 1)):
+            send_next()
+        if beside:
+            with stage(0.5), working(workers=1):
+                beside()
+        while thread_count() <= FEW_CORES:
+            try:
+                at = waiting.pop()
+            except IndexError:
+                break
+            with stage(1 / (len(waiting) + process_count() + 1)):
+                futures[at].set_result(task(items[at]))
+            left -= 1
+        _await(finished, left)
+    finally:
+        waiting.clear()
+    return [future.result() for future in futures]
+
+
+def _await(finished: SimpleQueue[Future[Result]], left: int) -> None:
+    while left:
+        checkpoint()
+        with suppress(Empty):
+            finished.get(timeout=0.2).result()  # an error stops the work now, not after the rest
+            advance(1 / left)
+            left -= 1
 
 
 def chunks(count: int, size: int) -> list[slice]:

@@ -66,12 +66,11 @@ def export_rasters(
     thickness: float | None = None,
     grid: CommonGrid | None = None,
     destinations: Mapping[str, Path] | None = None,
-    beside: Callable[[], object] = lambda: None,
 ) -> dict[str, list[WrittenRaster]]:
     """Write a styled GeoTIFF of each range into the folder of each kind of raster.
 
     A style that the user saved in `destinations`, where the files will be moved to, is used in place of
-    ours. `beside` is other work to do meanwhile.
+    ours.
     """
     cell_size = None if cell_size is None else CELL_SIZE.checked(cell_size)
     thickness = None if thickness is None else THICKNESS.checked(thickness)
@@ -88,14 +87,13 @@ def export_rasters(
         return WrittenRaster(style, raster.off_grid)
 
     if study.settings.z is None or not folders:
-        return write_rasters(study.ranges, folders, write, cell_size=cell_size, grid=grid, beside=beside)
+        return write_rasters(study.ranges, folders, write, cell_size=cell_size, grid=grid)
     folders["density"].mkdir(exist_ok=True)  # the only kind that volumes have
     written = []
     for range_, name in zip(study.ranges, raster_names([each.group for each in study.ranges]), strict=True):
         checkpoint()
         raster = layered_raster(range_, study.settings.upward, cell_size, thickness)
         written.append(write(raster, folders["density"] / name))
-    beside()
     return {"density": written}
 
 

@@ -4,6 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -87,6 +88,12 @@ class Range:
     def portable(self) -> "Range":
         """For a worker: without the columns of the source, which are those of the whole study."""
         return replace(self, fixes=replace(self.fixes, columns=None))
+
+    @property
+    def snapshot(self) -> "Range":
+        """Like `portable`, for work beside other work. An estimate stores more as it is used, which must
+        not happen while it is being pickled or copied."""
+        return replace(self.portable, estimate=copy(self.estimate))
 
     @property
     def is_predictive(self) -> bool:

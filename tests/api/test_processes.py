@@ -21,6 +21,7 @@ from levelset_geo.processes import running
 from levelset_geo.study.rasters.geotiff import write_rasters
 
 ANIMALS, FIXES = 10, 60
+MANY = work.FEW_CORES + 1  # so that the caller takes no item
 IDS, TIMES = np.repeat(np.arange(ANIMALS), FIXES), np.tile(np.arange(FIXES), ANIMALS).astype("datetime64[D]")
 XY = np.random.default_rng(0).normal(0, 500, (len(IDS), 2)) + 700 * IDS[:, None] + (500_000, 5_000_000)
 
@@ -41,11 +42,33 @@ def workers_left():
 
 def test_items_go_to_processes_which_end_with_the_block():
     threads = set(threading.enumerate())
-    with running(workers=2):
+    with running(workers=MANY):
         assert os.getpid() not in work.distributed(process_of, range(work.FEWEST_FOR_PROCESSES))
         assert workers_left()
     assert not workers_left()
     assert set(threading.enumerate()) <= threads
+
+
+def test_on_few_cores_the_caller_is_one_of_the_workers():
+    with running(workers=2):
+        assert work.distributed(abs, range(0, -200, -1)) == list(range(200))
+        first, *_, last = work.distributed(process_of, range(200))
+        assert ([first], last) == ([each.pid for each in workers_left()], os.getpid())
+
+
+def test_an_error_in_a_worker_stops_the_caller_too():
+    with pytest.raises(TypeError), running(workers=2):
+        work.distributed(time.sleep, ["never", *[0.1] * 100_000])
+
+
+def test_waiting_work_is_done_once_and_in_order_whoever_takes_it():
+    done = []
+    with work.meanwhile(lambda: done.append("first")), work.meanwhile(lambda: done.append("second")):
+        work.distributed(abs, [1], beside=work.waiting_work())
+        assert done == ["first", "second"]
+        with work.meanwhile(lambda: done.append("third")):
+            assert len(done) == 2
+    assert done == ["first", "second", "third"]
 
 
 @pytest.mark.parametrize("context", [lambda: running(workers=1), lambda: work.working(workers=2)])
@@ -66,13 +89,13 @@ def test_cancelling_stops_the_workers():
         if workers_left():
             raise lg.Cancelled
 
-    with pytest.raises(lg.Cancelled), running(progress, 2):
+    with pytest.raises(lg.Cancelled), running(progress, MANY):
         work.distributed(time.sleep, [3600] * 100)
     assert not workers_left()
 
 
 def test_a_worker_that_dies_is_an_error_that_says_what_to_do():
-    with pytest.raises(MemoryError, match="fewer workers"), running(workers=2):
+    with pytest.raises(MemoryError, match="fewer workers"), running(workers=MANY):
         work.distributed(os._exit, [1] * work.FEWEST_FOR_PROCESSES)
 
 
@@ -85,7 +108,7 @@ def test_the_failure_of_another_pool_is_not_put_down_to_memory():
 
 
 def test_workers_print_no_warnings(capfd):
-    with running(workers=2):
+    with running(workers=MANY):
         work.distributed(warnings.warn, ["overflow"] * work.FEWEST_FOR_PROCESSES)
     assert capfd.readouterr().err == ""
 
@@ -108,8 +131,8 @@ def test_work_beside_the_rasters_does_not_change_what_is_being_sent(tmp_path):
     def beside():
         assert all(range_.estimate.observed for range_ in ranges)
 
-    with Recording() as pool, work.working(workers=2, processes=lambda: pool):
-        write_rasters(ranges, {"density": tmp_path}, print, beside=beside)
+    with Recording() as pool, work.working(workers=MANY, processes=lambda: pool), work.meanwhile(beside):
+        write_rasters(ranges, {"density": tmp_path}, print)
     assert ["observed" in vars(estimate) for estimate in sent] == [False] * ANIMALS
 
 
@@ -151,7 +174,7 @@ def test_no_library_of_linear_algebra_starts_threads_in_a_worker(monkeypatch):
     names = [f"{each}_NUM_THREADS" for each in ("OPENBLAS", "MKL", "OMP")] + ["VECLIB_MAXIMUM_THREADS"]
     for name in names:
         monkeypatch.setenv(name, "4")
-    with running(workers=2):
+    with running(workers=MANY):
         assert set(work.distributed(os.getenv, 2 * names)) == {"1"}
 
 

@@ -64,4 +64,4 @@ class Grid:
 
     def centres(self) -> Points:
         """The centre of every cell, row by row."""
-        return np.column_stack([np.tile(self.x, self.rows), np.repeat(self.y, self.columns)])
+        return np.array([np.tile(self.x, self.rows), np.repeat(self.y, self.columns)]).T

@@ -20,12 +20,17 @@ def indexed(polygon: Geometry) -> Geometry:
     return own
 
 
-def holds(polygon: Geometry, xy: Points) -> Mask:
-    """Which points lie inside or on the polygon."""
-    (west, south, east, north), (x, y) = polygon.bounds, xy.T
-    inside = (x >= west) & (x <= east) & (y >= south) & (y <= north)  # far quicker than asking GEOS
+def in_box(bounds: tuple[float, ...], xy: Points) -> Mask:
+    (west, south, east, north), (x, y) = bounds, xy.T
+    return (x >= west) & (x <= east) & (y >= south) & (y <= north)
+
+
+def holds(polygon: Geometry, xy: Points, *, is_indexed: bool = False) -> Mask:
+    """Which points lie inside or on the polygon. It may be one that this thread has `indexed`."""
+    inside, (x, y) = in_box(polygon.bounds, xy), xy.T  # far quicker than asking GEOS
     if inside.any():
-        inside[inside] = shapely.intersects_xy(indexed(polygon), x[inside], y[inside])
+        quick = polygon if is_indexed else indexed(polygon)
+        inside[inside] = shapely.intersects_xy(quick, x[inside], y[inside])
     return inside
 
 

@@ -1,5 +1,6 @@
 """Writing the folder of results, for areas and for volumes."""
 
+import gc
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...annotations import Location
-from ...core.work import Progress
+from ...core.work import Progress, meanwhile
 from ...io.ownership import files_among
 from ...io.settings_file import SECTIONS
 from ...io.writers import checked_format, write_raster
@@ -18,7 +19,7 @@ from ..backdrop import Backdrop
 from ..export import export_rasters, off_grid_percents
 from ..folder import planned_files, results_folder, write_results
 from ..folder_settings import tables_of_edited_settings, write_settings
-from ..report import report_html
+from ..report import Draft, report_html
 from .layers import Layers
 from .maps import Maps
 
@@ -82,29 +83,38 @@ class Saving(Maps, Layers):
         self.inputs |= files_among(wanted.analyses.values())
         kept = [*self.inputs, *tables_of_edited_settings(folder)]
         asked = replace(self._asked, options={**self._asked.options, **_as_options(keywords, wanted)})
+        own_files, drafts = dict(wanted.own_files), list[Draft]()
+
+        def begin_pages() -> None:
+            own_files.pop("map.png")(scratch / "map.png")
+            gc.collect()  # a figure's parts hold each other, and take as much memory as a thousand ranges
+            if wanted.report:
+                drafts.append(Draft.of(self.study, wanted.fixes))
+
+        def finish_pages() -> None:
+            for name, write in own_files.items():
+                write(scratch / name)
+            under = wanted.backdrop or self._backdrop(None, True, places=True)
+            placed = under if wanted.fixes or wanted.basemap else None  # else the page is for sharing
+            self._page(self.study.ranges, wanted.fixes, placed, wanted.basemap, tables).save(
+                scratch / "map.html"
+            )
+            if has_candidates:
+                self.plot_selection(scratch / "selection.png")
+            if wanted.report:
+                page = report_html(self.study, tables, draft=drafts.pop())
+                (scratch / "report.html").write_text(page, encoding="utf-8")
+
         with (
-            results_folder(folder, [*names, *wanted.own_files], overwrite=overwrite, inputs=kept) as scratch,
+            results_folder(folder, [*names, *own_files], overwrite=overwrite, inputs=kept) as scratch,
             self._running(progress, workers, executor),
         ):
-            tables = self.saved_tables = self._tables(wanted.analyses)
-            has_candidates = wanted.selection and self._rows(ANALYSES["candidates"], {})
-
-            def write_pages() -> None:
-                for name, write in wanted.own_files.items():
-                    write(scratch / name)
-                under = wanted.backdrop or self._backdrop(None, True, places=True)
-                placed = under if wanted.fixes or wanted.basemap else None  # else the page is for sharing
-                self._page(self.study.ranges, wanted.fixes, placed, wanted.basemap, tables).save(
-                    scratch / "map.html"
-                )
-                if has_candidates:
-                    self.plot_selection(scratch / "selection.png")
-                if wanted.report:
-                    page = report_html(self.study, tables, fixes=wanted.fixes)
-                    (scratch / "report.html").write_text(page, encoding="utf-8")
-
             folders = {kind: scratch / kind for kind in wanted.kinds}
-            written = export_rasters(self.study, folders, write_raster, **wanted.cells, beside=write_pages)
+            with meanwhile(begin_pages):  # the pages are made here, while the workers do the rest
+                tables = self.saved_tables = self._tables(wanted.analyses)
+                has_candidates = wanted.selection and self._rows(ANALYSES["candidates"], {})
+                with meanwhile(finish_pages):
+                    written = export_rasters(self.study, folders, write_raster, **wanted.cells)
             off_grid = off_grid_percents(written)
             if folders and (by := wanted.analyses.get("population")) is not None:
                 (scratch / "population").mkdir()

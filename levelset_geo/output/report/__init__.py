@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import shapely
 
@@ -43,20 +44,38 @@ TIMELESS = (
 Sections = dict[str, tuple[str, list[Content]]]  # the title and the content of each, by its anchor
 
 
-def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: bool = True) -> str:
+class Draft(NamedTuple):
+    """The part of a report that needs no analysis, and so can be made while those run."""
+
+    is_short: bool
+    surroundings: Sequence[list[Patch]]
+    sections: Sections
+
+    @classmethod
+    def of(cls, study: Study, fixes: bool) -> "Draft":
+        surroundings = patches(study.ranges)
+        if follows_the_sun((study.of_animals or study).ranges):
+            return cls(True, surroundings, _short_report_sections(study, surroundings))
+        return cls(False, surroundings, _sections(study, surroundings, fixes))
+
+
+def report_html(
+    study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: bool = True, draft: Draft | None = None
+) -> str:
     """The whole page, with a section for the rows of each analysis, by name.
 
     The analyses that every run has, and overlap, are computed if they are left out. Without `fixes`, the
     page holds only the outlines. Where the sun decided which fixes a group holds, the report is short.
     """
-    ranges, surroundings = study.ranges, patches(study.ranges)
+    ranges, (is_short, surroundings, begun) = study.ranges, draft or Draft.of(study, fixes)
     usual = list(asked_for({}, study))
     usual += ["overlap"] * ("overlap" not in analyses and _can_afford_overlap(study, surroundings))
     found = {name: ANALYSES[name].rows(study) for name in usual if name not in analyses} | dict(analyses)
-    if is_short := follows_the_sun((study.of_animals or study).ranges):
-        opening, sections = _short_report_opening(study), _short_report_sections(study, found, surroundings)
+    if is_short:
+        opening, sections = _short_report_opening(study), begun | _analyses(study, _timeless(study, found))
     else:
-        opening, sections = _opening(study), _sections(study, found, surroundings, fixes)
+        others = _analyses(study, {name: rows for name, rows in found.items() if name not in begun})
+        opening, sections = _opening(study), begun | others | {"rows": ("Rows", tables.rows(study))}
     # The overlap that every report shows is no part of the study's methods, unless it was asked for.
     done = {name: rows for name, rows in found.items() if name != "overlap" or name in analyses}
     sections["methods"] = _methods(study, done, bare=is_short)
@@ -80,11 +99,9 @@ def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: b
     return page("Home-range report", body, parts=("page", "map", "report"))
 
 
-def _sections(
-    study: Study, found: Mapping[str, Sequence[Row]], surroundings: Sequence[list[Patch]], fixes: bool
-) -> Sections:
+def _sections(study: Study, surroundings: Sequence[list[Patch]], fixes: bool) -> Sections:
     is_flat = study.settings.z is None
-    sections = {
+    return {
         "map": (
             "Map",
             _map(study, surroundings, fixes) + ([] if is_flat else volumes.views(study, fixes)),
@@ -93,26 +110,15 @@ def _sections(
         **_animals(study),
         "diagnostics": ("Diagnostics", _diagnostics(study, surroundings, fixes)),
     }
-    sections |= _analyses(study, {name: rows for name, rows in found.items() if name not in sections})
-    return sections | {"rows": ("Rows", tables.rows(study))}
 
 
 def _animals(study: Study) -> Sections:
     return {"animals": ("Animals", tables.animals(study))} if study.trait_columns else {}
 
 
-def _short_report_sections(
-    study: Study, found: Mapping[str, Sequence[Row]], surroundings: Sequence[list[Patch]]
-) -> Sections:
+def _short_report_sections(study: Study, surroundings: Sequence[list[Patch]]) -> Sections:
     """Only what is listed here is shown, so that a new figure or note elsewhere cannot tell the latitude."""
     is_flat = study.settings.z is None
-    timeless = {  # without their notes
-        name: RowsWithNotes(({**row, "n_fixes": None} for row in found[name]), [])
-        for name in TIMELESS
-        if name in found
-    }
-    for rows in timeless.values():
-        rows.area_unit = study.area_unit
     return {
         "map": (
             "Map",
@@ -120,8 +126,19 @@ def _short_report_sections(
         ),
         "areas": ("Areas" if is_flat else "Volumes", tables.sizes_without_counts(study)),
         **_animals(study),
-        **_analyses(study, timeless),
     }
+
+
+def _timeless(study: Study, found: Mapping[str, Sequence[Row]]) -> dict[str, RowsWithNotes]:
+    """The analyses of a short report, without their notes and their counts of fixes."""
+    timeless = {
+        name: RowsWithNotes(({**row, "n_fixes": None} for row in found[name]), [])
+        for name in TIMELESS
+        if name in found
+    }
+    for rows in timeless.values():
+        rows.area_unit = study.area_unit
+    return timeless
 
 
 def _short_report_opening(study: Study) -> list[Content]:

@@ -2,17 +2,18 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ...core.arrays import Floats
 from ...core.tracks.gaps import continuous
-from ...core.work import checkpoint, distributed
+from ...core.work import advance, checkpoint, distributed, thread_count, waiting_work
 from ...errors import InputError, Note
 from ..geo.crs import in_metres
 from ..grouping.groups import Group
@@ -20,15 +21,20 @@ from ..ranges import Range, Study
 from . import ANALYSES, Row, RowsWithNotes
 
 MOST_PAIRS = 100_000  # ordered; beyond them, those that are apart get no rows
-BLOCKS, SMALLEST_BLOCK, LARGEST_BLOCK = 16, 8, 100  # of neighbouring ranges, whose pairs are one task
+# The pairs of a block of neighbours are one task. The ranges along its edge are prepared again for the next.
+BLOCKS_PER_CORE, SMALLEST_BLOCK, LARGEST_BLOCK = 4, 8, 80
 
 Pair = tuple[int, int]
-# Gives for each pair the indices at each level, from the first one's side and from the second one's.
-# The pairs come in the order of their second ones.
-ComparePairs = Callable[[dict[int, Range], list[Pair]], Iterator[tuple[list[Row], list[Row]]]]
+Sides = tuple[list[Row], list[Row]]  # the indices at each level, from the first one's side and the second's
+Prepared = TypeVar("Prepared")
 
 
-def rows_of_pairs(study: Study, all_pairs: bool, compare_pairs: ComparePairs) -> list[Row]:
+def rows_of_pairs(
+    study: Study,
+    all_pairs: bool,
+    prepare: Callable[[Range], Prepared],
+    compare: Callable[[Prepared, Prepared], Sides | None],
+) -> list[Row]:
     """A row for each ordered pair and level. Only pairs that are near each other take any work."""
     ranges, columns = study.ranges, ANALYSES["overlap"].columns_of(study)
     groups = [range_.group for range_ in ranges]
@@ -40,14 +46,14 @@ def rows_of_pairs(study: Study, all_pairs: bool, compare_pairs: ComparePairs) ->
         return a is not b and (all_pairs or a.id == b.id or a.period == b.period)
 
     blocks = [pairs for near in _near_in_blocks(ranges) if (pairs := list(filter(is_asked, near)))]
-    portable = [range_.portable for range_ in ranges]
-    tasks = [({at: portable[at] for pair in pairs for at in pair}, pairs) for pairs in blocks]
+    sent = [range_.snapshot for range_ in ranges]
+    tasks = [({at: sent[at] for pair in pairs for at in pair}, pairs) for pairs in blocks]
+    compared = distributed(partial(_compare_block, prepare, compare), tasks, share=0.9, beside=waiting_work())
     found = {}
-    for pairs, sides in zip(
-        blocks, distributed(partial(_compare_copies, compare_pairs), tasks, share=0.9), strict=True
-    ):
+    for pairs, sides in zip(blocks, compared, strict=True):
         for (i, j), both in zip(pairs, sides, strict=True):
-            found[i, j], found[j, i] = both
+            if both:
+                found[i, j], found[j, i] = both
 
     notes = []
     if count <= MOST_PAIRS:
@@ -64,7 +70,7 @@ def rows_of_pairs(study: Study, all_pairs: bool, compare_pairs: ComparePairs) ->
         name for name in columns if name in ("shared_km2", "shared_km3", "hr", "phr", "vi", "ba", "udoi")
     ]
     apart = {**dict.fromkeys(indices, 0.0), "hellinger": math.sqrt(2), "geometry": None}
-    rows, tracked = [], list(map(_tracked_spells, ranges))
+    rows, tracked = [], list(map(_Spells.of, ranges))
     for i, j in listed:
         checkpoint()
         names = zip(
@@ -80,16 +86,26 @@ def rows_of_pairs(study: Study, all_pairs: bool, compare_pairs: ComparePairs) ->
     return RowsWithNotes(rows, notes)
 
 
-def _compare_copies(
-    compare_pairs: ComparePairs, task: tuple[dict[int, Range], list[Pair]]
-) -> list[tuple[list[Row], list[Row]]]:
-    """It works on copies, so that what an estimate stores as it is used is neither shared nor kept."""
-    ranges, pairs = task
-    own = {
-        at: replace(each, estimate=deepcopy(each.estimate), outlines=deepcopy(each.outlines))
-        for at, each in ranges.items()
-    }
-    return list(compare_pairs(own, pairs))
+def _compare_block(
+    prepare: Callable[[Range], Prepared],
+    compare: Callable[[Prepared, Prepared], Sides | None],
+    task: tuple[dict[int, Range], list[Pair]],
+) -> list[Sides | None]:
+    """A range is prepared for its first pair, and let go after its last.
+
+    It is a copy, so that what an estimate stores as it is used is neither shared nor kept.
+    """
+    (ranges, pairs), prepared, sides = task, dict[int, Prepared](), []
+    last = {at: pair for pair in pairs for at in pair}
+    for done, pair in enumerate(pairs):
+        advance(1 / (len(pairs) - done))
+        for at in (at for at in pair if at not in prepared):
+            estimate, outlines = deepcopy((ranges[at].estimate, ranges[at].outlines))
+            prepared[at] = prepare(replace(ranges[at], estimate=estimate, outlines=outlines))
+        sides.append(compare(prepared[pair[0]], prepared[pair[1]]))
+        for at in (at for at in pair if last[at] == pair):
+            del prepared[at]
+    return sides
 
 
 def _count_of_pairs(groups: Sequence[Group], all_pairs: bool) -> int:
@@ -114,26 +130,35 @@ def _near_in_blocks(ranges: Sequence[Range]) -> list[list[Pair]]:
         others = np.array(tree.query_ball_point(place, 2 * radius))
         others = others[np.linalg.norm(places[others] - place, axis=1) <= radius + radii[others]]
         pairs.update((i, j) if rank[i] < rank[j] else (j, i) for j in others.tolist())
-    size, blocks = min(max(len(ranges) // BLOCKS, SMALLEST_BLOCK), LARGEST_BLOCK), defaultdict(list)
-    for pair in sorted(pairs, key=lambda pair: (rank[pair[1]], rank[pair[0]])):
-        blocks[rank[pair[0]] // size].append(pair)
+    size = math.ceil(len(ranges) / (BLOCKS_PER_CORE * thread_count() if thread_count() > 1 else 1))
+    size, blocks = min(max(size, SMALLEST_BLOCK), LARGEST_BLOCK), defaultdict(list)
+    along = places[:, np.ptp(places, axis=0).argmax()].tolist()  # in one sweep, few are needed at a time
+    for i, j in sorted(pairs, key=lambda pair: (max(along[pair[0]], along[pair[1]]), pair)):
+        blocks[rank[i] // size].append((i, j))
     return sorted(blocks.values(), key=len, reverse=True)
 
 
-def _tracked_spells(range_: Range) -> Floats | None:
-    """The first and last second of each spell in which a group was tracked without a gap."""
-    if not range_.fixes.is_track:
-        return None
-    track = range_.fixes.track
-    return track.seconds[np.diff(continuous(track), prepend=False, append=False)].reshape(-1, 2)
+class _Spells(NamedTuple):
+    """When a group was tracked without a gap."""
+
+    ends: Floats  # the first and the last second of each spell, in turn
+    elapsed: Floats  # the seconds tracked by then
+
+    @classmethod
+    def of(cls, range_: Range) -> "_Spells | None":
+        if not range_.fixes.is_track:
+            return None
+        track = range_.fixes.track
+        ends = track.seconds[np.diff(continuous(track), prepend=False, append=False)]
+        lengths = ends[1::2] - ends[::2]
+        return cls(ends, np.append(0, lengths.cumsum().repeat(2)[:-1])) if len(ends) else None
 
 
-def _time_in_common(one: Floats | None, other: Floats | None) -> Row:
+def _time_in_common(one: _Spells | None, other: _Spells | None) -> Row:
     """Two were tracked at the same time if that holds for half of the shorter one's time."""
-    if one is None or other is None or not (len(one) and len(other)):
+    if one is None or other is None:
         return {"same_time": "unknown", "days_both": math.nan}
-    own, others = np.ptp(one, axis=1), np.ptp(other, axis=1)
-    elapsed = np.column_stack([own.cumsum() - own, own.cumsum()])
-    both = float(np.ptp(np.interp(other, one.ravel(), elapsed.ravel()), axis=1).sum())
-    word = "no" if both < 1 else "yes" if 2 * both >= min(own.sum(), others.sum()) else "partly"
+    elapsed = np.interp(other.ends, *one)
+    both = float((elapsed[1::2] - elapsed[::2]).sum())
+    word = "no" if both < 1 else "yes" if 2 * both >= min(one.elapsed[-1], other.elapsed[-1]) else "partly"
     return {"same_time": word, "days_both": both / 86_400}

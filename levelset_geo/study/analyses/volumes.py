@@ -1,6 +1,7 @@
 """Tables of ranges in three dimensions: slices and overlap."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from typing import Any, cast
 
@@ -12,7 +13,7 @@ from ...core.work import checkpoint
 from ..ranges import Range, Study
 from . import Row
 from .overlap import POINTS, indices
-from .pairs import Pair, rows_of_pairs
+from .pairs import Sides, rows_of_pairs
 
 
 def volume_of(range_: Range) -> Volume:
@@ -43,15 +44,7 @@ def slices(study: Study, slices: Sequence[float]) -> list[Row]:
 
 def overlap(study: Study, *, conditional: bool = False, all_pairs: bool = False) -> list[Row]:
     """As in the plane, with `shared_km3`. The geometry is the footprint of the shared volume."""
-    return rows_of_pairs(study, all_pairs, partial(_compare_pairs, conditional=conditional))
-
-
-def _compare_pairs(
-    ranges: dict[int, Range], pairs: list[Pair], conditional: bool
-) -> Iterator[tuple[list[Row], list[Row]]]:
-    for i, j in pairs:
-        checkpoint()
-        yield _compare(ranges[i], ranges[j], conditional)
+    return rows_of_pairs(study, all_pairs, copy, partial(_compare, conditional=conditional))
 
 
 def _moved(xyz: Points, source: Range, target: Range) -> Points:
@@ -60,7 +53,7 @@ def _moved(xyz: Points, source: Range, target: Range) -> Points:
     return np.column_stack([np.nan_to_num(xy, nan=1e12, posinf=1e12, neginf=1e12), xyz[:, 2]])
 
 
-def _compare(a: Range, b: Range, conditional: bool) -> tuple[list[Row], list[Row]]:
+def _compare(a: Range, b: Range, conditional: bool) -> Sides:
     """The indices at each level, from each one's side: sums over the points of both, as in the plane."""
     one, other = volume_of(a), volume_of(b)
     own = [each.lattice.scattered(each.shares, POINTS) for each in (one, other)]
@@ -71,7 +64,7 @@ def _compare(a: Range, b: Range, conditional: bool) -> tuple[list[Row], list[Row
     )
     weights = 1 / (POINTS * np.where(f + g > 0, f + g, np.inf))
     whole = indices(f, g, weights, 1.0)
-    sides: tuple[list[Row], list[Row]] = [], []
+    sides: Sides = [], []
     for level in (outline.level or 0 for outline in a.outlines):
         shared, geometry = _shared(a, b, level)
         of_a, of_b = one.contains(in_a, level), other.contains(in_b, level)

@@ -46,7 +46,8 @@ LOCAL = Crs(1.0)
 
 APPROXIMATION_TOLERANCE = 1e-4  # of a box's side: a metre in 10 km
 _PROBES = np.mgrid[-1:1:5j, -1:1:5j].reshape(2, -1)
-_TO_QUADRATIC = np.linalg.pinv(np.array([_PROBES[0] ** 0, *_PROBES, *_PROBES**2, _PROBES.prod(axis=0)]).T)
+_MONOMIALS = np.array([_PROBES[0] ** 0, *_PROBES, *_PROBES**2, _PROBES.prod(axis=0)]).T
+_TO_QUADRATIC = np.linalg.pinv(_MONOMIALS)
 
 
 def approximate_transform(
@@ -56,23 +57,37 @@ def approximate_transform(
 
     Nor may it misplace a point by over `most_error`, in the unit of the bounds.
     """
-    low, high = np.reshape(bounds, (2, 2))
-    centre, half = (low + high) / 2, (high - low) / 2
 
     def exactly(xy: Points) -> Points:
         with np.errstate(all="ignore"):
             return transform(xy)
 
-    def nearly(xy: Points) -> Points:
-        x, y = ((xy[:, axis] - centre[axis]) / half[axis] for axis in (0, 1))
-        return np.array([a + x * (b + d * x + f * y) + y * (c + e * y) for a, b, c, d, e, f in terms.T]).T
+    return quadratic_through(exactly(probes_over(bounds)), bounds, most_error) or exactly
 
-    probes = centre + half * _PROBES.T
-    if not np.isfinite(known := exactly(probes)).all():
-        return exactly
-    terms = _TO_QUADRATIC @ known
-    allowed = min(APPROXIMATION_TOLERANCE, most_error / (high - low).max()) * np.ptp(known, axis=0)
-    return nearly if (np.abs(nearly(probes) - known) <= allowed).all() else exactly
+
+def probes_over(bounds: tuple[float, ...]) -> Points:
+    """Five rows of five points, out to the corners."""
+    low, high = np.reshape(bounds, (2, 2))
+    return (low + high) / 2 + (high - low) / 2 * _PROBES.T
+
+
+def quadratic_through(known: Points, bounds: tuple[float, ...], most_error: float) -> Transform | None:
+    """The quadratic that takes the `probes_over` some bounds to `known` places, if one comes near enough."""
+    if not np.isfinite(known).all():
+        return None
+    west, south, east, north = bounds
+    terms, sides = _TO_QUADRATIC @ known, (east - west, north - south)
+    allowed = min(APPROXIMATION_TOLERANCE, most_error / max(sides)) * np.ptp(known, axis=0)
+    rows = terms.T.tolist()
+
+    def nearly(xy: Points) -> Points:
+        x, y = (
+            (xy[:, 0] - (west + east) / 2) / (sides[0] / 2),
+            (xy[:, 1] - (south + north) / 2) / (sides[1] / 2),
+        )
+        return np.array([a + x * (b + d * x + f * y) + y * (c + e * y) for a, b, c, d, e, f in rows]).T
+
+    return nearly if (np.abs(_MONOMIALS @ terms - known) <= allowed).all() else None
 
 
 SEMI_MAJOR = 6378137.0

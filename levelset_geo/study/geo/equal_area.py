@@ -1,6 +1,7 @@
 """Lambert's azimuthal equal-area projection on the WGS 84 ellipsoid."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -65,6 +66,7 @@ class EqualArea:
             'PARAMETER["false_northing",0],UNIT["metre",1]]'
         )
 
+    @cached_property
     def _centre(self) -> tuple[float, float, Floats]:
         """The sine and cosine of the centre's authalic latitude, and the metres per radian of x and y."""
         lat = np.radians(self.lat)
@@ -76,12 +78,12 @@ class EqualArea:
     @property
     def poles(self) -> Points:
         """The places of the north and the south pole."""
-        sin0, _, scale = self._centre()
+        sin0, _, scale = self._centre
         return np.array([[0, np.sqrt(2 - 2 * sin0)], [0, -np.sqrt(2 + 2 * sin0)]]) * scale
 
     def forward(self, lonlat: Points) -> Points:
         """Degrees to metres."""
-        sin0, cos0, scale = self._centre()
+        sin0, cos0, scale = self._centre
         lon = np.radians(wrapped(lonlat[:, 0]) - self.lon)
         lat = authalic(lonlat[:, 1])
         sin, cos = np.sin(lat), np.cos(lat)
@@ -92,7 +94,7 @@ class EqualArea:
 
     def inverse(self, xy: Points) -> Points:
         """Metres to degrees."""
-        sin0, cos0, scale = self._centre()
+        sin0, cos0, scale = self._centre
         x, y = (xy / scale).T
         squared = np.minimum(x * x + y * y, 4 - 1e-12)  # the whole Earth is a disc of radius 2
         factor = np.sqrt(1 - squared / 4)

@@ -6,7 +6,6 @@ it. The file then gets smaller cells, whose values are computed around the core 
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +16,7 @@ import shapely
 from ...core.arrays import Floats
 from ...core.population import PopulationEstimate
 from ...core.surfaces.grid import Grid
-from ...core.work import checkpoint, chunks, distributed, in_parallel, thread_count, working
+from ...core.work import checkpoint, chunks, distributed, in_parallel, thread_count, waiting_work, working
 from ...errors import InputError, Note
 from ...options import KIND
 from ..grouping.groups import Group, file_names
@@ -96,18 +95,15 @@ def write_rasters(
     *,
     cell_size: float | None = None,
     grid: CommonGrid | None = None,
-    beside: Callable[[], object] = lambda: None,
 ) -> dict[str, list[Written]]:
     """Have `write` make a file for each range in each kind's folder. Return what it returned.
 
     Each lies on the common `grid`, or else on its own, where an impossible cell size is refused before any is
-    made. `beside` is other work to do meanwhile.
+    made.
     """
     if not folders:
-        beside()
         return {}
-    # An estimate may store more as `beside` uses it, which must not happen while it is being pickled.
-    layouts = [Layout.of(replace(range_.portable, estimate=copy(range_.estimate))) for range_ in ranges]
+    layouts = [Layout.of(range_.snapshot) for range_ in ranges]
     names = raster_names([range_.group for range_ in ranges])
     sizes = [math.prod(layout.grid(None if grid else cell_size).shape) for layout in layouts]
     largest_first = sorted(range(len(ranges)), key=lambda index: -sizes[index])
@@ -127,7 +123,7 @@ def write_rasters(
     jobs, weights = [(layouts[at], names[at]) for at in largest_first], sorted(sizes, reverse=True)
     # Together, the workers take no more memory than the largest raster that is allowed.
     with working(workers=min(thread_count(), max(1, MOST_CELLS // max(sizes)))):
-        done = distributed(make, jobs, weights=weights, share=1, local=True, beside=beside)
+        done = distributed(make, jobs, weights=weights, share=1, local=True, beside=waiting_work())
     written = dict(zip(largest_first, done, strict=True))
     return {kind: [written[index][kind] for index in range(len(ranges))] for kind in folders}
 

@@ -31,7 +31,7 @@ from .track import MOST_FIXES, ScaledTrack, scaled_track
 
 LEVELS = np.linspace(0, 99.9, 1000)  # at which thresholds are kept; the last stands for 100
 BEYOND_BOUNDS = 0.0003  # the share of the time beyond each side of `bounds`, but for outliers
-POINTS_AT_A_TIME = 100_000
+POINTS_AT_A_TIME = 30_000
 EARTH_AREA = 5.1e14  # square metres
 
 
@@ -173,10 +173,10 @@ class LongRunEstimate(PlanarEstimate):
 
         The margin is half of the exploring kernel's time, but no more than one independent fix's.
         """
-        return self._area_within_margin(level, 1)
+        return self._area_within_margin(level, self.effective_size(level), 1)
 
-    def _area_within_margin(self, level: float, margins: float) -> float:
-        margin = min(self._mixture.shares[0] / 2, 1 / self.effective_size(level))
+    def _area_within_margin(self, level: float, size: float, margins: float) -> float:
+        margin = min(self._mixture.shares[0] / 2, 1 / size)
         inner, whole = np.interp([level * max(1 - margins * margin, 0.25), level], LEVELS, self._table[1])
         return float(self.isopleth(level).area * inner / whole)
 
@@ -186,18 +186,22 @@ class LongRunEstimate(PlanarEstimate):
         The margin is itself in doubt, so the upper end keeps it and the lower end takes off 1.5 times it.
         """
         size, area = self.effective_size(level), self.isopleth(level).area
-        low, _ = area_interval(self._area_within_margin(level, 1.5), size)
+        low, _ = area_interval(self._area_within_margin(level, size, 1.5), size)
         _, high = area_interval(area, size)
         return low, min(high, max(area, EARTH_AREA) if self.support is None else self.support.area)
 
     @cached_property
     def bounds(self) -> tuple[float, float, float, float]:
         mesh, density = self._mixture.mesh, self._mixture.density
-        nodes, masses = mesh.nodes(), (density * mesh.areas).ravel()
-        inner = nodes[density.ravel() >= self.threshold(95) * self._frame.unit**2]
+        inner = density >= self.threshold(95) * self._frame.unit**2
         reach = REACH * self._parameters.scales.exploring
-        near = ((nodes > inner.min(axis=0) - reach) & (nodes < inner.max(axis=0) + reach)).all(axis=1)
-        xy, masses = self._frame.to_metres(nodes[near]), masses[near] / masses[near].sum(dtype=float)
+        across, up = (
+            (nodes > nodes[used][0] - reach) & (nodes < nodes[used][-1] + reach)
+            for nodes, used in ((mesh.x, inner.any(axis=1)), (mesh.y, inner.any(axis=0)))
+        )
+        xy = self._frame.to_metres(Mesh(mesh.x[across], mesh.y[up]).nodes())
+        masses = (density * mesh.areas)[across][:, up].ravel()
+        masses = masses / masses.sum(dtype=float)
         ends = [
             np.interp([BEYOND_BOUNDS, 1 - BEYOND_BOUNDS], np.cumsum(masses[order], dtype=float), each[order])
             for each, order in zip(xy.T, np.argsort(xy.T), strict=True)

@@ -40,29 +40,32 @@ class Mesh:
 
     def binned(self, points: Points, masses: Floats) -> Floats:
         """For each row of masses at the points, the mass at each node."""
-        nodes, weights = self._corners(points)
+        first, a, b = self._cells(points)
         shape = len(self.x), len(self.y)
+        nodes = first + np.array([0, 1, shape[1], shape[1] + 1])[:, None]
+        weights = np.array([(1 - a) * (1 - b), (1 - a) * b, a * (1 - b), a * b])
         sums = [np.bincount(nodes.ravel(), (weights * row).ravel(), shape[0] * shape[1]) for row in masses]
         return np.array(sums, np.float32).reshape(-1, *shape)
 
     def interpolated(self, values: Floats, points: Points) -> Floats:
-        nodes, weights = self._corners(points)
-        return (values.take(nodes) * weights).sum(axis=0)
+        first, a, b = self._cells(points)
+        flat, rest = values.ravel(), 1 - b
+        near, far = (rest * flat[at:].take(first) + b * flat[at + 1 :].take(first) for at in (0, len(self.y)))
+        return near + a * (far - near)
 
     def at_places(self, places: Points) -> Points:
         """Coordinates, from ones that count the nodes."""
         axes = zip(places.T, (self.x, self.y), strict=True)
         return np.column_stack([np.interp(each, np.arange(len(nodes)), nodes) for each, nodes in axes])
 
-    def _corners(self, points: Points) -> tuple[Integers, Floats]:
-        """The four nodes around each point, as flat indices, and their bilinear weights."""
-        (a, i), (b, j) = (
-            np.modf(np.interp(values, nodes, np.arange(len(nodes))).clip(max=len(nodes) - 1 - 1e-9))
+    def _cells(self, points: Points) -> tuple[Integers, Floats, Floats]:
+        """For each point, the flat index of its cell's first node, and how far across and up it lies."""
+        across, up = (
+            np.interp(values, nodes, np.arange(len(nodes)).clip(max=len(nodes) - 1 - 1e-9))
             for values, nodes in zip(points.T, (self.x, self.y), strict=True)
         )
-        row = len(self.y)
-        nodes = (i * row + j).astype(np.intp) + np.array([0, 1, row, row + 1])[:, None]
-        return nodes, np.array([(1 - a) * (1 - b), (1 - a) * b, a * (1 - b), a * b])
+        i, j = np.floor(across), np.floor(up)
+        return (i * len(self.y) + j).astype(np.intp), across - i, up - j
 
 
 class Kernel:

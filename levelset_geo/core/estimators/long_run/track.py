@@ -1,6 +1,7 @@
 """A track in units of its own displacements, with how surely the animal returned to each fix."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from shapely import Geometry
@@ -30,16 +31,16 @@ class Frame:
     origin: Floats
     matrix: Floats  # from metres
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """In metres, as the geometric mean of the two axes."""
         return float(np.linalg.det(self.matrix) ** -0.5)
 
     def from_metres(self, xy: Points) -> Points:
-        return np.einsum("ni,ij->nj", xy - self.origin, self.matrix)
+        return _times(xy[:, 0] - self.origin[0], xy[:, 1] - self.origin[1], self.matrix)
 
     def to_metres(self, points: Points) -> Points:
-        return self.origin + np.einsum("nj,ji->ni", points, np.linalg.inv(self.matrix))
+        return self.origin + _times(points[:, 0], points[:, 1], np.linalg.inv(self.matrix))
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,11 @@ def scaled_track(sample: Sample, support: Geometry | None, scales: Scales) -> Sc
     )
 
 
+def _times(x: Floats, y: Floats, matrix: Floats) -> Points:
+    """Points times a 2 by 2 matrix. Written out, it is quick and rounds alike on any number of threads."""
+    return np.array([x * a + y * b for a, b in matrix.T]).T
+
+
 def _without_far_spikes(sample: Sample) -> Sample:
     """A single fix far out, with a leap there and back, is taken for an error and gets no outline."""
     rows, kept = sample.in_time_order, np.ones(len(sample), dtype=bool)
@@ -151,7 +157,7 @@ def _frame(origin: Floats, moves: Points, weights: Floats, percentile: float) ->
     axes[:, 0] *= np.sign(np.linalg.det(axes))
     variances += 1e-3  # a track on one line still has a width
     matrix = axes * (variances.prod() ** 0.25 / np.sqrt(variances))
-    lengths = np.hypot(*np.einsum("ni,ij->jn", moves, matrix)).clip(1e-3)
+    lengths = np.hypot(*_times(moves[:, 0], moves[:, 1], matrix).T).clip(1e-3)
     order = np.argsort(lengths)
     within = np.diff(np.append(0, weights[order].cumsum()).clip(percentile - BAND, percentile + BAND))
     return Frame(origin, matrix / np.exp(np.average(np.log(lengths[order]), weights=within)))
