@@ -113,6 +113,8 @@ def _without_strays(ranges: Sequence[Range], sheet: MapSheet) -> list[Points]:
     """The corners of one animal's widest outlines, less those of far pieces that hold few of its fixes."""
     pieces = [shapely.get_parts(widest_outline(range_)) for range_ in ranges]
     corners = [shapely.get_coordinates(own, return_index=True) for own in pieces]
+    if sum(map(len, pieces)) == 1:
+        return [corners[0][0]]
     placed = [
         shapely.transform(shapely.envelope(own), partial(sheet.place, range_))
         for range_, own in zip(ranges, pieces, strict=True)

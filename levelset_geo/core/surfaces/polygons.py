@@ -11,7 +11,8 @@ from ..arrays import Mask, Points
 def as_multipolygon(geometry: Geometry) -> MultiPolygon:
     """The parts of a geometry that have area."""
     parts = shapely.get_parts(shapely.get_parts(geometry))
-    return MultiPolygon(list(parts[shapely.area(parts) > 0]))
+    parts = parts[shapely.area(parts) > 0]
+    return shapely.multipolygons(parts) if len(parts) else MultiPolygon()
 
 
 def indexed(polygon: Geometry) -> Geometry:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Floats, Integers, Mask, Points
+from ..arrays import Floats, Integers, Mask, Points, first_at_position
 from .gaps import continuous, longest_step
 from .outliers import is_spike
 from .sample import Sample
@@ -88,10 +88,14 @@ def find_centre(track: Sample) -> Centre | None:
     if burrow := _find_burrow(track):
         return burrow
     positions = _resampled(track)
-    crowding, nearest = KDTree(positions).query(positions, round(LEAST_SHARE * RESAMPLED_POSITIONS))
-    crowding, found = crowding[:, -1], []
+    tree, count, new = (
+        KDTree(positions),
+        round(LEAST_SHARE * RESAMPLED_POSITIONS),
+        first_at_position(positions),
+    )
+    crowding, found = tree.query(positions[new], [count])[0][new.cumsum() - 1, 0], []
     for _ in range(CANDIDATES):
-        xy = np.median(positions[nearest[crowding.argmin()]], axis=0)
+        xy = np.median(positions[tree.query(positions[crowding.argmin()], count)[1]], axis=0)
         distances = _distances(positions, xy)
         if radius := _radius(distances):
             xy = np.median(positions[distances <= radius], axis=0)

@@ -87,8 +87,8 @@ class Saving(Maps, Layers):
 
         def begin_pages() -> None:
             own_files.pop("map.png")(scratch / "map.png")
-            gc.collect()  # a figure's parts hold each other, and take as much memory as a thousand ranges
             if wanted.report:
+                gc.collect()  # the figure's parts hold each other, and take as much memory as the report will
                 drafts.append(Draft.of(self.study, wanted.fixes))
 
         def finish_pages() -> None:

@@ -42,7 +42,9 @@ def small_map(range_: Range, sheet: MapSheet, dots: int) -> Element:
 
     layers = [tag("path", d=_path(placed(shapely.get_coordinates(each))), class_="axis") for each in frames]
     for polygon in reversed(polygons):
-        rings = shapely.simplify(shapely.get_rings(shapely.get_parts(polygon)), metres / FINE)
+        rings = shapely.get_rings(shapely.get_parts(polygon))
+        simple = shapely.simplify(rings, metres / FINE, preserve_topology=False)
+        rings = np.where(shapely.is_empty(simple), rings, simple)  # a speck stays a speck
         path = "".join(_path(placed(shapely.get_coordinates(ring))) + "z" for ring in rings)
         layers.append(tag("path", d=path, class_="range", fill_opacity=str(fill_opacity(len(polygons)))))
     if dots:
