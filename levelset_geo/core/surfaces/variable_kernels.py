@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from shapely import Geometry, MultiPolygon
 
 from ..arrays import Floats, Integers, Points, find
@@ -189,14 +190,14 @@ def _summed(gaussians: Gaussians, source: Integers, keys: Integers) -> Floats:
         across, up = (_profiles(centres, gaussians.widths[rows]) for centres in gaussians.xy[rows].T)
         profiles[:, np.cumsum(slot == 0) - 1, slot] = across * gaussians.masses[rows, None], up
         windows, sources = profiles[0].swapaxes(1, 2) @ profiles[1], source[starts[part]]
-        turn = np.arange(len(sources)) - np.searchsorted(sources, sources)
-        for each in range(1, turn.max() + 1):
-            windows[np.flatnonzero(turn == each) - each] += windows[turn == each]
-        first = np.flatnonzero(turn == 0)
+        first = np.flatnonzero(np.diff(sources, prepend=-1))
+        ones, columns = np.ones(len(sources), np.float32), np.arange(len(sources))
+        adding = csr_array((ones, columns, np.append(first, len(sources))))  # the groups of each source
+        windows = (adding @ windows.reshape(len(sources), -1)).reshape(-1, 2 * TILE, 2 * TILE)
         for step in SPREAD_TO:
             i, j = (TILE * index for index in divmod(step, ROW))
             reached = np.searchsorted(keys, sources[first] + step)
-            tiles[reached, :TILE, :TILE] += windows[first, i : i + TILE, j : j + TILE]
+            tiles[reached, :TILE, :TILE] += windows[:, i : i + TILE, j : j + TILE]
     # The far sides are copied, since a contour needs neighbours to agree to the last digit.
     east, has_east = find(keys, keys + ROW)
     tiles[has_east, TILE] = tiles[east[has_east], 0]
