@@ -72,21 +72,16 @@ class Windows:
         )
         self.side = (1 << (DEPTH - depths)) * cells.step
 
-        # Each square of each window is a run of cells, or a share of one larger cell.
-        i, j = 2 * (keys[:, None] >> 32) + _OFFSETS, 2 * (keys[:, None] & 0xFFFFFFFF) + _OFFSETS
-        i, j = np.clip(i, 0, (1 << depths) - 1), np.clip(j, 0, (1 << depths) - 1)
-        span = 1 << 2 * (DEPTH - depths)
-        code = z_order(i[:, :, None], j[:, None])[:, _IN_DISC] * span
-        self._start = np.searchsorted(cells.code, code, side="right") - 1
-        self._stop = np.searchsorted(cells.code, code + span)
-        self._share = np.minimum(1, span / (cells.side**2)[self._start])
-        self._span = span
+        pieces = chunks(len(keys), _CHUNK)
+        self._squares = in_parallel(lambda rows: _Squares(cells, keys[rows], depths[rows]), pieces, share=0)
 
     def fit(self, counts: Floats, usable: Integers) -> Fits:
         """Fit every window to the fixes in each cell, given the quarters of each cell that are usable."""
-        fixes = self._gather(counts)
-        usable_area = self._gather(usable * self.cells.side**2) / (4.0 * self._span)
-        parts = in_parallel(lambda rows: _fit(fixes[rows], usable_area[rows]), chunks(len(fixes), _CHUNK))
+        # Areas are summed as integers: they differ too much for floats.
+        fixes, area = (np.append(0, np.cumsum(each)) for each in (counts, usable * self.cells.side**2))
+        parts = in_parallel(
+            lambda some: _fit(some.sum(fixes), some.sum(area) / (4.0 * some.span)), self._squares
+        )
         coefficients, ceiling, optimism = map(np.concatenate, zip(*parts, strict=True))
         to_metres = 2 * np.log(self.side[:, 0])
         coefficients[:, 0] -= to_metres
@@ -94,10 +89,24 @@ class Windows:
         per_spacing = coefficients * _terms(*np.full((2, 1), 0.5))  # the fit's unit is two spacings
         return Fits(per_spacing.T.copy(), ceiling - to_metres, floor, optimism)
 
-    def _gather(self, values: Floats) -> Floats:
-        # Areas come as integers: they differ too much for floats.
-        total = np.concatenate([[0], np.cumsum(values)])
-        return (total.take(self._stop) - total.take(self._start)) * self._share
+
+class _Squares:
+    """The squares of some windows. Each is a run of cells, or a share of one larger cell."""
+
+    def __init__(self, cells: Cells, keys: Integers, depths: Integers) -> None:
+        i, j = 2 * (keys[:, None] >> 32) + _OFFSETS, 2 * (keys[:, None] & 0xFFFFFFFF) + _OFFSETS
+        i, j = np.clip(i, 0, (1 << depths) - 1), np.clip(j, 0, (1 << depths) - 1)
+        self.span = 1 << 2 * (DEPTH - depths)  # the codes in a square
+        code = z_order(i[:, :, None], j[:, None])[:, _IN_DISC] * self.span
+        self._start = (np.searchsorted(cells.code, code, side="right") - 1).astype(np.int32)
+        self._stop = np.searchsorted(cells.code, code + self.span).astype(np.int32)
+        self._share = np.minimum(1, self.span / cells.side.take(self._start) ** 2).astype(
+            np.float32
+        )  # powers of 4
+
+    def sum(self, before: Floats) -> Floats:
+        """For each square, from the sum of some values over the cells before each cell."""
+        return (before.take(self._stop) - before.take(self._start)).astype(float) * self._share
 
 
 def _fit(fixes: Floats, usable_area: Floats) -> tuple[Floats, Floats, Floats]:
