@@ -190,6 +190,10 @@ def test_tiles_are_fetched_only_on_request_and_a_failure_writes_nothing(server, 
     with pytest.raises(lg.InputError, match=r"Cannot fetch the tiles of the basemap from 127\.0\.0\.1\. "):
         ranges.plot(tmp_path / "map.png", basemap=server.root + "?key=wrong")
     assert not (tmp_path / "map.png").exists()
+    with pytest.warns(lg.OutputWarning, match="The printed maps have no basemap. Cannot fetch"):
+        ranges.save(tmp_path / "offline", rasters=[], basemap=server.root + "?key=wrong")
+    assert (tmp_path / "offline/map.png").read_bytes() == (tmp_path / "plain/map.png").read_bytes()
+    assert "key=wrong" in (tmp_path / "offline/map.html").read_text("utf-8")
     with pytest.raises(lg.InputError, match="starts with http"):
         ranges.plot(basemap="tiles/{z}/{x}/{y}.png")
     with pytest.raises(lg.InputError, match="near a pole"):

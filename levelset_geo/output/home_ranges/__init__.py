@@ -22,7 +22,6 @@ from ...io.settings_file import taking_settings
 from ...options import BASEMAP, COASTS, KIND, public
 from ...study.analyses import switches
 from ..backdrop import open_context
-from ..backdrop.basemaps import basemap_of
 from .layers import AreaLayers
 from .maps import AreaMaps, wants_coasts
 from .saving import Contents, Saving, saved_keywords
@@ -134,7 +133,7 @@ class HomeRanges(AreaTables, HabitatSelection, AreaMaps, AreaLayers, Saving):
         grid = self._common_grid(like, None if like else crs, cell_size) if kinds else None
         layers: Any = open_context(context, self._crs)
         backdrop = self._backdrop(layers, wants_coasts(coasts, fixes, coordinates), places=fixes)
-        printed = basemap if basemap and basemap_of(basemap).is_on_server else None
+        printed = basemap if self._can_print_on(backdrop, basemap) else None
         backdrop = self._on_tiles(backdrop, printed)
         beneath = {"context": layers, "coasts": coasts, "basemap": printed}
         draw = partial(self.plot, view="both", fixes=fixes, coordinates=coordinates, **beneath)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...annotations import Animals, Classes, Context, Location
 from ...core.work import Progress
-from ...errors import InputError, Named
+from ...errors import InputError, Named, Note, OutputWarning, warn
 from ...io.ownership import files_among
 from ...io.staging import staged_file
 from ...options import BASEMAP, COASTS, public
@@ -17,7 +17,7 @@ from ..backdrop import Backdrop
 from ..backdrop.basemaps import basemap_of, require_mercator
 from ..backdrop.tiles import Tiles
 from ..report import report_html
-from ..sheets import web_sheet
+from ..sheets import web_sheet, widest_outline
 from ..theme import MapTheme
 from .results import Results
 
@@ -184,6 +184,19 @@ class AreaMaps(Maps):
         if not (found := basemap_of(basemap)).is_on_server:
             raise InputError(Named("basemap"), " of a printed map needs an address that starts with http.")
         return replace(backdrop, coasts=False, tiles=Tiles(found, self.study.ranges[0].plane.crs.lonlat))
+
+    def _can_print_on(self, backdrop: Backdrop, basemap: str | bool | None) -> bool:
+        """Whether its tiles can be had now. A folder is written offline too, since its page asks later."""
+        if not (basemap and basemap_of(basemap).is_on_server):
+            return False
+        tiles, first = self._on_tiles(backdrop, basemap).tiles, self.study.ranges[0]
+        try:
+            return bool(
+                tiles and tiles.colours(widest_outline(first).bounds, 2, 1, first.plane.to_source).size
+            )
+        except InputError as error:
+            warn(Note.of("no basemap", "The printed maps have no basemap. ", *error.parts), OutputWarning)
+            return False
 
     @public([COASTS, BASEMAP])
     def plot(
