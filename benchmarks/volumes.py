@@ -3,8 +3,8 @@
     python benchmarks/volumes.py [volumes] [surface] [speed] [published]
         [--rscript PATH] [--samples N] [--fixes N]
 
-The comparison at a surface needs an Rscript that has the package ks. `published` takes minutes, and runs
-only when it is named.
+The comparison at a surface needs an Rscript that has the package ks. `published` takes half a minute,
+and runs only when it is named.
 """
 
 import argparse
@@ -180,23 +180,34 @@ def surface(arguments):
             )
 
 
-def speed(arguments, methods=("lch", "histogram", "kde"), **params):
+def speed(arguments):
     print("100,000 fixes, two levels with their polygons, one thread: seconds in the plane and in space")
     xyz = Layer().draw(np.random.default_rng(0), 100_000)
-    for method in methods:
+    for method in ("lch", "histogram", "kde"):
         seconds = []
         for fixes in (xyz[:, :2], xyz):
             lg.fit(fixes[:200], method)
             start = time.process_time()
-            estimate = lg.fit(fixes, method, workers=1, **params)
+            estimate = lg.fit(fixes, method, workers=1)
             estimate.isopleth(50), estimate.isopleth(95)
             seconds.append(time.process_time() - start)
         print(f"  {method:10} {seconds[0]:.2f} {seconds[1]:.2f}  x {seconds[1] / seconds[0]:.1f}", flush=True)
-    print(f"  peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+    print_peak_memory()
 
 
 def published(arguments):
-    speed(arguments, ["lch"], k=316)
+    print("Aaron's published form, 100,000 fixes, k=316, two levels with their polygons, all cores")
+    xyz = Layer().draw(np.random.default_rng(0), 100_000)
+    lg.fit(xyz[:200], "lch", k=20)
+    start, cpu = time.perf_counter(), time.process_time()
+    estimate = lg.fit(xyz, "lch", k=316)
+    estimate.isopleth(50), estimate.isopleth(95)
+    print(f"  {time.perf_counter() - start:.1f} s by the clock, {time.process_time() - cpu:.1f} s of CPU")
+    print_peak_memory()
+
+
+def print_peak_memory():
+    print(f"  peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -99,6 +99,12 @@ def test_union_of_many_hulls_is_that_of_each_even_where_some_are_flat(workers):
     assert (found == expected).all()
 
 
+@pytest.mark.parametrize("params", [{}, {"k": 30}])
+def test_threads_change_no_volume_of_hulls(params):
+    one, other = (lg.fit(cloud(1000), "lch", workers=workers, **params) for workers in (1, 4))
+    assert (one.densities == other.densities).all()
+
+
 def unit_cube(fixes):
     return (fixes - fixes.min(axis=0)) / np.ptp(fixes, axis=0).max(), np.ptp(fixes, axis=0).max()
 

@@ -5,6 +5,7 @@ the hulls are built once, at just enough fixes to cover the rest, and their unio
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +14,17 @@ from scipy.spatial import cKDTree
 from scipy.special import softmax
 
 from ...references import AARON, Statement
-from ..arrays import Floats, Mask, Points
+from ..arrays import Floats, Integers, Mask, Points, product
 from ..estimate import Selection
+from ..hulls.search import batches
 from ..surfaces.thresholds import RankedThresholds
 from ..tracks.blocks import folds
 from ..tracks.sample import Sample
 from ..tracks.spacing import thinned
-from ..work import checkpoint, in_parallel
+from ..work import checkpoint, in_parallel, thread_count
 from .estimate import Volume
 from .frame import MOST_FIXES, Frame, best_stretch, spread_rounded_heights
-from .hulls import Hull, unpainted
+from .hulls import Hull
 from .lattice import Lattice
 from .limits import Limits
 
@@ -44,6 +46,7 @@ OUTERMOST_SHARE = 0.2  # of a hull's fixes; the depth that they fill behind a fa
 WIDENING, MOST_WIDENING = 1.3, 0.5  # in radii: times the square of that depth, and at most
 LEAST_FILL = 0.15  # of a kernel that counts as in the hulls, as Aaron's A; else a lone fix would be a peak
 TOUCHING_DISTANCE = 0.25  # in radii; a hull reaches a floor or a ceiling from its fixes that are this near
+BATCH_FIXES = 200_000  # in the hulls that threads are given at a time
 BY_HELD_OUT = Statement("chosen on held-out fixes")
 
 
@@ -96,7 +99,7 @@ def _radii(placed: Sample) -> Floats:
     """At each fix, the radius that holds about sqrt(n) fixes."""
     searched = thinned(placed.evened().xy, MOST_SEARCHED)
     k = max(3, round(len(searched) / math.sqrt(placed.size)))
-    radii = cKDTree(searched).query(placed.xy, [k + 1])[0][:, 0]
+    radii = cKDTree(searched).query(placed.xy, [k + 1], workers=thread_count())[0][:, 0]
     usual = np.quantile(radii[radii > 0], 0.95) if radii.any() else np.ptp(placed.xy, axis=0).max()
     return radii.clip(NARROWEST * usual, WIDEST * usual)
 
@@ -110,34 +113,42 @@ def _shape(placed: Sample) -> Floats:
 def _enclosed(lattice: Lattice, points: Points) -> Mask:
     """The boxes in the union of the hulls of each root's nearest distinct positions."""
     sites = np.unique(points, axis=0)
-    k = min(len(sites), max(FEWEST_IN_HULL, round(HULL_FIXES * len(sites) ** 0.6)))
-    tree, covered, inside = cKDTree(sites), np.zeros(len(sites), bool), np.zeros(lattice.shape, bool)
-    reach = WIDEST * np.quantile(tree.query(thinned(sites, 500), [k])[0], 0.95)  # no hull to a far fix
-    on_limit = _on_nearest_limit(lattice, sites)
+    on_limit, inside = _on_nearest_limit(lattice, sites), np.zeros(lattice.shape, bool)
     gaps = np.abs(on_limit[:, 2] - sites[:, 2])
-    # The loneliest fixes come first, since they lie on the outline.
-    for root in np.argsort(-tree.query(sites, [min(k, 4)])[0][:, 0], kind="stable").tolist():
-        if covered[root]:
-            continue
-        checkpoint()
-        distances, near = tree.query(sites[root], k)
-        near = near[distances <= reach]
-        covered[near[: round(COVERED_SHARE * k)]] = True
-        touching = near[gaps[near] < TOUCHING_DISTANCE * distances[len(near) - 1]]
-        if hull := Hull.of(sites[root], np.vstack([sites[near], on_limit[touching]]), joggled=True):
-            hull = _widened(hull, sites[near])
-            block, boxes, centres = unpainted(lattice, inside, hull.root, hull.radius)
-            inside[block][boxes] = hull.beyond(centres) <= 0
+
+    def paint(neighbours: tuple[Integers, float]) -> None:
+        near, radius = neighbours
+        fixes, touching = sites.take(near, 0), near[gaps.take(near) < TOUCHING_DISTANCE * radius]
+        if hull := Hull.of(fixes[0], np.vstack([fixes, on_limit[touching]]), joggled=True):
+            _widened(hull, fixes).paint(lattice, inside)
+
+    for batch in batches(_covering_neighbours(sites), lambda each: len(each[0]), BATCH_FIXES):
+        in_parallel(paint, batch, share=0.01)
     return inside
+
+
+def _covering_neighbours(sites: Points) -> Iterator[tuple[Integers, float]]:
+    """For just enough roots to cover the rest: the root and its nearest sites, and the radius of those."""
+    k = min(len(sites), max(FEWEST_IN_HULL, round(HULL_FIXES * len(sites) ** 0.6)))
+    tree, covered = cKDTree(sites), np.zeros(len(sites), bool)
+    reach = WIDEST * np.quantile(tree.query(thinned(sites, 500), [k])[0], 0.95)  # no hull to a far fix
+    loneliness = tree.query(sites, [min(k, 4)], workers=thread_count())[0][:, 0]
+    # The loneliest fixes come first, since they lie on the outline.
+    for root in np.argsort(-loneliness, kind="stable").tolist():
+        if not covered[root]:
+            checkpoint()
+            distances, near = tree.query(sites[root], k)
+            near = near[distances <= reach]
+            covered[near[: round(COVERED_SHARE * k)]] = True
+            yield near, distances[len(near) - 1]
 
 
 def _widened(hull: Hull, fixes: Points) -> Hull:
     """Move each face out: slightly where the fixes crowd against it, and far where they thin out."""
-    depths = -((fixes - hull.root) @ hull.faces[:, :3].T + hull.faces[:, 3]) / hull.radius
-    rank = round(OUTERMOST_SHARE * len(fixes))
-    outward = hull.radius * np.minimum(
-        WIDENING * np.partition(depths, rank, axis=0)[rank] ** 2, MOST_WIDENING
-    )
+    rank, inward = round(OUTERMOST_SHARE * len(fixes)), product(-hull.faces[:, :3], (fixes - hull.root).T)
+    inward.partition(rank)
+    depths = (inward[:, rank] - hull.faces[:, 3]) / hull.radius
+    outward = hull.radius * np.minimum(WIDENING * depths**2, MOST_WIDENING)
     faces = hull.faces - outward[:, None] * [0, 0, 0, 1]
     return replace(hull, faces=faces, radius=hull.radius + outward.max())
 

@@ -46,6 +46,16 @@ class Hull:
             farthest[some] = (self.faces @ offsets[:, some]).max(axis=0)
         return farthest / self.radius
 
+    def paint(self, lattice: Lattice, inside: Mask) -> None:
+        """Mark the boxes whose centres it holds within its radius. It clears none, so threads may share."""
+        offsets = [centres - middle for centres, middle in zip(lattice.centres, self.root, strict=True)]
+        block = tuple(slice(*each.searchsorted([-self.radius, self.radius])) for each in offsets)
+        x, y, z = (np.square(each[part]) for each, part in zip(offsets, block, strict=True))
+        boxes = ~inside[block] & ((x[:, None] + y)[..., None] <= self.radius**2 - z)
+        centres = lattice.centres_of(boxes, block)
+        boxes[boxes] = self.beyond(centres) <= 0
+        inside[block][boxes] = True
+
 
 @dataclass(frozen=True)
 class Balls:
@@ -111,17 +121,3 @@ def _in_block(balls: Balls, fixes: Points, points: Points) -> Mask:
         if len(unsure) and (hull := Hull.of(balls.roots[ball], fixes.compress(members[ball], 0))):
             inside[unsure] = hull.beyond(points.take(unsure, 0)) <= ON_FACE
     return inside
-
-
-def unpainted(
-    lattice: Lattice, inside: Mask, root: Floats, radius: float
-) -> tuple[tuple[slice, ...], Mask, Points]:
-    """The block round a ball, which of its boxes are in the ball and not yet marked, and their centres."""
-    block = tuple(
-        slice(*centres.searchsorted([middle - radius, middle + radius]))
-        for centres, middle in zip(lattice.centres, root, strict=True)
-    )
-    along = [centres[part] for centres, part in zip(lattice.centres, block, strict=True)]
-    x, y, z = (np.square(each - middle) for each, middle in zip(along, root, strict=True))
-    boxes = ~inside[block] & ((x[:, None] + y)[..., None] <= radius**2 - z)
-    return block, boxes, np.column_stack([each[at] for each, at in zip(along, boxes.nonzero(), strict=True)])

@@ -54,8 +54,10 @@ class Lattice:
     def centres(self) -> list[Floats]:
         return [(each[1:] + each[:-1]) / 2 for each in self.edges]
 
-    def centres_of(self, boxes: Mask) -> Points:
-        return np.column_stack([each[at] for each, at in zip(self.centres, boxes.nonzero(), strict=True)])
+    def centres_of(self, boxes: Mask, block: tuple[slice, ...] = (slice(None),) * 3) -> Points:
+        """Of some boxes of a block."""
+        along = zip(self.centres, block, boxes.nonzero(), strict=True)
+        return np.column_stack([centres[part][at] for centres, part, at in along])
 
     @cached_property
     def heights(self) -> Floats:
