@@ -70,12 +70,13 @@ class Balls:
     def __getitem__(self, which: Integers | Mask | slice) -> "Balls":
         return Balls(self.roots[which], self.radii[which])
 
-    def boxed(self, points: Points) -> Mask:
-        """Which points lie in the box around all the balls."""
-        reach, inside = self.radii * (1 + NEAR_FACE), np.ones(len(points), bool)
+    def boxed(self, points: Points, which: Integers) -> Integers:
+        """Those of some points that lie in the box around all the balls."""
+        reach = self.radii * (1 + NEAR_FACE)
         for roots, along in zip(self.roots.T, points.T, strict=True):
-            inside &= (along >= (roots - reach).min()) & (along <= (roots + reach).max())
-        return inside
+            places = along[which]
+            which = which[(places >= (roots - reach).min()) & (places <= (roots + reach).max())]
+        return which
 
     def holding(self, points: Points) -> Mask:
         """A row for each ball, and a column for each point."""
@@ -89,22 +90,21 @@ def in_union(balls: Balls, fixes: Points, points: Points) -> Mask:
     """
     inside = np.zeros(len(points), bool)
 
-    def mark(balls: Balls, fixes: Points, unsure: Integers) -> None:
+    def mark(balls: Balls, near: Integers, unsure: Integers) -> None:
         """Halve the balls, with the fixes and the points around them, until they make a block."""
-        unsure = unsure[~inside[unsure] & balls.boxed(points.take(unsure, 0))]
-        if not len(unsure):
+        if not len(unsure := balls.boxed(points, unsure[~inside[unsure]])):
             return
-        fixes, half = fixes.compress(balls.boxed(fixes), 0), len(balls) // 2
-        if half and len(balls) > min(BLOCK_BALLS, BLOCK_PAIRS / (len(fixes) + len(unsure))):
-            in_parallel(lambda some: mark(some, fixes, unsure), [balls[:half], balls[half:]], share=1)
+        near, half = balls.boxed(fixes, near), len(balls) // 2
+        if half and len(balls) > min(BLOCK_BALLS, BLOCK_PAIRS / (len(near) + len(unsure))):
+            in_parallel(lambda some: mark(some, near, unsure), [balls[:half], balls[half:]], share=1)
         else:
-            inside[unsure[_in_block(balls, fixes, points.take(unsure, 0))]] = True
+            inside[unsure[_in_block(balls, fixes.take(near, 0), points.take(unsure, 0))]] = True
 
     if len(balls):
         balls = balls[cKDTree(balls.roots, leafsize=4, compact_nodes=False).indices]  # each half is compact
         for some in (balls[::SCATTERED], balls):
             with stage(0.1):
-                mark(some, fixes, np.flatnonzero(~inside))
+                mark(some, np.arange(len(fixes)), np.arange(len(points)))
     return inside
 
 
