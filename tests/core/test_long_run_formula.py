@@ -9,6 +9,7 @@ from scipy.spatial import Delaunay, distance
 import levelset_geo as lg
 from benchmarks.landscapes import landscape, track_on
 from benchmarks.walks import DISPERSAL, Resident, schedule, traveller
+from levelset_geo.core.estimators.long_run.mesh import Mesh
 from levelset_geo.core.estimators.long_run.parameters import FITTED
 
 NUMBERS = FITTED.scales
@@ -124,3 +125,15 @@ def test_the_estimate_is_the_formula_of_the_manual(case):
         assert estimate.isopleth(level).area == pytest.approx(
             np.searchsorted(held, level / 100) * area, rel=0.03
         )
+
+
+@pytest.mark.parametrize("rounding", [0, 6])  # whole numbers put nodes on the triangles' corners and sides
+def test_each_node_is_given_a_triangle_that_holds_it(rounding):
+    points = np.random.default_rng(0).normal(0, 4, (150, 2)).round(rounding)
+    triangles = Delaunay(np.vstack([points, [(-21, -21), (-21, 21), (21, -21), (21, 21)]]))
+    vertices, mesh = (
+        triangles.points[triangles.simplices],
+        Mesh(np.arange(-20, 21.0), np.arange(-20, 20, 0.5)),
+    )
+    found = shapely.polygons(vertices)[mesh.triangles_at_nodes(vertices).ravel()]
+    assert shapely.distance(found, shapely.points(mesh.nodes())).max() < 1e-12

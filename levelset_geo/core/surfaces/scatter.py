@@ -30,17 +30,17 @@ def over_polygon(polygon: Geometry, count: int) -> Points:
 def lattice_within(edges: Floats) -> Floats:
     """The points with whole coordinates inside the polygon of some edges, as a row of x and a row of y."""
     start, end = edges.transpose(1, 0, 2)
-    edge, y = _whole_numbers(np.minimum(start[:, 1], end[:, 1]), np.maximum(start[:, 1], end[:, 1]))
+    edge, y = whole_numbers(np.minimum(start[:, 1], end[:, 1]), np.maximum(start[:, 1], end[:, 1]))
     start, run = start[edge], (end - start)[edge]
     x = start[:, 0] + (y - start[:, 1]) * run[:, 0] / run[:, 1]
     order = np.lexsort((x, y))  # along each row, crossings alternate between entering and leaving
-    span, inside = _whole_numbers(x[order][::2], x[order][1::2])
+    span, inside = whole_numbers(x[order][::2], x[order][1::2])
     return np.array([inside, y[order][::2][span]])
 
 
-def _whole_numbers(low: Floats, high: Floats) -> tuple[Integers, Floats]:
+def whole_numbers(low: Floats, high: Floats) -> tuple[Integers, Floats]:
     """Every whole number from each `low` to below its `high`, with the index of its interval."""
-    counts = (np.ceil(high) - np.ceil(low)).astype(np.intp)
+    counts = (np.ceil(high) - np.ceil(low)).clip(0).astype(np.intp)
     interval = np.repeat(np.arange(len(counts)), counts)
     return interval, np.arange(counts.sum()) + (np.ceil(low) - (np.cumsum(counts) - counts))[interval]
 

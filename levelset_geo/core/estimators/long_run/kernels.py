@@ -60,9 +60,7 @@ def local_hulls(points: Points, mesh: Mesh, density: Floats, gap_fixes: float) -
     triangles = Delaunay(np.vstack([points, corners]))
     vertices = triangles.points[triangles.simplices]
     sides = np.hypot(*(vertices - np.roll(vertices, 1, axis=1)).T).max(axis=0)
-    squares = np.square(sides.clip(max=LONGEST_SIDE))[triangles.find_simplex(mesh.nodes())].reshape(
-        density.shape
-    )
+    squares = np.square(sides.clip(max=LONGEST_SIDE))[mesh.triangles_at_nodes(vertices)]
     return (1 / (1 + (len(points) * density * squares / gap_fixes) ** 4)).astype(np.float32)
 
 

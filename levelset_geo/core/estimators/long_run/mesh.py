@@ -10,6 +10,7 @@ from shapely import Geometry
 
 from ...arrays import Floats, Integers, Points, product
 from ...surfaces.clipping import areas_in
+from ...surfaces.scatter import whole_numbers
 from ...surfaces.smoothing import kernel_shares
 from ...work import checkpoint
 from .parameters import Scales
@@ -57,6 +58,20 @@ class Mesh:
         """Coordinates, from ones that count the nodes."""
         axes = zip(places.T, (self.x, self.y), strict=True)
         return np.column_stack([np.interp(each, np.arange(len(nodes)), nodes) for each, nodes in axes])
+
+    def triangles_at_nodes(self, vertices: Floats) -> Integers:
+        """Which of some anticlockwise triangles, that tile the whole mesh, each node lies in.
+
+        Up each line of nodes, a triangle begins where one of its lower edges is crossed.
+        """
+        start, end = vertices.reshape(-1, 2).T, np.roll(vertices, -1, axis=1).reshape(-1, 2).T
+        edge, line = whole_numbers(np.searchsorted(self.x, start[0]), np.searchsorted(self.x, end[0]))
+        (x, y), (run, rise), line = start[:, edge], (end - start)[:, edge], line.astype(np.intp)
+        crossing = y + (self.x[line] - x) * rise / run
+        order = np.lexsort((rise / run, crossing, line))
+        first = (line * len(self.y) + np.searchsorted(self.y, crossing))[order]
+        counts = np.diff(first, append=len(self.x) * len(self.y))
+        return np.repeat(edge[order] // 3, counts).reshape(len(self.x), -1)
 
     def _cells(self, points: Points) -> tuple[Integers, Floats, Floats]:
         """For each point, the flat index of its cell's first node, and how far across and up it lies."""
