@@ -10,7 +10,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
-from scipy.spatial import Delaunay
+from scipy.spatial import ConvexHull, Delaunay
 from scipy.stats import chi2
 
 import levelset_geo as lg
@@ -91,8 +91,8 @@ def test_union_of_many_hulls_is_that_of_each_even_where_some_are_flat(workers):
     for root, radius in zip(fixes, radii, strict=True):
         ball = fixes[np.linalg.norm(fixes - root, axis=1) <= radius]
         if np.linalg.matrix_rank(ball - root) == 3:
-            near = np.linalg.norm(points - root, axis=1) <= radius
-            expected[near] |= Delaunay(ball).find_simplex(points[near]) >= 0
+            near, faces = np.linalg.norm(points - root, axis=1) <= radius, ConvexHull(ball).equations
+            expected[near] |= (points[near] @ faces[:, :3].T + faces[:, 3] <= 0).all(axis=1)
     with working(workers=workers):
         found = in_union(Balls(fixes, radii), fixes, points)
     assert expected.sum() > 500
