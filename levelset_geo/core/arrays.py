@@ -11,6 +11,8 @@ Mask = NDArray[Any]
 Geometries = NDArray[Any]
 Points = NDArray[Any]  # shape (n, 2)
 
+UNTHREADED = 2**18  # multiplications; BLAS leaves a product of so many on one thread
+
 
 def find(ascending: Integers, keys: Integers) -> tuple[Integers, Mask]:
     """Where each key is in a sorted array, and whether it is there at all."""
@@ -27,7 +29,7 @@ def first_at_position(xy: Points) -> Mask:
 
 def product(rows: Floats, matrix: Floats) -> Floats:
     """``rows @ matrix``, in pieces too small for BLAS to thread: its threads would change the last digits."""
-    flat, piece = rows.reshape(-1, len(matrix)), max(1, 2**18 // matrix.size)
+    flat, piece = rows.reshape(-1, len(matrix)), max(1, UNTHREADED // matrix.size)
     result, whole = np.empty((len(flat), matrix.shape[1]), rows.dtype), len(flat) - len(flat) % piece
     pieces = flat[:whole].reshape(-1, piece, len(matrix))
     np.matmul(pieces, matrix, out=result[:whole].reshape(-1, piece, matrix.shape[1]))

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import special
 
 from ...errors import FitError
-from ..arrays import Floats, Points
-from ..work import checkpoint
+from ..arrays import UNTHREADED, Floats, Points
+from ..work import checkpoint, chunks
 
 MOST_INFLATION = 100  # of a coefficient's variance by the other terms; beyond it, the term is collinear
 RIDGE = 1e-9  # added to a correlation matrix, so that exactly collinear terms can still be inverted
@@ -73,9 +73,11 @@ def _terms(locations: Locations) -> Floats:
 def _moments(terms: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """The mean and the covariance."""
     mean = np.einsum("kn,n->k", terms, shares)
-    scaled = terms - mean[:, None]
-    scaled *= np.sqrt(shares)
-    return mean, scaled @ scaled.T
+    covariance, roots = np.zeros((len(terms), len(terms))), np.sqrt(shares)
+    for rows in chunks(len(shares), UNTHREADED // covariance.size):
+        scaled = (terms[:, rows] - mean[:, None]) * roots[rows]
+        covariance += scaled @ scaled.T
+    return mean, covariance
 
 
 def _independent_directions(correlation: Floats) -> Floats:

@@ -36,7 +36,7 @@ def rsf(
     classes, notes = classes_of(study, selection_by, NO_HOME_RANGE)
     ranges = [range_ for range_ in study.ranges if not (range_.phase and range_.phase.kind in NO_HOME_RANGE)]
     covariates, doubts = settled(rsf, study)
-    found = in_parallel(lambda range_: fit_range(range_, covariates), ranges)
+    found = in_parallel(lambda range_: fit_range(range_, covariates), ranges, share=0.95)
     fits = {range_.group: fit for range_, fit in zip(ranges, found, strict=True)}
     for each in covariates:
         doubts += off_layer_notes(each.name, {group: fit.off_layer[each.name] for group, fit in fits.items()})
