@@ -17,7 +17,7 @@ from geopandas import GeoDataFrame, GeoSeries
 from .annotations import Column, CrsLike, FixSource, Location, Polygons, Raster
 from .core.arrays import Points
 from .core.tracks.sample import as_points
-from .core.work import Progress
+from .core.work import Progress, stage
 from .errors import InputError, SkippedWarning, warn
 from .io.ownership import files_among
 from .io.projections import describe_crs, support_polygon
@@ -224,7 +224,8 @@ def estimate_ranges(
     """
     asked = RunSettings(_options_to_save(fixes, request), settings_file, for_saving or {})
     settings, inputs = request.settings, files_among([fixes, *request.given.values()])
-    tracking = fixes if isinstance(fixes, Tracking) else _screened(fixes, request)
+    with stage(0 if isinstance(fixes, Tracking) else 0.15):
+        tracking = fixes if isinstance(fixes, Tracking) else _screened(fixes, request)
     usable, system = tracking.usable, system_of(tracking.crs)
     if not len(usable):
         account = tracking.account

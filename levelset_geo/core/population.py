@@ -22,7 +22,7 @@ from .surfaces.grid import Grid
 from .surfaces.polygons import as_multipolygon
 from .surfaces.thresholds import InterpolatedThresholds
 from .tracks.sample import Sample
-from .work import checkpoint, chunks
+from .work import chunks, in_steps
 
 CORE_LEVEL = 50.0
 TILE = 16  # cells along the side of a piece that is contoured
@@ -147,8 +147,7 @@ class PopulationEstimate(PlanarEstimate):
     def animals_on(self, grid: Grid) -> Floats:
         """How many animals have each cell's centre in their widest isopleth."""
         count = np.zeros(grid.shape)
-        for member in self.members:
-            checkpoint()
+        for member in in_steps(self.members):
             west, south, east, north = member.outline.bounds
             rows = np.flatnonzero((south <= grid.y) & (grid.y <= north))
             columns = np.flatnonzero((west <= grid.x) & (grid.x <= east))
@@ -160,7 +159,11 @@ class PopulationEstimate(PlanarEstimate):
 
     def counts_of(self, polygons: Sequence[MultiPolygon]) -> CellValues:
         """How many of some polygons, one for each animal, hold the centre of each cell."""
-        own = [CellValues.within(polygon, self._cells.side) for polygon in polygons if not polygon.is_empty]
+        own = [
+            CellValues.within(polygon, self._cells.side)
+            for polygon in in_steps(polygons, 0.1)
+            if not polygon.is_empty
+        ]
         return CellValues.summed(own, [1] * len(own))
 
     def used_by(self, animals: int, counts: CellValues | None = None) -> MultiPolygon:
@@ -192,8 +195,7 @@ class PopulationEstimate(PlanarEstimate):
         points = np.concatenate([own.keys[np.searchsorted(own.values.cumsum(), marks)] for own in shares])
         rows = [csr_array(own.of(points)[None]) for own in shares]  # each animal's density at all points
         held, tried = np.zeros((2, len(sizes), len(levels)))
-        for order in _orders(count):
-            checkpoint()
+        for order in in_steps(_orders(count), 0.1):
             total, done = np.zeros(len(points)), 0
             for step, size in enumerate(sizes):
                 for animal in order[done:size]:

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -145,6 +145,13 @@ def checkpoint() -> None:
     advance(0)
 
 
+def in_steps(items: Collection[Item], share: float = 0.25) -> Iterator[Item]:
+    """Yield each item, and count a `share` of the progress left as done by the end of the last."""
+    for done, item in enumerate(items):
+        yield item
+        advance(share / (len(items) - share * done))
+
+
 def thread_count() -> int:
     """How many threads the work in hand may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -219,16 +226,16 @@ def distributed(
             if not pool.executor and (now - last) * len(items) > WORTH_PROCESSES:
                 pool.executor = pool.start()
             if pool.executor:
-                return _shared(pool.executor, partial(_on_one_core, task), items, beside) + tried
-        tasks: list[Callable[[], Any]] = [beside] if beside else []
+                return _shared(pool.executor, partial(_on_cores, 1, task), items, beside) + tried
+        tasks: list[Callable[[], Any]] = [partial(_on_cores, thread_count(), call, beside)] if beside else []
         sizes = [*(weights or [1] * len(items))][: len(items)]
         sizes, first = [max(sizes, default=1)] * len(tasks) + sizes, len(tasks)
         tasks += [partial(task, item) for item in items]
         return in_parallel(call, tasks, weights=sizes, share=1)[first:] + tried
 
 
-def _on_one_core(task: Callable[[Item], Result], item: Item) -> Result:
-    with working(workers=1):
+def _on_cores(count: int, task: Callable[[Item], Result], item: Item) -> Result:
+    with working(workers=count):
         return task(item)
 
 
@@ -284,7 +291,7 @@ def _shared(
         for _ in range(process_count() * (2 if len(items) > 16 * thread_count() else 1)):
             send_next()
         if beside:
-            with stage(0.5), working(workers=1):
+            with stage(0.5):
                 beside()
         while thread_count() <= FEW_CORES:
             try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.work import checkpoint
+from ..core.work import in_steps
 from ..options import CELL_SIZE, THICKNESS
 from ..study.analyses import Row
 from ..study.geo.crs import Crs
@@ -90,8 +90,9 @@ def export_rasters(
         return write_rasters(study.ranges, folders, write, cell_size=cell_size, grid=grid)
     folders["density"].mkdir(exist_ok=True)  # the only kind that volumes have
     written = []
-    for range_, name in zip(study.ranges, raster_names([each.group for each in study.ranges]), strict=True):
-        checkpoint()
+    for range_, name in zip(
+        in_steps(study.ranges, 0.9), raster_names([each.group for each in study.ranges]), strict=True
+    ):
         raster = layered_raster(range_, study.settings.upward, cell_size, thickness)
         written.append(write(raster, folders["density"] / name))
     return {"density": written}

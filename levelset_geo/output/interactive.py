@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 
 from ..core.arrays import Integers, Points
-from ..core.work import checkpoint
+from ..core.work import in_steps
 from ..io.staging import staged_file
 from ..study.analyses import Row
 from ..study.grouping.periods import as_text
@@ -136,7 +136,10 @@ def map_element(
     stride = math.ceil(sum(len(range_.estimate.sample) for range_ in ranges) / MOST_DOTS)
     outlines_only = sheet.is_private and follows_the_sun(ranges)
     fixes = fixes and not outlines_only
-    groups = [_group_data(range_, sheet, theme, stride if fixes else 0, outlines_only) for range_ in ranges]
+    groups = [
+        _group_data(range_, sheet, theme, stride if fixes else 0, outlines_only)
+        for range_ in in_steps(ranges, 0.15)
+    ]
     data = {
         "groups": groups,
         "fillOpacity": fill_opacity(len(ranges[0].outlines)),
@@ -217,7 +220,6 @@ def _group_data(
     def steps(xy: Points) -> Integers:
         return delta_encode(sheet.place(range_, xy) / step if len(xy) else xy)
 
-    checkpoint()
     outlines = []
     for outline in range_.outlines:
         rings = shapely.get_rings(shapely.get_parts(shapely.segmentize(outline.polygon, 50_000)))

@@ -16,7 +16,7 @@ from ..core.tracks.phases import JOURNEY, SHUTTLING, WANDERING
 from ..core.tracks.residency import DOUBTFUL, POOLED, Residency
 from ..core.tracks.sample import Sample
 from ..core.tracks.weights import in_fixes
-from ..core.work import distributed, stage
+from ..core.work import distributed, in_steps, stage
 from ..errors import Note
 from .fixes import Fixes
 from .geo.crs import LOCAL, Crs
@@ -68,10 +68,10 @@ def _range_of(name: str, ranges: list[Range], settings: Settings) -> Range:
         animals[range_.group.id].append(range_)
     fixes = _pooled(list(animals.values()))
     plane = Plane.around(fixes.xy, ranges[0].plane.crs)
-    layouts = [[Layout.of(range_.portable) for range_ in own] for own in animals.values()]
+    layouts = [[Layout.of(range_.portable) for range_ in own] for own in in_steps(animals.values(), 0.1)]
     side = _cell_side([layout for own in layouts for layout in own])
     empty_plane = replace(plane, source_xy=plane.source_xy[:0], xy=plane.xy[:0])  # each worker is sent it
-    members = distributed(partial(_member, empty_plane, side), layouts, share=0.9)
+    members = distributed(partial(_member, empty_plane, side), layouts, share=0.8)
 
     support, params = settings.params.get("support"), {}
     if support is not None or settings.exclude is not None:

@@ -10,7 +10,7 @@ from shapely.errors import GEOSException
 
 from ..core.arrays import Floats, Integers, Mask
 from ..core.tracks.sample import raw_weights
-from ..core.work import checkpoint, stage
+from ..core.work import in_steps, stage
 from ..errors import FitError, InputError, Named, Note, Parts
 from ..options import WEIGHTS
 from .animals import AnimalTable, with_animals
@@ -80,8 +80,7 @@ def run_study(
         prepared: dict[Group, Prepared] = {}
         reasons: dict[Group, Note] = {}
         statuses = np.full(len(fixes), RowStatus.NO_PERIOD, np.uint8)
-        for group, rows in groups.items():
-            checkpoint()
+        for group, rows in in_steps(groups.items(), 0.03):
             statuses[rows] = preparer.statuses[rows]
             try:
                 prepared[group] = preparer.prepare(group, rows)
@@ -97,8 +96,7 @@ def run_study(
         fitted = dict(zip(largest_first, outcomes, strict=True))
 
         ranges, result_rows = [], []
-        for group, (own, plane, _, rows, own_statuses) in prepared.items():
-            checkpoint()
+        for group, (own, plane, _, rows, own_statuses) in in_steps(prepared.items(), 1):
             if isinstance(outcome := fitted[group], Note):
                 reasons[group] = outcome
                 continue

@@ -9,8 +9,10 @@ import rasterio
 import shapely
 
 import levelset_geo as lg
+from levelset_geo import api
 from levelset_geo.core.surfaces.polygons import count_holes
 from levelset_geo.options import FORMATS
+from levelset_geo.output.home_ranges import saving
 
 NAMES = ["021", "<b>=1+1", "=1+1", "../up", "a/b", "A_B", "Žofie $x_$", "</script>&"]
 
@@ -202,3 +204,22 @@ def test_styles_travel_with_the_files_and_the_users_own_is_kept(ranges, tmp_path
     mine.write_text("<!DOCTYPE qgis PUBLIC 'saved by QGIS'>")
     ranges.save(tmp_path, format="shp", overwrite=True)
     assert "saved by QGIS" in mine.read_text() and "Alva" in (tmp_path / "isopleths.qml").read_text("utf-8")
+
+
+def test_progress_is_left_for_each_step_of_the_work(fixes, tmp_path, monkeypatch):
+    seen, at = [], {}
+
+    def noting(module, name):
+        function = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *a, **k: (at.update({name: seen[-1]}), function(*a, **k))[1])
+
+    noting(api, "run_study")
+    noting(saving, "population_of")  # for its rasters, which come last
+    noting(saving, "write_results")
+    fixes.to_file(tmp_path / "fixes.gpkg")
+    ranges = lg.home_range(tmp_path / "fixes.gpkg", method="mcp", progress=seen.append)
+    assert at["run_study"] < 0.2 and seen == sorted(seen) and seen[-1] == 1
+    seen.clear()
+    ranges.save(tmp_path / "results", population="all", progress=seen.append)
+    assert len({share for share in seen if at["population_of"] < share < at["write_results"] < 1}) >= 3
+    assert seen == sorted(seen) and seen[-1] == 1

@@ -151,9 +151,9 @@ class Results:
 
     def _tables(self, given: Mapping[str, Any]) -> dict[str, list[Row]]:
         """The rows of each analysis that is asked for."""
-        tables = {}
+        tables, quick = {}, asked_for({}, self.study)
         for name, options in asked_for(given, self.study).items():
-            with stage(0.1):
+            with stage(0.01 if name in quick else 0.3):
                 tables[name] = self._rows(ANALYSES[name], options)
         return tables
 

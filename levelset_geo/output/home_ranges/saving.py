@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...annotations import Location
-from ...core.work import Progress, meanwhile
+from ...core.work import Progress, meanwhile, stage
 from ...io.ownership import files_among
 from ...io.settings_file import SECTIONS
 from ...io.writers import checked_format, write_raster
@@ -86,7 +86,8 @@ class Saving(Maps, Layers):
         own_files, drafts = dict(wanted.own_files), list[Draft]()
 
         def begin_pages() -> None:
-            own_files.pop("map.png")(scratch / "map.png")
+            with stage(0.4):
+                own_files.pop("map.png")(scratch / "map.png")
             if wanted.report:
                 gc.collect()  # the figure's parts hold each other, and take as much memory as the report will
                 drafts.append(Draft.of(self.study, wanted.fixes))
@@ -109,17 +110,18 @@ class Saving(Maps, Layers):
             results_folder(folder, [*names, *own_files], overwrite=overwrite, inputs=kept) as scratch,
             self._running(progress, workers, executor),
         ):
-            folders = {kind: scratch / kind for kind in wanted.kinds}
+            folders, by = {kind: scratch / kind for kind in wanted.kinds}, wanted.analyses.get("population")
             with meanwhile(begin_pages):  # the pages are made here, while the workers do the rest
                 tables = self.saved_tables = self._tables(wanted.analyses)
                 has_candidates = wanted.selection and self._rows(ANALYSES["candidates"], {})
-                with meanwhile(finish_pages):
+                with stage(0.5 if by is not None else 0.85), meanwhile(finish_pages):
                     written = export_rasters(self.study, folders, write_raster, **wanted.cells)
             off_grid = off_grid_percents(written)
-            if folders and (by := wanted.analyses.get("population")) is not None:
+            if folders and by is not None:
                 (scratch / "population").mkdir()
                 folders = {kind: scratch / "population" / kind for kind in (*wanted.kinds, "count")}
-                export_rasters(population_of(self.study, by), folders, write_raster, **wanted.cells)
+                with stage(0.7):
+                    export_rasters(population_of(self.study, by), folders, write_raster, **wanted.cells)
             write_results(
                 self.study,
                 self.isopleths,

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ...core.tracks.phases import JOURNEY, SHUTTLING, STAY, STOPOVER, WANDERING
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...study.analyses import Row
 from ..theme import INK
 from .figures import fonts_for
@@ -46,8 +46,7 @@ def draw_displacement(figure: Figure, rows: Sequence[Row]) -> None:
         "bottom": 0.7 / height,
     }
     grid = figure.add_gridspec(lines, columns, hspace=0.55, wspace=0.14, **margins)
-    for at, own in enumerate(animals):
-        checkpoint()
+    for at, own in enumerate(in_steps(animals)):
         axes = figure.add_subplot(grid[divmod(at, columns)])
         draw_track(axes, own)
         axes.set_title(

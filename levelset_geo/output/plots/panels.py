@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch, Rectangle
 
 from ...core.arrays import Points
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...options import Option
 from ...study.geo.planes import Plane
 from ...study.grouping.classes import EVERYONE
@@ -123,8 +123,7 @@ def draw_map(figure: Figure, ranges: Sequence[Range], view: str, look: MapOption
     down += LINE * len(credit)
     figure.set_size_inches(width, down)
 
-    for block, has_coasts, panel, left, bottom, side in places:
-        checkpoint()
+    for block, has_coasts, panel, left, bottom, side in in_steps(places, 0.5):
         axes = figure.add_axes((left / width, 1 - bottom / down, side / width, side / down))
         corner = panel.centre - panel.span / 2
         _draw_panel(

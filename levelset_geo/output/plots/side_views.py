@@ -14,7 +14,7 @@ from ...core.arrays import Points
 from ...core.tracks.spacing import Axes as MapAxes
 from ...core.tracks.spacing import thinned
 from ...core.volume import Limits, Terrain
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...study.analyses.volumes import volume_of
 from ...study.ranges import Range, Study
 from ...study.settings import Settings
@@ -37,8 +37,7 @@ def draw_volumes(figure: Figure, ranges: Sequence[Range], study: Study, *, fixes
         figure.suptitle(omitted_groups_text(ranges), y=1, size=7, color=INK)
     row, ranges = HEAD + SIDE + GAP, ranges[:MOST_GROUPS]
     figure.set_size_inches(WIDTH, tall := row * len(ranges))
-    for number, range_ in enumerate(ranges):
-        checkpoint()
+    for number, range_ in enumerate(in_steps(ranges, 0.5)):
         bottom = (tall - row * (number + 1) + GAP) / tall
         above = figure.add_axes((0.1 / WIDTH, bottom, SIDE / WIDTH, SIDE / tall))
         beside = figure.add_axes(((SIDE + 0.85) / WIDTH, bottom, (WIDTH - SIDE - 1) / WIDTH, SIDE / tall))

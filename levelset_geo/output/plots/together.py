@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch, Rectangle
 
 from ...core.arrays import Points
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...study.geo.crs import Transform
 from ...study.geo.planes import Plane
 from ...study.ranges import Range
@@ -136,8 +136,7 @@ def draw_together(
 ) -> None:
     """An overview of `sites` frames and numbers those, and names no range."""
     inch, labels = window.span / window.side, Labels(axes, window)
-    for range_ in sorted(ranges, key=lambda each: -each.outlines[-1].polygon.area):
-        checkpoint()
+    for range_ in in_steps(sorted(ranges, key=lambda each: -each.outlines[-1].polygon.area), 0.05):
         into, colour = transform_into(window.plane, range_), symbols.colour(range_)
         simple = shapely.simplify([outline.polygon for outline in range_.outlines], inch / 600)
         polygons = shapely.transform(simple, into)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import shapely
 
 from ... import __version__
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...study.analyses import ANALYSES, Analysis, Row, RowsWithNotes, asked_for, notes_on
 from ...study.analyses.diagnostics import area_curves
 from ...study.grouping.groups import Group
@@ -223,8 +223,7 @@ def _diagnostics(study: Study, surroundings: Sequence[list[Patch]], fixes: bool)
         curves[Group.of_row(row)].append(row)
     dots = max(1, min(DOTS, ALL_DOTS // len(ranges))) if fixes else 0
     cards = []
-    for range_, own in zip(ranges, surroundings, strict=True):
-        checkpoint()
+    for range_, own in zip(in_steps(ranges), surroundings, strict=True):
         variogram, growth = range_.residency.variogram, curves[range_.group]
         pictures = [
             small_map(range_, private_sheet(own), dots),

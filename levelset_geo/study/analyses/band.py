@@ -14,7 +14,7 @@ from ...core.surfaces.polygons import holds
 from ...core.volume import Volume
 from ...core.volume.height_errors import chances_in_band
 from ...core.volume.lattice import Lattice
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...errors import InputError, Named, Note
 from ...references import Statement
 from ..fixes import Fixes
@@ -71,8 +71,7 @@ def band(
     speeds = _speeds(study.fixes, speed) if flight_speed and study.settings.upward > 0 else None
     are_exact = z_error is not None and errors is None
     rows = []
-    for range_ in study.ranges:
-        checkpoint()
+    for range_ in in_steps(study.ranges, 0.9):
         area = None if band_area is None else range_.plane.polygon_to_metres(band_area)
         shares = _shares(range_, (low, high), area, errors, speeds, flight_speed, are_exact)
         rows.append({**range_.group.columns, "z_min": min(band), "z_max": max(band), **shares})

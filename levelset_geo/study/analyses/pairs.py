@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 
 from ...core.arrays import Floats
 from ...core.tracks.gaps import continuous
-from ...core.work import advance, checkpoint, distributed, thread_count, waiting_work
+from ...core.work import advance, distributed, in_steps, thread_count, waiting_work
 from ...errors import InputError, Note
 from ..geo.crs import in_metres
 from ..grouping.groups import Group
@@ -71,8 +71,7 @@ def rows_of_pairs(
     ]
     apart = {**dict.fromkeys(indices, 0.0), "hellinger": math.sqrt(2), "geometry": None}
     rows, tracked = [], list(map(_Spells.of, ranges))
-    for i, j in listed:
-        checkpoint()
+    for i, j in in_steps(listed, 1):
         names = zip(
             ANALYSES["overlap"].columns,
             (groups[i].id, groups[i].period, groups[j].id, groups[j].period),
@@ -117,7 +116,9 @@ def _count_of_pairs(groups: Sequence[Group], all_pairs: bool) -> int:
 
 def _near_in_blocks(ranges: Sequence[Range]) -> list[list[Pair]]:
     """Each pair whose circles meet, once. In a block, the first ones of the pairs are a few neighbours."""
-    corners = np.reshape([range_.bounds_with(range_.estimate.bounds) for range_ in ranges], (-1, 2, 2))
+    corners = np.reshape(
+        [range_.bounds_with(range_.estimate.bounds) for range_ in in_steps(ranges, 0.03)], (-1, 2, 2)
+    )
     radii, centres = 1.1 * np.hypot(*np.ptp(corners, axis=1).T) / 2, corners.mean(axis=1, keepdims=True)
     if ranges[0].plane.crs.is_local:
         places = centres[:, 0]

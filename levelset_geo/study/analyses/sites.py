@@ -11,7 +11,7 @@ import shapely
 from ...core.estimators import kde
 from ...core.population import CORE_LEVEL, PopulationEstimate
 from ...core.surfaces.polygons import as_multipolygon
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...errors import Note
 from ..grouping.classes import classes_of
 from ..population import population_of
@@ -79,8 +79,7 @@ def _cores(study: Study, population: Range, ranges: list[Range]) -> list[shapely
     where the bird may go next, and such cores overlap far more. So the published kernel takes their place.
     """
     parts, bandwidth = defaultdict(list), _trip_bandwidth(study, ranges)
-    for range_ in ranges:
-        checkpoint()
+    for range_ in in_steps(ranges):
         estimate = range_.estimate
         if bandwidth and range_.is_predictive:
             estimate = kde.fit(estimate.sample, bandwidth=bandwidth, support=estimate.support)

@@ -16,7 +16,7 @@ from ...core.arrays import Integers
 from ...core.tracks.phases import JOURNEY, SHUTTLING, STAY, STOPOVER, WANDERING, spans
 from ...core.tracks.residency import MOVING, Residency
 from ...core.tracks.sample import MIN_FIXES
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...errors import FitError, InputError, Named, Note
 from ..fixes import Fixes
 from ..geo.crs import Crs
@@ -81,8 +81,7 @@ def phases_of(
     tracks = fixes.tracks(fixes.timed)
     listed = _by_animal([Phase(*row) for row in given or ()], list(tracks))
     rows: dict[Phase, Integers] = {}
-    for animal, own in tracks.items():
-        checkpoint()
+    for animal, own in in_steps(tracks.items()):
         track = fixes[own]
         minutes = np.asarray(track.times).astype(MINUTE)
         phases = listed.get(animal) or _detect_phases(track, crs, min_stay)

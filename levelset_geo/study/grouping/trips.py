@@ -14,7 +14,7 @@ from ...core.arrays import Floats, Integers, Mask, Points
 from ...core.tracks.central_place import absences, burrow_visits, find_centre, radius_around, shortest_trip
 from ...core.tracks.gaps import continuous
 from ...core.tracks.sample import MIN_FIXES
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...errors import FitError, InputError, Named, Note
 from ...references import Statement
 from ..fixes import Fixes
@@ -162,8 +162,7 @@ def _places(
 ) -> dict[str, CentralPlace]:
     """Animals that were given a place share one radius. One whose own is not found takes another's."""
     found, radii = {}, []
-    for animal, track in tracks.items():
-        checkpoint()
+    for animal, track in in_steps(tracks.items(), 0.1):
         if len(track) < MIN_FIXES or not track.is_track or (animal in given and radius):
             continue
         try:

@@ -9,7 +9,7 @@ from scipy import ndimage
 from ...core.arrays import Floats, Integers, Points
 from ...core.estimate import PlanarEstimate
 from ...core.surfaces.grid import Grid
-from ...core.work import checkpoint, chunks
+from ...core.work import checkpoint, chunks, in_steps
 
 STRIP_CELLS = 4_000_000
 NOTABLE_SHARE = 0.001  # of all use; a peak that could put less into a square is left alone
@@ -24,7 +24,7 @@ CENTRE_AND_QUARTERS = np.array([[0.5, 0.5], [0.25, 0.25], [0.25, 0.75], [0.75, 0
 def in_strips(values_on: Callable[[Grid], Floats], grid: Grid) -> Floats:
     """Evaluate a grid a few million cells at a time, which bounds the memory."""
     values = np.empty(grid.shape)
-    for rows in chunks(grid.rows, STRIP_CELLS // grid.columns):
+    for rows in in_steps(chunks(grid.rows, STRIP_CELLS // grid.columns)):
         strip = replace(grid, north=grid.north - rows.start * grid.cell, rows=rows.stop - rows.start)
         values[rows] = values_on(strip)
     return values

@@ -16,7 +16,7 @@ import shapely
 from ...core.arrays import Floats
 from ...core.population import PopulationEstimate
 from ...core.surfaces.grid import Grid
-from ...core.work import checkpoint, chunks, distributed, in_parallel, thread_count, waiting_work, working
+from ...core.work import chunks, distributed, in_parallel, in_steps, thread_count, waiting_work, working
 from ...errors import InputError, Note
 from ...options import KIND
 from ..grouping.groups import Group, file_names
@@ -64,8 +64,7 @@ class RasterFile:
 
     def strips(self) -> Iterator[tuple[int, Floats]]:
         """The first row and the values of each strip."""
-        for rows in chunks(self.shape[0], STRIP_ROWS):
-            checkpoint()
+        for rows in in_steps(chunks(self.shape[0], STRIP_ROWS)):
             yield rows.start, self.strip(rows)
 
 
@@ -103,7 +102,7 @@ def write_rasters(
     """
     if not folders:
         return {}
-    layouts = [Layout.of(range_.snapshot) for range_ in ranges]
+    layouts = [Layout.of(range_.snapshot) for range_ in in_steps(ranges, 0.15)]
     names = raster_names([range_.group for range_ in ranges])
     sizes = [math.prod(layout.grid(None if grid else cell_size).shape) for layout in layouts]
     largest_first = sorted(range(len(ranges)), key=lambda index: -sizes[index])

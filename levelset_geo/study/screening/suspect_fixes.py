@@ -9,7 +9,7 @@ from pandas.util import hash_array
 
 from ...core.arrays import Floats, Integers, Mask
 from ...core.tracks.outliers import is_suspect_far, is_suspect_spike, lengths
-from ...core.work import checkpoint
+from ...core.work import in_steps
 from ...errors import Named, Note, Parts
 from ..fixes import Fixes
 from ..geo.crs import METRES_PER_DEGREE, in_metres
@@ -50,8 +50,7 @@ class Finding:
 def findings(fixes: Fixes, used: Mask, unit: float | None) -> list[Finding]:
     """What is suspect among the `used` fixes. `unit` is as for `in_metres`."""
     found = []
-    for animal, rows in fixes.tracks(used).items():
-        checkpoint()
+    for animal, rows in in_steps(fixes.tracks(used).items(), 0.5):
         points = in_metres(fixes.xy.take(rows, axis=0), unit)
         times = np.full(len(rows), "NaT", "datetime64[us]") if fixes.times is None else fixes.times[rows]
         timed = slice(np.isnat(times).sum(), None)
