@@ -27,7 +27,7 @@ class DataArray(Protocol):
 
 
 Location: TypeAlias = str | os.PathLike[str]  # of a file or a folder
-FixSource: TypeAlias = Location | DataFrame | GeoSeries | Trajectories | ArrayLike
+FixSource: TypeAlias = Location | Iterable[Location] | DataFrame | GeoSeries | Trajectories | ArrayLike
 Column: TypeAlias = str | ArrayLike  # its name, or a value for each fix
 CrsLike: TypeAlias = str | int | CRS
 Polygons: TypeAlias = Location | GeoDataFrame | GeoSeries | Geometry

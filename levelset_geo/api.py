@@ -1,7 +1,7 @@
 """From fixes to home ranges, with GeoDataFrames in and out."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -169,7 +169,7 @@ def home_range(
 
     Parameters
     ----------
-    fixes : GeoDataFrame, GeoSeries, DataFrame, array or path
+    fixes : GeoDataFrame, GeoSeries, DataFrame, array, path or list of paths
         Points, a table with coordinates, an (n, 2) array, MovingPandas trajectories, or what `read_fixes`
         reads. The options of `read_fixes`, such as `timezone`, apply to all of them.
     id : str or array, optional
@@ -222,6 +222,7 @@ def estimate_ranges(
 
     `for_saving` are the analyses and output of the `settings_file`, which become the defaults of `save`.
     """
+    fixes = list(fixes) if isinstance(fixes, Iterator | Set) else fixes  # such as a folder's `glob`
     asked = RunSettings(_options_to_save(fixes, request), settings_file, for_saving or {})
     settings, inputs = request.settings, files_among([fixes, *request.given.values()])
     with stage(0 if isinstance(fixes, Tracking) else 0.15):
@@ -249,11 +250,16 @@ def estimate_ranges(
     return Volumes(replace(study, settings=closed), system, inputs, asked)
 
 
+def _names_files(fixes: Any) -> bool:
+    several = fixes if isinstance(fixes, list | tuple) and fixes else [fixes]
+    return all(isinstance(each, str | os.PathLike) for each in several)
+
+
 def _options_to_save(fixes: Any, request: Request) -> dict[str, Any]:
     """The options that would repeat the run from the files of fixes."""
     options = with_absolute_paths(request.given)
     earlier = options_of(fixes)
-    is_table = isinstance(fixes, str | os.PathLike | pandas.DataFrame | Tracking)
+    is_table = _names_files(fixes) or isinstance(fixes, pandas.DataFrame | Tracking)
     for name in ("id", "time"):
         # With an array these are the fixes' own values, and `read_fixes` made the columns of these names.
         if not is_table or (name in earlier and str(options.get(name)) == name):
@@ -264,7 +270,7 @@ def _options_to_save(fixes: Any, request: Request) -> dict[str, Any]:
 def _screened(fixes: Any, request: Request) -> Tracking:
     """The fixes of a file, a frame, an array or trajectories, each with what became of it."""
     reading = dict(request.reading)
-    if isinstance(fixes, str | os.PathLike):
+    if _names_files(fixes):
         if not request.columns:
             return screen_files(fixes, **reading)
         fixes, reading = read_fixes(fixes, **reading), {}  # the given values belong to its usable fixes

@@ -81,3 +81,14 @@ def test_an_unknown_date_in_place_of_the_end_is_refused(tmp_path):
     folder_of(tmp_path, gps=track(), d="collar,animal,start,fate date\na,F1,2021-03-01,2021-03-02\n")
     with pytest.raises(lg.InputError, match="unclear what 'fate date'"):
         read_files(tmp_path, deployments=tmp_path / "d.csv")
+
+
+@pytest.mark.filterwarnings("ignore::levelset_geo.ReadingWarning")
+@pytest.mark.parametrize("several", [list, tuple, set, iter])
+def test_home_range_takes_several_paths(tmp_path, several):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(track(animal=f"{name},").replace("animal", "beast"))
+    paths = [tmp_path / "a.csv", str(tmp_path / "b.csv")]
+    ranges = lg.home_range(several(paths), method="mcp", id="beast")
+    assert ranges.summary.equals(lg.home_range(lg.read_fixes(paths, id="beast"), method="mcp").summary)
+    assert ranges.account.used_by_animal == {"a": 12, "b": 12}
