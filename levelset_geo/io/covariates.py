@@ -115,6 +115,23 @@ def class_names(given: Any) -> dict[float, str]:
     return read_small_table(given, "names", lambda columns: columns[:2] * (len(columns) > 1), wrong, read)
 
 
+def class_colours(given: Any) -> dict[float, str]:
+    """From any column "colour" or "color" of a table of class names, as in "blue" or "#4f8fbf"."""
+    if not class_names(given) or (hasattr(given, "items") and not isinstance(given, pd.DataFrame)):
+        return {}
+    from matplotlib.colors import is_color_like, to_hex
+
+    def read(frame: pd.DataFrame) -> dict[float, str]:
+        codes = pd.to_numeric(frame.iloc[:, 0], errors="coerce").tolist()
+        columns = [frame[name] for name in frame if name.strip().lower() in ("colour", "color")]
+        cells = [as_text(cell).replace(" ", "").lower() for cell in (columns[0] if columns else ())]
+        if wrong := [cell for cell in cells if cell and not is_color_like(cell)]:
+            raise InputError(f"{wrong[0]!r} is no colour. Write a name such as blue, or a code as #4f8fbf.")
+        return {code: to_hex(cell) for code, cell in zip(codes, cells, strict=False) if cell}
+
+    return read_small_table(given, "names", list, "", read)
+
+
 def _of_vectors(layer: HabitatLayer, crs: pyproj.CRS | None) -> Covariate:
     frame = _frame(layer)
     geometries, placed = frame.geometry.to_numpy(), placement(frame.crs, crs)

@@ -124,6 +124,20 @@ def test_the_command_takes_several_layers_and_keeps_them_from_what_is_shared(tmp
     assert shared["isPrivate"] and "layers" not in shared
 
 
+def test_a_table_of_names_may_give_the_classes_their_colours(tmp_path):
+    cover = write_quarters(tmp_path / "cover.tif", [[[1, 2], [3, 3]]], "int16")
+    (legend := tmp_path / "legend.csv").write_text(
+        "code,name,Color\n1,wood,Dark Green\n2,lake,#0000ff\n3,bog,\n"
+    )
+    ranges = lg.home_range(table(a=(15, 60)), method="mcp")
+    ranges.explore(tmp_path / "map.html", context=lg.as_classes(cover, names=legend))
+    keys = map_data((tmp_path / "map.html").read_text("utf-8"))["layers"][0]["keys"]
+    assert (keys["wood"], keys["lake"]) == ("#006400", "#0000ff") and len(set(keys.values())) == 3
+    legend.write_text("code,name,colour\n1,wood,leafy\n")
+    with pytest.raises(lg.InputError, match="'leafy' is no colour"):
+        ranges.plot(context=lg.as_classes(cover, names=legend))
+
+
 def test_a_basemap_comes_only_on_request_and_with_its_attribution(ranges):
     assert map_data(ranges.explore().html)["basemap"] is None
     for asked, credit in (

@@ -77,7 +77,7 @@ def context_layers(context: Any) -> list[HabitatLayer]:
 
 
 def _open(layer: HabitatLayer, crs: Any, number: int) -> Picture | Shapes:
-    from ...io.covariates import class_names  # here, since QGIS draws the maps too, and lacks rasterio
+    from ...io.covariates import class_colours, class_names  # here: QGIS draws maps too, without rasterio
 
     source, name = layer.source, name_of(layer, f"Layer {number}")
     if isinstance(source, Picture | Shapes):
@@ -85,4 +85,5 @@ def _open(layer: HabitatLayer, crs: Any, number: int) -> Picture | Shapes:
     if not isinstance(source, str | os.PathLike):
         return Shapes.of(source, crs, name)
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (it never raises)
-    return Picture.of(path, crs, name, class_names(layer.names)) or Shapes.of(path, crs, name)
+    legend = class_names(layer.names), class_colours(layer.names)
+    return Picture.of(path, crs, name, *legend) or Shapes.of(path, crs, name)

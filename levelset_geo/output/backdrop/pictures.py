@@ -17,6 +17,7 @@ STRETCH = (2, 98)  # the percentiles that are darkest and lightest
 DARKEST = 0.25
 # Rasters are faint, so that the ranges stand out. Classes are fainter, and so is one that lies on another.
 OPACITY, FAINT = 0.65, 0.4
+UNCOLOURED = "#c7c7c7"
 CLASS_COLOURS = (
     *("#a6cee3", "#5f9e5a", "#e8d38a", "#b2df8a", "#c49c94", "#cab2d6", "#fdbf6f", "#4f8fbf", "#fb9a99"),
     *("#8c7a4f", "#9edae5", "#bcbd52", "#8d76ab", "#c7c7c7", "#d9825f", "#2f6f62", "#f7c6dd", "#767676"),
@@ -35,8 +36,10 @@ class Picture:
     names: Mapping[float, str]  # of some classes
 
     @classmethod
-    def of(cls, path: Path, crs: Any, name: str, names: Mapping[float, str]) -> "Picture | None":
-        """None if the file is no raster."""
+    def of(
+        cls, path: Path, crs: Any, name: str, names: Mapping[float, str], colours: Mapping[float, str]
+    ) -> "Picture | None":
+        """None if the file is no raster. The user's `colours` of some classes replace any others."""
         import pyproj  # here, since QGIS draws the maps too, and must do without it
 
         from ...io.user_maps import open_raster
@@ -64,6 +67,9 @@ class Picture:
                 classes = {code: classes[code] for code in codes if code in classes}
             elif not is_image and len(codes) <= len(CLASS_COLOURS) and not (values % 1).any():
                 classes = dict(zip(codes, CLASS_COLOURS, strict=False))
+            if colours and not is_image:
+                classes = dict.fromkeys(codes, UNCOLOURED) | classes | dict(colours)
+                classes = {code: classes[code] for code in codes}
             shared: dict[Any, str] = {}  # codes of one name share its key, and so its colour
             classes = {code: shared.setdefault(names.get(code, code), own) for code, own in classes.items()}
             is_as_stored = (is_image and raster.dtypes[0] == "uint8") or not len(values)
