@@ -7,7 +7,7 @@ if it is given a value, as by the History. Models, batches and scripts have ever
 from typing import Any
 
 from processing.gui.AlgorithmDialog import AlgorithmDialog
-from qgis.core import Qgis, QgsProcessingFeedback
+from qgis.core import Qgis, QgsProcessingFeedback, QgsProject
 from qgis.gui import QgsFieldComboBox, QgsProcessingParametersGenerator
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QLabel
@@ -161,8 +161,9 @@ def _in_words(name: str, value: Any) -> str:
 
 
 def _likeliest_source() -> str | None:
-    """The active layer if it is of ranges, or else the topmost such layer."""
-    layers = [iface.activeLayer(), *iface.mapCanvas().layers()]
+    """The active layer if it is of ranges, or else the topmost such layer that is shown, or else hidden."""
+    in_project = QgsProject.instance().layerTreeRoot().layerOrder()
+    layers = [iface.activeLayer(), *iface.mapCanvas().layers(), *in_project]
     return next(
         (
             layer.id()

@@ -50,6 +50,18 @@ def settings_in(run: Run, *sections: str) -> dict[str, Any]:
     return {name: value for name, value in saved.items() if any(name in SECTIONS[each] for each in sections)}
 
 
+def warn_of_unused_settings(run: Run) -> None:
+    """A file from Python or the command may ask for analyses and outputs, which here are tools and boxes."""
+    asked = settings_in(run, "analyses", "output")
+    usual = {"fixes": True}  # which the command always writes
+    if unused := [name for name, value in asked.items() if value != usual.get(name)]:
+        warning = tr(
+            "QGIS does not take analyses or output from a settings file, so these had no effect: {}. "
+            "For an analysis, run its tool under 'Study the ranges', and fill in its boxes."
+        )
+        run.feedback.pushWarning(warning.format(", ".join(unused)))
+
+
 def write_settings(run: Run, result: Path, recipe: Recipe, tracking: Tracking) -> None:
     """Write the settings, and the tables and polygons that they need, under the name of the result."""
     folder = result.absolute().parent

@@ -41,7 +41,7 @@ from . import parameters
 from .base import LAYER_TYPES
 from .fixes_tool import FixesTool
 from .run import Run
-from .settings_files import declare_settings, settings_in
+from .settings_files import declare_settings, settings_in, warn_of_unused_settings
 
 READING_SHARE = 0.15  # of the progress up to the ranges
 MOST_LOGGED = 12  # ranges that each get lines in the log; the result's table has them all
@@ -203,6 +203,7 @@ class StudyTool(FixesTool):
                 analyses=self.to_follow(run),
             )
         _log(run, study)
+        warn_of_unused_settings(run)
         if fixes.used not in (None, tracking.account.used):
             run.caveat = tr("The ranges were made from {:,} fixes, but their layer now gives {:,}.")
             run.caveat = run.caveat.format(fixes.used, tracking.account.used)

@@ -138,6 +138,16 @@ def test_a_settings_file_repeats_a_run_and_what_is_given_wins(tmp_path):
     assert len(list(tmp_path.glob("*yours*"))) == 1
 
 
+def test_the_analyses_and_output_of_a_settings_file_are_said_to_have_no_effect(tmp_path):
+    given = {"INPUT": tracked(a=cloud(60)), "SETTINGS": (settings := tmp_path / "settings.toml")}
+    settings.write_text("version = 1\n[analyses]\noverlap = true\n[output]\nreport = true\nfixes = true\n")
+    run("mcp", log := Log(), **given)
+    assert "had no effect: overlap, report." in str(log)
+    settings.write_text("version = 1\n[output]\nfixes = true\n")
+    run("mcp", log := Log(), **given)
+    assert "no effect" not in str(log)
+
+
 def test_edits_to_the_files_beside_a_study_count(study, tmp_path):
     settings, table = study.with_name("deer.settings.toml"), study.with_name("deer.exclusions.csv")
     settings.write_text(settings.read_text().replace("[60, 90]", "[75]"))

@@ -170,7 +170,14 @@ def update(panel, window, folder, ranges, excluded):
 
 def analyse(ranges):
     """The dialog has the study's ranges already, states their settings, and has no boxes for them."""
+    from qgis.utils import iface
+
+    node = QgsProject.instance().layerTreeRoot().findLayer(ranges)
+    node.setItemVisibilityChecked(False)  # as one does to look at another result
+    iface.setActiveLayer(None)
+    pause(0.1)
     dialog = dialog_of("overlap")
+    node.setItemVisibilityChecked(True)
     picture(dialog, "analysis")
     assert dialog.createProcessingParameters()["SOURCE"] == ranges.id()
     assert len(dialog.mainWidget().wrappers) <= 6
