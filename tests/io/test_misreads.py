@@ -604,6 +604,15 @@ def test_other_code_pages(tmp_path, encoding, name):
         read(tmp_path, content, encoding="klingon")
 
 
+@pytest.mark.parametrize(("days_with_trips", "still_fixes"), [(8, 0), (4, 4 * 288 + 132)])
+def test_brief_trips_from_a_nest_are_no_stopped_collar(screened, days_with_trips, still_fixes):
+    nesting = walk(4, 8 * 288, every="5min", start="2023-05-24 06:00", memory=0, size=5e-5)
+    for day in range(days_with_trips):  # for the hour from 18:00, out to 5 km
+        nesting.loc[288 * day + 144 : 288 * day + 155, "lon"] += 0.07 * np.sin(np.arange(1, 13) * np.pi / 13)
+    account = screened(pd.concat([walk(), nesting]), drop_stopped=True).account
+    assert account.left_out.get("stopped", 0) == still_fixes
+
+
 def test_every_stopped_collar_is_named_and_can_be_dropped(screened):
     tables = [walk(seed, 400).assign(animal=f"A{seed}") for seed in range(9)]
     for seed, table in enumerate(tables):

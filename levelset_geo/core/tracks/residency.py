@@ -120,7 +120,8 @@ def residency(sample: Sample) -> Residency:
     clock, spells = tracking_time(track.seconds)
     near = ~is_far(track.xy)
     xy, times, days = track.xy[near], clock[near], float(clock[-1]) / DAY
-    span = f"{days:,.1f} days" + f" of tracking ({spells[-1] + 1} spells)" * bool(spells[-1])
+    span = f"{days:,.1f} days" if days >= 1 else f"{24 * days:.1f} hours"
+    span += f" of tracking ({spells[-1] + 1} spells)" * bool(spells[-1])
     curve, crossings = _variogram(xy, times, model), model.crossings
     moved = shift(sample)
     centre = forager(track, seems_to_shift=bool(moved))

@@ -18,6 +18,7 @@ LEAP_METRES, LEAP_SPEED = 100_000, 45  # no animal covers this much at so many m
 STILL_METRES = 50  # a collar is still while it stays this near to one spot,
 STILL_DAYS = 3  # for this long, up to as many days before its last fix,
 STILL_DAYS_EARLIER = 14  # or for this long earlier on, when rests at a kill are common
+TRIP_METRES, TRIP_FIXES = 500, 5  # so many fixes in a row, this far from the spot, are a trip and no error
 ROAMS = 100  # metres that an animal often gets in a day, if its lying still is to be remarkable
 SAME_FIXES = 20  # that two ids must share, to be taken for one logger
 RANGE_DAYS = 14  # that an animal roams far from its other fixes, if that is a range of its own
@@ -155,17 +156,21 @@ def placeholders(fixes: Fixes, used: Mask, unit: float | None) -> Mask:
 def _travelled_to(points: Floats, times: Any, distances: Floats, far: Mask) -> Mask:
     """Of far fixes in time order, the runs of a day or more that the animal reached or left step by step.
 
-    So are those of weeks in which it roamed there. A collar that awaits its animal lies still.
+    So are those of weeks in which it roamed there. A collar that awaits its animal lies still. And where the
+    animal went out and came back by steps, as on a foraging trip, nothing within twice that reach is far.
     """
-    travelled = np.zeros(len(far), bool)
+    travelled, reach = np.zeros(len(far), bool), 0.0
     for first, end in np.flatnonzero(np.diff(far, prepend=False, append=False)).reshape(-1, 2):
         days = (times[end - 1] - times[first]) / np.timedelta64(1, "D")
+        steps = lengths(np.diff(points[max(first - 1, 0) : end + 1], axis=0))
+        farthest = distances[first:end].max()
+        if first and end < len(far) and steps.max() < 0.75 * farthest and days < RANGE_DAYS:
+            reach = max(reach, farthest)
         if days >= 1:
-            steps = lengths(np.diff(points[max(first - 1, 0) : end + 1], axis=0))
             spread = np.median(lengths(points[first:end] - np.median(points[first:end], axis=0)))
             is_range = days >= RANGE_DAYS and end - first >= RANGE_DAYS and spread > ROAMS
-            travelled[first:end] = is_range or steps.max() < distances[first:end].max() / 2
-    return travelled
+            travelled[first:end] = is_range or steps.max() < farthest / 2
+    return travelled | (distances < 2 * reach)
 
 
 def still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
@@ -174,13 +179,14 @@ def still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
         return []
     hours = times.view(np.int64) // 3_600_000_000
     hourly = np.flatnonzero(np.diff(hours, append=hours[-1] + 1))  # the last fix of each hour
+    track = points, times
     points, times, hours = points.T.take(hourly, axis=1).T, times[hourly], hours[hourly]
     before, here, after = points[:-2], points[1:-1], points[2:]
     steady = points.copy(order="K")  # the median of each three, which is without lone errors
     steady[1:-1] = np.minimum(np.maximum(here, np.minimum(before, after)), np.maximum(before, after))
     moves = np.flatnonzero(lengths(np.diff(steady, axis=0)) > STILL_METRES)
     firsts, lasts = np.r_[0, moves + 1], np.r_[moves, len(points) - 1]
-    needed = np.where(hours[-1] - hours[lasts] <= 24 * STILL_DAYS, STILL_DAYS, STILL_DAYS_EARLIER)
+    needed = _days_needed(hours[-1] - hours[lasts])
     spells: list[slice] = []
     moving = np.ones(len(points), bool)
     for spell in np.flatnonzero((lasts - firsts >= 9) & (hours[lasts] - hours[firsts] >= 24 * needed)):
@@ -196,7 +202,27 @@ def still_spells(points: Floats, times: Any) -> list[tuple[Any, Any]]:
         spells = [
             spell for spell in spells if moving.mean() < 0.25 and _only_jitters(points[spell], hours[spell])
         ]
-    return [(times[spell][0].astype("datetime64[h]"), times[spell][-1]) for spell in spells]
+    ends = [(times[spell][0].astype("datetime64[h]"), times[spell][-1]) for spell in spells]
+    return [part for first, last in ends for part in _between_trips(*track, first, last)]
+
+
+def _days_needed(hours_before_end: Any) -> Any:
+    return np.where(hours_before_end <= 24 * STILL_DAYS, STILL_DAYS, STILL_DAYS_EARLIER)
+
+
+def _between_trips(points: Floats, times: Any, first: Any, last: Any) -> list[tuple[Any, Any]]:
+    """The parts of a spell that are still long enough without its trips, which hourly fixes can miss."""
+    rows, hour = np.flatnonzero((times >= first) & (times <= last)), np.timedelta64(1, "h")
+    away = lengths(points[rows] - np.median(points[rows], axis=0)) > TRIP_METRES
+    runs = np.flatnonzero(np.diff(away, prepend=False, append=False)).reshape(-1, 2)
+    if not len(trips := runs[runs[:, 1] - runs[:, 0] >= TRIP_FIXES]):
+        return [(first, last)]
+    parts = [times[each] for each in np.split(rows, trips.ravel())[::2] if len(each)]
+    return [
+        (part[0], part[-1])
+        for part in parts
+        if (part[-1] - part[0]) / hour >= 24 * _days_needed((times[-1] - part[-1]) / hour)
+    ]
 
 
 def _whole_spell(points: Floats, first: int, stop: int, free: int) -> slice:
