@@ -31,7 +31,8 @@ IMPORTANCE = (
     ),
     *("far", "stopped", "much excluded", "unit", "depths"),
     # An outline may not be a home range.
-    *(MOVING, WITHIN_ERROR, SHIFTING, BRIEF, CENTRAL, "verdict", "shortfall", "doubtful means", "off grid"),
+    *(MOVING, WITHIN_ERROR, SHIFTING, BRIEF, "few trips", CENTRAL),
+    *("verdict", "shortfall", "doubtful means", "off grid"),
     OTHER,
     # Nothing is wrong, but more could be asked for.
     *("errors unused", "zone unused", "crs unused", "blank"),

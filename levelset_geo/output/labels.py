@@ -89,6 +89,8 @@ def interval_of(outline: Outline) -> tuple[float, float] | None:
 
 
 def outline_name(outline: Outline) -> str:
+    if (share := outline.extras.get("colony_pct")) is not None:
+        return f"≥ {share:g}% of the colony"
     if (share := outline.extras.get("animal_pct")) is not None:
         return f"≥ {share:g}% of animals" if share else "Any animal"
     unit = "m³" if "volume_km3" in outline.extras else "m²"

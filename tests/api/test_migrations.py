@@ -181,3 +181,15 @@ def test_a_migration_is_no_far_fixes_but_a_few_days_before_a_leap_are():
     leap = fixes_of(a=track_of((0, 6), (1400, 50), travel=0.001, seed=11))
     for fixes, notes in ((flight, 0), (leap, 1)):
         assert sum(note.kind == "far" for note in estimate(fixes).account.remarks) == notes
+
+
+def test_phases_are_classed_and_mapped_in_the_order_of_the_year():
+    late = track_of((0, 200), (60, 150))  # the first animal has only an autumn journey
+    ranges = estimate(
+        fixes_of(a=late, b=track_of(*MIGRANT, seed=1), c=track_of(*MIGRANT, seed=2)), by="phase"
+    )
+    phases = ranges.phases()
+    assert phases.query("id == 'a'")["phase"].tolist() == ["summer stay", "autumn journey", "winter stay"]
+    order = ["summer stay", "autumn journey", "winter stay", "spring journey"]
+    assert ranges.population(by="phase").summary["id"].tolist() == order
+    assert [axes.texts[0].get_text() for axes in ranges.plot(view="together").axes] == order

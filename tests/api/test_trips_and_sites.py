@@ -7,9 +7,14 @@ import pandas as pd
 import pytest
 import shapely
 from click.testing import CliRunner
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 import levelset_geo as lg
 from levelset_geo.cli import commands
+from levelset_geo.output.backdrop import Backdrop
+from levelset_geo.output.plots.classes import draw_sites
+from levelset_geo.study.analyses import ANALYSES
 
 
 def bird(minutes, *, every=2, at_nest=600, name="a", seed=0):
@@ -127,3 +132,27 @@ def test_the_command_writes_the_sites(tmp_path):
     assert pd.read_csv(tmp_path / "out/sites.csv")["birds_max"].tolist() == pytest.approx([500], rel=0.08)
     assert all((tmp_path / f"out/sites.{suffix}").exists() for suffix in ("gpkg", "png"))
     assert "Beal et al. 2021" in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_the_figure_of_sites_says_what_they_are():
+    ranges = estimate(colony(np.linspace(0, 1500, 10)), method="kde")
+    rows = ANALYSES["sites"].rows(ranges.study, colony_size=500, colony_shares=[35])
+    draw_sites(figure := Figure(), rows, Backdrop())
+    said = " ".join(text.get_text() for text in figure.findobj(Text))
+    assert f"km², used by {rows[0]['birds_min']:.0f} to {rows[0]['birds_max']:.0f} birds" in said
+    assert "≥ 35% of the colony" in said and "% representative" in said and "Important sites" in said
+    assert "Population range" not in said
+
+
+def test_sparse_trips_are_no_far_fixes_but_a_leap_beyond_them_is():
+    fixes, _ = bird([200, 240, 100, 160], every=30, at_nest=3000)
+    assert not [note for note in estimate(fixes).account.remarks if note.kind == "far"]
+    fixes.loc[[20, 21, 22], "x"] += 900_000
+    (note,) = (note for note in estimate(fixes).account.remarks if note.kind == "far")
+    assert "(a: 3, up to 900 km" in str(note)
+
+
+def test_animals_of_very_few_trips_are_named():
+    fixes = pd.concat(bird([80] * count, name=f"b{count}", seed=count)[0] for count in (1, 2, 3))
+    notes = estimate(fixes, central_place=(0, 0), place_radius=300).notes
+    assert any("trips were recorded of b1, b2, so" in note for note in notes)

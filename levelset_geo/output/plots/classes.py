@@ -108,19 +108,19 @@ def draw_sites(figure: Figure, rows: Sequence[Row], backdrop: Backdrop) -> None:
     shares, ranges = sorted({row["colony_pct"] for row in rows}, reverse=True), []
     for _, of_class in groupby(rows, lambda row: row["class"]):
         own = {row["colony_pct"]: row for row in of_class}
-        range_ = own[min(own)]["range_"]
-        widest = range_.outlines[-1]
-        outlines = [
-            widest._replace(
-                polygon=own.get(share, {}).get("in_metres", MultiPolygon()),
-                extras=widest.extras | {"animal_pct": share},
-            )
-            for share in shares
-        ]
+        range_, represent = own[min(own)]["range_"], own[min(own)]["represent"]
+        widest, outlines = range_.outlines[-1], []
+        for share in shares:
+            row = own.get(share, {})
+            birds = {name: row[name] for name in ("birds_min", "birds_max") if name in row}
+            extras = widest.extras | birds | {"colony_pct": share, "represent": represent}
+            outlines.append(widest._replace(polygon=row.get("in_metres", MultiPolygon()), extras=extras))
         ranges.append(replace(range_, outlines=outlines))
-    draw_map(
-        figure, ranges, "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False, backdrop=backdrop)
+    caption = "Important sites, where the animals' 50% cores overlap"
+    look = MapOptions(
+        MapTheme(area_unit_of(rows)), fixes=False, backdrop=backdrop, caption=caption, shows_shores=True
     )
+    draw_map(figure, ranges, "panels", look)
 
 
 def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:

@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ from ...core.arrays import Points
 from ...core.work import in_steps
 from ...options import Option
 from ...study.geo.planes import Plane
-from ...study.grouping.classes import EVERYONE
+from ...study.grouping.classes import EVERYONE, calendar_order
+from ...study.jobs import Outline
 from ...study.ranges import Range
 from ..backdrop import Backdrop, coasts
 from ..backdrop.printed import backdrop_keys, credit_of, draw_backdrop, draw_coasts, outline_path
@@ -48,7 +50,7 @@ from .map_elements import (
     text_inches,
     thin_dots,
 )
-from .together import HALO, Symbols, draw_together, extent_in
+from .together import HALO, Symbols, draw_together, extent_in, period_name
 
 # Inches.
 PAGE_WIDTH, SMALLEST_PANEL, LARGEST_PANEL = 7.2, 1.9, 4.6
@@ -71,6 +73,8 @@ class MapOptions:
     fixes: bool = True
     coordinates: bool = False
     backdrop: Backdrop = field(default_factory=Backdrop)
+    caption: str = ""  # of outlines that are not the estimator's own
+    shows_shores: bool = False  # through the outlines, and by widening a view that is a little too close
 
 
 class MapPanel(NamedTuple):
@@ -177,7 +181,7 @@ def _as_names(texts: Sequence[Any]) -> None:
 
 
 def _separate_panels(ranges: Sequence[Range], look: MapOptions) -> PanelGrid:
-    caption = estimator_titles(ranges)
+    caption = look.caption or estimator_titles(ranges)
     if any(interval_of(range_.outlines[-1]) for range_ in ranges):
         caption += ", with 95% intervals"
     if len(ranges) > MOST_PANELS:
@@ -189,6 +193,9 @@ def _separate_panels(ranges: Sequence[Range], look: MapOptions) -> PanelGrid:
     spans = [span for _, span in views]
     if max(spans) <= SAME_SCALE * min(spans):
         views = [(centre, max(spans)) for centre, _ in views]
+    if look.shows_shores and look.backdrop.coasts and not (look.backdrop.excluded or look.backdrop.support):
+        least = coasts.LEAST_SPAN
+        views = [(centre, least if least / 3 < span < least else span) for centre, span in views]
     panels = [
         MapPanel(_heading(range_), [range_], range_.plane, *view)
         for range_, view in zip(ranges, views, strict=True)
@@ -220,11 +227,11 @@ def _shared_panels(ranges: Sequence[Range], look: MapOptions) -> list[PanelGrid]
         symbols = Symbols([shown], look.theme)
         overview = PanelGrid([whole._replace(sites=sites)], 1, symbols, [], "")
         return [overview, PanelGrid(frames, 0, symbols, symbols.keys + backdrop_keys(look.backdrop), caption)]
-    periods: dict[str | None, list[Range]] = {}
-    for range_ in shown:
-        periods.setdefault(range_.group.period, []).append(range_)
+    names = list(map(period_name, shown))
+    order = calendar_order([(range_.group.id, name) for range_, name in zip(shown, names, strict=True)])
+    periods = {name: list(compress(shown, (each == name for each in names))) for name in order}
     panels = [whole._replace(heading=period or whole.heading, ranges=own) for period, own in periods.items()]
-    if not len(periods) <= min(MOST_PERIODS, len(shown) / 2):
+    if len(periods) > min(MOST_PERIODS, len(shown) / 2) or len({each.group.id for each in shown}) == 1:
         panels = [whole]
     symbols = Symbols([panel.ranges for panel in panels], look.theme)
     if symbols.by_period:
@@ -242,7 +249,7 @@ def _framed(heading: str, site: Site) -> MapPanel:
 
 def _fills(count: int, look: MapOptions) -> list[dict[str, Any]]:
     colours = colormaps["YlOrRd"](np.linspace(0.62, 0.14, count) if count > 1 else [0.3])
-    colours[:, 3] = SEE_THROUGH if look.backdrop.has_pictures else 1
+    colours[:, 3] = SEE_THROUGH if look.backdrop.has_pictures or look.shows_shores else 1
     return [{"facecolor": fill, "edgecolor": fill[:3] * 0.6, "linewidth": 0.5} for fill in colours]
 
 
@@ -308,7 +315,8 @@ def _draw_alone(axes: Axes, range_: Range, window: Viewport, look: MapOptions) -
 
     ends, unit = outlines[:: max(1, len(outlines) - 1)], look.theme.area_unit
     areas = "\n".join(
-        outline_text(each, unit) if each.level else area_text(each.polygon.area, unit) for each in ends
+        (outline_text(each, unit) if each.level else area_text(each.polygon.area, unit)) + _birds(each)
+        for each in ends
     )
     widest = max(text_inches(line, 1) for line in areas.split("\n"))
     draw_text(axes, 0, 1 + 0.05 / side, areas, size=min(7, side / widest), color=MUTED)
@@ -323,6 +331,12 @@ def _draw_alone(axes: Axes, range_: Range, window: Viewport, look: MapOptions) -
         verdict = format_count(int(animals), "animal")
         verdict += f", {format_count(int(doubts), 'range')} in doubt" if doubts else ""
     colour, weight = (WARNING, "bold") if is_doubtful(range_) or doubts else (MUTED, "normal")
-    verdict += f"; {range_.kind}"
+    represent = outlines[-1].extras.get("represent")
+    verdict += f"; {range_.kind}" if represent is None else f" tracked; {represent:.1f}% representative"
     size = min(6.5, (side - 0.35) / (LETTER_WIDTH * len(verdict)))
     draw_text(axes, 0.03, 1 - 0.05 / side, verdict, size=size, color=colour, weight=weight, va="top")
+
+
+def _birds(outline: Outline) -> str:
+    least, most = (outline.extras.get(name, math.nan) for name in ("birds_min", "birds_max"))
+    return "" if math.isnan(least) else f", used by {least:,.0f} to {most:,.0f} birds"

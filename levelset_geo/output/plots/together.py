@@ -32,13 +32,18 @@ HALO = [patheffects.withStroke(linewidth=1.6, foreground="white")]
 LABEL_POINTS, LABEL_HEIGHT, LABEL_GAP = 7, 0.11, 0.03  # the last two in inches
 
 
+def period_name(range_: Range) -> str:
+    """What a range shares with other animals' ranges: a phase has the same name in every year."""
+    return range_.phase.name if range_.phase else range_.group.period or ""
+
+
 class Symbols:
     """Colour tells the animal, and hatching its period. With one animal, colour tells the period."""
 
     def __init__(self, panels: Sequence[Sequence[Range]], theme: MapTheme) -> None:
         self.ranges, self.theme = [range_ for panel in panels for range_ in panel], theme
         self.animals = list(dict.fromkeys(range_.group.id for range_ in self.ranges))
-        is_mixed = any(len({range_.group.period for range_ in panel}) > 1 for panel in panels)
+        is_mixed = any(len(set(map(period_name, panel))) > 1 for panel in panels)
         shown = {range_.group.period for range_ in self.ranges}
         self.periods = [period for period in theme.periods if period in shown and is_mixed]
         self.by_period = is_mixed and len(self.animals) == 1

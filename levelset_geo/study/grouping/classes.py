@@ -86,8 +86,21 @@ def groups_by_class(
         raise InputError("No range has a class: the values that should give it are all blank.")
     animals = [{group.id for group in own} for own in found.values()]
     if sum(map(len, animals)) > len(set().union(*animals)):
-        return dict(found)  # periods keep the order of the calendar, in which each animal's ranges come
-    return {name: found[name] for name in sorted(found, key=natural_order)}
+        order = calendar_order([(group.id, spelling[name]) for group, name in classes.items()])
+    else:
+        order = sorted(found, key=natural_order)
+    return {name: found[name] for name in order}
+
+
+def calendar_order(classes: list[tuple[str, str]]) -> list[str]:
+    """Each animal's ranges come in that order, so a class that is new follows the animal's one before it."""
+    order: list[str] = []
+    latest: dict[str, str] = {}
+    for animal, name in classes:
+        if name not in order:
+            order.insert(order.index(latest[animal]) + 1 if animal in latest else len(order), name)
+        latest[animal] = name
+    return order
 
 
 def _kinds(by: Any, group: Group, fixes: Fixes) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from ..geo.crs import RADIUS, Crs, in_metres
 from ..geo.planes import Plane
 
 AUTO = "auto"
+FEW_TRIPS = 2  # so few tell little of where the next will go
 SECOND = np.timedelta64(1, "s")
 
 
@@ -95,6 +96,12 @@ def find_central_places(
     unseen = tuple(name for name in fixes.animals[0] if name not in seen)
     text = f"No fix of {', '.join(unseen)} is at a central place, so all their fixes were used."
     notes = [Note.of("no central place", text, animals=unseen)] * bool(unseen)
+    if few := tuple(animal for animal, own in trips.items() if 0 < len(own) <= FEW_TRIPS):
+        text = (
+            f"No more than {FEW_TRIPS} trips were recorded of {', '.join(few)}, so their ranges say little "
+            "of where they usually go."
+        )
+        notes.append(Note.of("few trips", text, animals=few))
     if burrowing := tuple(fixes.tracks(beside_burrow)):
         text = (
             f"The logger of {', '.join(burrowing)} fell silent near the central place, and resumed near "
