@@ -163,7 +163,7 @@ class StudyTool(FixesTool):
         for option in self.options():
             value = _value(run, option, tracking)
             if is_old and (option.name, value) == ("method", "lch"):
-                run.feedback.pushInfo(tr("METHOD=lch was stored when it was the default. Today's is used."))
+                run.feedback.pushInfo(tr("METHOD=lch was stored as the default, so it counts as not set."))
             elif not _is_default(option, value):
                 given[option.name] = value
             elif run.has(option.name.upper()) and not is_old:
@@ -229,7 +229,7 @@ def _was_stored_by_0_2(run: Run) -> bool:
     then, and lack SETTINGS, which came later. A value at the default of the time was nobody's choice.
     """
     names = run.parameters.keys()
-    return names >= {"PARAMS", "POOL", "LOCAL", "MIN_FIXES", "SEASONS"} and "SETTINGS" not in names
+    return names >= {"POOL", "LOCAL", "MIN_FIXES", "SEASONS"} and "SETTINGS" not in names
 
 
 def _value(run: Run, option: Option, tracking: Tracking) -> Any:
