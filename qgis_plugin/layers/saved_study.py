@@ -55,7 +55,7 @@ from levelset_geo.hosting import (
 from ..resources import tr
 from .reading import read_points, read_polygons
 from .recipe import EARLIER_REASON, Recipe, Struck
-from .sidecars import with_edits
+from .sidecars import edited_content, with_edits
 from .writing import Features
 
 FORMAT_VERSION = 2
@@ -71,7 +71,7 @@ class SavedStudy:
     recipe: Recipe
     pooled: bool
     account: Account
-    stamp: int = 0  # differs between saves that differ
+    stamp: int = 0  # differs between saves that differ. Projects store it, so its formula must not change
 
     @classmethod
     def open(cls, path: Path) -> "SavedStudy":
@@ -82,8 +82,8 @@ class SavedStudy:
                 raise InputError(
                     tr("{} was saved by a newer version of the plugin. Update it.").format(path.name)
                 )
-            recipe, stamp = Recipe.from_data(record, path.parent), zlib.crc32(repr(texts).encode())
-            study = cls(path, recipe, record["pooled"], Account.from_data(record["account"]), stamp)
+            recipe = Recipe.from_data(record, path.parent)
+            study = cls(path, recipe, record["pooled"], Account.from_data(record["account"]))
             polygons = {
                 name: shapely.union_all(read_polygons(study.source(name))[1]) for name in record["polygons"]
             }
@@ -92,9 +92,8 @@ class SavedStudy:
         recipe = replace(recipe, options=recipe.options | polygons)
         if record["format_version"] == 1 and EXCLUDED in study.account.left_out:
             recipe = replace(recipe, struck=_struck_in_format_1(*study.left_out(excluded=True)))
-        if (edited := with_edits(path, recipe)) is not recipe:
-            stamp = zlib.crc32(repr(edited).encode(), stamp)
-        return replace(study, recipe=edited, stamp=stamp)
+        stamp = zlib.crc32(repr(texts).encode() + edited_content(path))
+        return replace(study, recipe=with_edits(path, recipe), stamp=stamp)
 
     def uri(self, name: str) -> str:
         return f"{self.path}|layername={name}"

@@ -9,6 +9,7 @@ from levelset_geo.hosting import SECTIONS, SETTINGS_FILE, read_exclusions, read_
 
 from .recipe import Recipe, Struck
 
+EXCLUSIONS_FILE = "exclusions.csv"
 CHECKSUMS = b"# So that QGIS can tell if you have edited these files: "
 
 
@@ -36,9 +37,15 @@ def is_edited(result: Path, path: Path) -> bool:
     )
 
 
+def edited_content(study: Path) -> bytes:
+    """The content of those files beside a study that the user has changed."""
+    paths = (sidecar(study, name) for name in (EXCLUSIONS_FILE, SETTINGS_FILE))
+    return b"".join(path.read_bytes() for path in paths if is_edited(study, path))
+
+
 def with_edits(study: Path, recipe: Recipe) -> Recipe:
     """A saved study's recipe, as the user has changed it in the files beside the study."""
-    if is_edited(study, table := sidecar(study, "exclusions.csv")):
+    if is_edited(study, table := sidecar(study, EXCLUSIONS_FILE)):
         listed = dict.fromkeys(read_exclusions(table))
         whole = [each for each in recipe.struck if all(span in listed for span in each.spans)]
         known = {span for each in whole for span in each.spans}

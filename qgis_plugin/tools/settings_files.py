@@ -24,7 +24,7 @@ from levelset_geo.hosting import (
 from ..layers.crs import qgis_crs
 from ..layers.recipe import Recipe
 from ..layers.saved_study import write_package
-from ..layers.sidecars import is_edited, sidecar, with_checksums
+from ..layers.sidecars import EXCLUSIONS_FILE, is_edited, sidecar, with_checksums
 from ..layers.writing import Features
 from ..resources import tr
 from .base import Tool
@@ -87,7 +87,7 @@ def write_settings(run: Run, result: Path, recipe: Recipe, tracking: Tracking) -
     if spans := [span for each in recipe.struck for span in each.spans]:
         earlier = options.get("exclusions")
         options["exclusions"] = tuple(dict.fromkeys([*(read_exclusions(earlier) if earlier else ()), *spans]))
-    elif "exclusions" not in options and sidecar(result, "exclusions.csv").exists():
+    elif "exclusions" not in options and sidecar(result, EXCLUSIONS_FILE).exists():
         options["exclusions"] = ()  # the earlier table must not stay
     if any(not each.spans for each in recipe.struck):
         warning = tr("Some exclusions are not in {}, since no animal and time name their fixes.")

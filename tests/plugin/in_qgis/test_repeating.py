@@ -1,5 +1,6 @@
 """A study that is repeated: later fixes, exclusions, settings.toml, and what 0.2.0 stored."""
 
+import json
 import shutil
 
 import numpy as np
@@ -160,6 +161,22 @@ def test_edits_to_the_files_beside_a_study_count(study, tmp_path):
     assert "Collar dropped" in table.read_text() and "[75]" in settings.read_text()
 
 
+def test_the_review_of_a_study_with_edited_settings_moves_with_its_folder(study):
+    from levelset_home_range.layers.memory import keep_review
+    from levelset_home_range.layers.saved_study import SavedStudy
+
+    settings, project = study.with_name("deer.settings.toml"), QgsProject.instance()
+    settings.write_text(settings.read_text().replace("[60, 90]", "[75]"))
+    fixes = project.addMapLayer(opened(f"{study}|layername=fixes"))
+    keep_review(fixes, SavedStudy.open(study), [])  # Ada's three fixes are restored
+    assert project.write(str(study.with_suffix(".qgs")))
+    project.clear()
+    study = study.parent.rename(study.parent.with_name("shared")) / study.name
+    assert project.read(str(study.with_suffix(".qgs")))
+    again = run("savestudy", STUDY=study, OUTPUT=study.with_name("again.gpkg"))["OUTPUT"]
+    assert counts(again) == {"Ada": 58, "Bo": 58}
+
+
 def test_a_study_is_not_saved_over_with_part_of_its_fixes(study):
     (fixes := opened(f"{study}|layername=fixes")).setSubsetString("id = 'Bo'")
     with pytest.raises(QgsProcessingException, match="the rest would be lost"):
@@ -205,11 +222,40 @@ def test_a_study_of_0_2_0_opens_whole_with_todays_default_and_takes_new_fixes(tm
     assert len(rows(f"{stored}|layername=exclusions")) == len(rows(f"{stored}|layername=left_out")) == 3
 
 
+def test_a_model_of_0_2_0_leaves_the_settings_of_visits_to_the_study(tmp_path):
+    """This tool has no METHOD and no PARAMS. The model stores the defaults of its other boxes."""
+    fixes = tracked(a=cloud(60), brief=cloud(20))
+    study = run("savestudy", INPUT=fixes, METHOD="mcp", MIN_FIXES=30, OUTPUT=tmp_path / "a.gpkg")["OUTPUT"]
+    names = json.loads((STORED / "tools-0.2.0.json").read_text())["visits"].split()
+    stored = dict.fromkeys(set(names) - {"OUTPUT"}) | {"WEIGHTS": "time", "MIN_FIXES": 5, "VISIT_GAP": 48}
+    assert {row["id"] for row in rows(run("visits", **stored | {"STUDY": study})["OUTPUT"])} == {"a"}
+
+
 def test_the_stored_example_of_format_2_opens(tmp_path):
     stored = shutil.copy(STORED / "study-format-2.gpkg", tmp_path)
     again = run("savestudy", STUDY=stored, OUTPUT=tmp_path / "again.gpkg")["OUTPUT"]
     assert areas(again) == pytest.approx(areas(stored), rel=0.02)
     assert counts(again) == {"Ada": 55, "Bo": 58} and {row["sex"] for row in rows(again)} == {"F", "M"}
+
+
+def test_the_stored_project_with_results_opens_whole(tmp_path):
+    """Of 60 days, the import dropped 2 and the review 3 of c1's. The study's levels were edited in its
+    settings, and its own review ends c2 after 50 days.
+    """
+    shutil.unpack_archive(STORED / "project-with-results-2.zip", tmp_path)
+    project = QgsProject.instance()
+    assert project.read(str(tmp_path / "project.qgs"))
+    (fixes,), (ranges,) = map(project.mapLayersByName, ("Imported", "Estimated"))
+    assert counts(run("mcp", INPUT=fixes, OUTPUT=tmp_path / "mcp.gpkg")["OUTPUT"]) == {"c1": 55, "c2": 58}
+    assert "drop_days = 2" in (tmp_path / "mcp.settings.toml").read_text()
+    threshold = rows(ranges)[0]["threshold"]
+    outlined = rows(run("levelset", SOURCE=ranges, THRESHOLDS=str(threshold))["OUTPUT"])
+    area = next(row["area_km2"] for row in outlined if row["id"] == rows(ranges)[0]["id"])
+    assert area == pytest.approx(rows(ranges)[0]["area_km2"], rel=0.02)
+    again = rows(run("savestudy", STUDY=tmp_path / "deer.gpkg", OUTPUT=tmp_path / "again.gpkg")["OUTPUT"])
+    assert {(row["id"], row["level"], row["n_fixes"]) for row in again} == {("c1", 75, 55), ("c2", 75, 48)}
+    run("kde", log := Log(), INPUT=tmp_path / "first.gpkg", OUTPUT=tmp_path / "ranges.gpkg")
+    assert "You have edited" not in str(log)
 
 
 def test_a_model_of_0_2_0_that_took_the_default_still_does_and_lch_is_lch():
