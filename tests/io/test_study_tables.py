@@ -1,5 +1,6 @@
 """The settings file, the exclusions and the table of animals, as far as QGIS shares them."""
 
+import re
 from datetime import date, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -11,7 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from levelset_geo import InputError
+from levelset_geo.habitat_layers import as_layers
 from levelset_geo.hosting import (
+    SAVED_OPTIONS,
     Exclusion,
     Fixes,
     excluded_fixes,
@@ -56,6 +59,24 @@ def test_settings_of_version_1_open_whole():
     noon = np.datetime64("2024-03-02T12:00:31")
     assert read_exclusions(tables["exclusions"]) == (("M 03", noon, noon, "A spike"), ("F09", noon, None, ""))
     assert read_animals(tables["animals"]) == {"M 03": {"sex": "M"}, "F09": {"sex": "F"}}
+
+
+def test_settings_of_version_1_keep_their_layers_and_what_was_not_saved():
+    saved, folder = read_settings(STORED / "settings-1-layers.toml"), STORED.resolve()
+    road, cover = as_layers(saved["rsf"])
+    assert (road.name, road.kind, Path(road.source)) == ("road", "distance", folder / "roads.gpkg")
+    assert (cover.kind, int(cover.band), Path(cover.names)) == ("classes", 2, folder / "legend.csv")
+    paths = [Path(path) for path in (saved["support"], saved["floor"], *saved["context"])]
+    assert paths == [folder / name for name in ("island.gpkg", "seabed.tif", "rivers.gpkg")]
+    assert saved["seasons"] == {"wet": [11, 4], "calving": ["05-15", "06-30"]}
+    with pytest.raises(InputError, match="do not hold weights"):
+        merge_settings(saved, {})
+
+
+def test_every_setting_that_version_1_offers_keeps_its_name():
+    text = (STORED / "settings-1-layers.toml").read_text().replace(",\n# ", ", ")
+    offered = {name for names in re.findall(r"Not set: (.*)\.", text) for name in names.split(", ")}
+    assert {"crs", "intervals", "used_available"} <= offered <= SAVED_OPTIONS.keys()
 
 
 @quick

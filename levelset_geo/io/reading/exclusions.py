@@ -1,4 +1,8 @@
-"""The table of exclusions, with the columns id, start, end and reason. docs/repeating.md describes it."""
+"""The table of exclusions, with the columns id, start, end and reason. docs/repeating.md describes it.
+
+Users write it in a spreadsheet, so it has no cell for a version. Its headings identify it: these four are
+version 1, and a later form may add columns, but must not change what these mean.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
