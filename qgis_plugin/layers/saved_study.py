@@ -19,6 +19,7 @@ Format 1, from 0.2.0, opens too. A later format is refused.
 import json
 import sqlite3
 import zlib
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -109,8 +110,15 @@ class SavedStudy:
 
     @property
     def account_before_review(self) -> Account:
-        """The excluded rows count as used, and the notes on suspect fixes are gone: both are found anew."""
-        excluded = {animal: -counts.get(EXCLUDED, 0) for animal, counts in self.account.counts.items()}
+        """The excluded rows count as used, and the notes on suspect fixes are gone: both are found anew.
+
+        Those that the file no longer holds stay excluded. 0.2.0 dropped them when it saved a study again.
+        """
+        held = Counter(self.left_out(excluded=True)[0]["id"])
+        excluded = {
+            animal: -min(counts.get(EXCLUDED, 0), held[animal])
+            for animal, counts in self.account.counts.items()
+        }
         remarks = tuple(note for note in self.account.remarks if not note.animals)
         return replace(self.account.leaving_out(excluded, EXCLUDED), remarks=remarks)
 

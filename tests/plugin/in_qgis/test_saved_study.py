@@ -59,6 +59,15 @@ def test_the_stored_example_of_format_1_opens(tmp_path):
     assert table(f"{again}|layername=account") == table(f"{stored}|layername=account")
 
 
+def test_a_study_that_0_2_0_saved_twice_keeps_its_account(tmp_path):
+    """The second save kept the count of the excluded rows, but not the rows."""
+    stored = shutil.copy(STORED / "study-0.2.0.gpkg", tmp_path)
+    left_out = opened(f"{stored}|layername=left_out")
+    assert left_out.dataProvider().truncate()
+    again = run("savestudy", STUDY=stored, METHOD="mcp", OUTPUT=tmp_path / "again.gpkg")["OUTPUT"]
+    assert table(f"{again}|layername=account") == table(f"{stored}|layername=account")
+
+
 def test_it_is_saved_again_in_place_but_takes_no_other_layer_with_it(study):
     run("savestudy", load=True, **given(), OUTPUT=study)
     run("savestudy", load=True, **given() | {"LEVELS": "70"}, OUTPUT=study)
