@@ -12,7 +12,7 @@ import levelset_geo as lg
 from levelset_geo.core.surfaces.grid import Grid
 
 from . import baseline
-from .inputs import INTERVAL, save_cover, save_fixes, save_herd, save_study
+from .inputs import INTERVAL, save_cover, save_files, save_fixes, save_herd, save_study
 from .processes import megabytes
 
 LEVELS = (25, 50, 75, 95)
@@ -85,6 +85,6 @@ def read(path):
 
 
 if __name__ == "__main__":
-    inputs = save_fixes, save_study, save_herd, save_cover
+    inputs = save_fixes, save_study, save_herd, save_files, save_cover
     cases = {case.__name__: case for case in (*inputs, fit, script, output, read, call)}
     print(json.dumps(cases[sys.argv[1]](*json.loads(sys.argv[2]))))

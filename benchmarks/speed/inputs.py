@@ -88,6 +88,22 @@ def save_herd(path, animals, fixes, spacing, hours):
     return {}
 
 
+def save_files(folder, animals, fixes, is_colony):
+    """Save a file for each resident. A colony's birds all begin together, and sit on nests metres apart."""
+    import pandas
+
+    save_herd(path := Path(folder, "all.csv"), animals, fixes, 100 if is_colony else 2500, 1)
+    table = pandas.read_csv(path)
+    path.unlink()
+    for name, own in table.groupby("id"):
+        if is_colony:
+            place = own[["longitude", "latitude"]]
+            away = np.where(np.arange(fixes) % 48 < 24, 0.005, 10)[:, None]
+            own = own.assign(**((place - [15, 45]) * away + [15, 45]).round(6))
+        own.drop(columns="id").to_csv(Path(folder, f"{name}.csv"), index=False)
+    return {}
+
+
 def save_cover(path):
     """Save five classes of habitat in patches, in cells of 30 m, under the first 2,000 of a close herd."""
     import rasterio

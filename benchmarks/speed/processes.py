@@ -120,6 +120,18 @@ def herd(animals, fixes=200, spacing=2500, hours=4):
     return path
 
 
+@cache
+def files(animals, fixes, is_colony=False):
+    case("save_files", folder := new_folder(), animals, fixes, is_colony)
+    return folder
+
+
+@cache
+def tutorial_herd():
+    run(sys.executable, "-m", "levelset_geo", "example", "--study=herd", "-o", folder := new_folder())
+    return folder / "fixes.csv"
+
+
 def settings(name, shape, count):
     method, parameter = METHODS[name]
     return method, {parameter: fixes(shape, count)[1][parameter]} if parameter else {}
@@ -134,6 +146,7 @@ def fit(name, shape, count, k):
     )
 
 
+@cache
 def command_line(path, *options):
     return run(sys.executable, "-m", "levelset_geo", "estimate", path, "-o", new_folder(), *options)
 

@@ -6,11 +6,25 @@ import sys
 from levelset_geo.methods import METHODS as ALL_METHODS
 
 from . import processes
-from .processes import METHODS, case, command_line, fit, herd, new_folder, qgis_process, run, settings, study
+from .processes import (
+    METHODS,
+    case,
+    command_line,
+    files,
+    fit,
+    herd,
+    new_folder,
+    qgis_process,
+    run,
+    settings,
+    study,
+    tutorial_herd,
+)
 
 OURS = [name for name in METHODS if name != "baseline"]
 FORMATS = ["gpkg", "shp", "geojson", "kml", "parquet"]
 HEAVY = {"numpy", "scipy", "shapely", "pandas", "geopandas", "pyproj", "rasterio", "matplotlib"}
+WITH_OVERLAP = "--overlap", "--report", "--rasters=none"
 STUDY_SIZE = 1.35  # the fixes of the simulated study, over the third size
 
 
@@ -55,6 +69,12 @@ def studies(options):
     )
     for name, path in paths.items():
         yield [name, cost(command_line(path)), cost(command_line(path, "--report"))]
+    by_phase = tutorial_herd(), "--by=phase", "--population=phase"
+    yield [
+        "The tutorial's herd, with its corridors",
+        cost(command_line(*by_phase)),
+        cost(command_line(*by_phase, "--report")),
+    ]
 
 
 def herds(options):
@@ -66,8 +86,9 @@ def herds(options):
         f"{many:,} animals: the fits alone, on one core": lambda: case("call", close, {"workers": 1}),
         "The same on all cores": lambda: case("call", close, {}),
         "The command, with overlap and the report, without rasters": lambda: command_line(
-            close, "--overlap", "--report", "--rasters=none"
+            close, *WITH_OVERLAP
         ),
+        "The same on one core": lambda: command_line(close, *WITH_OVERLAP, "--workers=1"),
         "The command, with rasters": lambda: command_line(close),
         f"The report alone, on {more:,} animals that do not meet": lambda: case(
             "call", herd(more, 50, 20_000), {"method": "mcp"}, "report", new_folder() / "report.html"
@@ -75,6 +96,10 @@ def herds(options):
         f"Habitat alone, on {some:,} animals": lambda: case("call", herd(some), {}, "habitat", cover),
         f"The fits of a year of {some:,} animals, by month": lambda: case(
             "call", herd(some, 730, hours=12), {"by": "month"}
+        ),
+        f"Reading {many:,} files": lambda: case("read", files(many, 200)),
+        f"Reading {some:,} files of 1,000 fixes from one colony": lambda: case(
+            "read", files(some, 1000, True)
         ),
     }.items():
         yield [work, cost(figures())]
@@ -126,6 +151,8 @@ def targets(options):
             ratio = over(seconds(name, count), seconds("locoh, k", count))
             yield row(f"{name}, {count:,} fixes", ratio, "at most", 2, "time over that by k")
     yield faster("lch", large, 2)
+    ratio = over(seconds("baseline", large), seconds("lch", large))(options.shapes[0])
+    yield once(f"lch, {large:,} fixes without times", ratio, "at least", 20, "speed over the baseline's")
     ratio = over(seconds("lch", medium), seconds("baseline", medium))
     yield row(f"lch, {medium:,} fixes", ratio, "at most", 3, "time over the baseline's")
     yield from (faster(name, large, 20) for name in ("histogram", "kde", "mcp"))
@@ -141,7 +168,13 @@ def targets(options):
     work = (
         f"`levelset-geo estimate` on {path.name if options.study else f'{options.animals} simulated animals'}"
     )
-    yield once(work, ratio, "at most", 1.5, f"time over the baseline's at {large:,}")
+    yield once(work, ratio, "at most", 0.9, f"time over the baseline's at {large:,}")
+    both, one = (command_line(herd(options.herd), *WITH_OVERLAP, *more) for more in ([], ["--workers=1"]))
+    ratio = both["seconds"] / seconds("baseline", large)(options.shapes[0])
+    work = f"The command on {options.herd:,} animals, with overlap and the report"
+    yield once(work, ratio, "at most", 3.5, f"time over the baseline's at {large:,}")
+    yield once("Its memory", both["mb"], "at most", 1000, "MB")
+    yield once("Its gain from more cores", one["seconds"] / both["seconds"], "at least", 1.7, "times")
     reading = case("read", study(huge, 20, "csv"))["seconds"]
     yield once(f"Reading {huge:,} Movebank rows", reading, "at most", 5, "seconds")
     listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); "
@@ -167,8 +200,8 @@ def interfaces(options):
             (method, params), path, folder = settings(name, "track", count), study(count), new_folder()
             script = case("script", path, new_folder(), method, params)
             command = command_line(path, f"--method={method}", *(f"--{k}={v}" for k, v in params.items()))
-            files = {"input": path, "output": folder / "ranges.gpkg", "density": folder / "density"}
-            qgis = options.qgis and qgis_process(options.qgis, method, **files, **params)
+            paths = {"input": path, "output": folder / "ranges.gpkg", "density": folder / "density"}
+            qgis = options.qgis and qgis_process(options.qgis, method, **paths, **params)
             yield [name, f"{count:,}", cost(script), cost(command), cost(qgis)]
 
 
@@ -177,15 +210,15 @@ def outputs(options):
     yield ["Output", "The call alone", "Command line", "`qgis_process`"]
     for name in [*FORMATS, "density", "volume", "map.png", "map.html", "report"]:
         path, folder, tool = study(count), new_folder(), "homerange"
-        flags, files = None, None  # the command always draws both maps, and QGIS draws its own
+        flags, paths = None, None  # the command always draws both maps, and QGIS draws its own
         if name in FORMATS:
             flags = [f"--format={name}", "--rasters=none"]
-            files = name != "parquet" and {"output": folder / f"ranges.{name}"}  # few builds of QGIS have it
+            paths = name != "parquet" and {"output": folder / f"ranges.{name}"}  # few builds of QGIS have it
         elif name in ("density", "volume"):
-            flags, files = [f"--rasters={name}"], {"output": folder / "ranges.gpkg", name: folder / name}
+            flags, paths = [f"--rasters={name}"], {"output": folder / "ranges.gpkg", name: folder / name}
         elif name == "report":
-            flags, files, tool = ["--report", "--rasters=none"], {"output": folder / "report.html"}, name
-        qgis = qgis_process(options.qgis, tool, input=path, **files) if options.qgis and files else None
+            flags, paths, tool = ["--report", "--rasters=none"], {"output": folder / "report.html"}, name
+        qgis = qgis_process(options.qgis, tool, input=path, **paths) if options.qgis and paths else None
         command = command_line(path, *flags) if flags else None
         yield [name, cost(case("output", path, new_folder(), name)), cost(command), cost(qgis)]
 
