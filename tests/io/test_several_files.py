@@ -1,9 +1,12 @@
 """Downloads that overlap, files that are not tracks, and files without times beside those with them."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from reading_helpers import notes, read
 
 import levelset_geo as lg
+from levelset_geo.io.reading.checks import copies
 from levelset_geo.io.reading.frames import read_files
 
 HOURS = range(12)
@@ -92,3 +95,16 @@ def test_home_range_takes_several_paths(tmp_path, several):
     ranges = lg.home_range(several(paths), method="mcp", id="beast")
     assert ranges.summary.equals(lg.home_range(lg.read_fixes(paths, id="beast"), method="mcp").summary)
     assert ranges.account.used_by_animal == {"a": 12, "b": 12}
+
+
+def test_the_birds_of_a_colony_are_not_each_compared_with_all_the_others(tmp_path, monkeypatch):
+    rng, times = np.random.default_rng(0), pd.date_range("2024-06", periods=200, freq="h")
+    for bird in range(30):
+        lon, lat = (rng.normal(0, 2e-5, (2, 200)) + np.array([[15], [45]])).round(6)
+        table = pd.DataFrame({"time": times, "lon": lon, "lat": lat})
+        table.to_csv(tmp_path / f"{bird}.csv", index=False)
+    table.assign(time=times + pd.Timedelta("2h"))[50:].to_csv(tmp_path / "in local time.csv", index=False)
+    compared, repeated = [], copies._repeated
+    monkeypatch.setattr(copies, "_repeated", lambda *pair: compared.append(pair) or repeated(*pair))
+    fixes = lg.read_fixes(tmp_path)
+    assert (fixes["id"].nunique(), len(fixes)) == (30, 6000) and len(compared) < 30

@@ -27,6 +27,7 @@ from ..questions import ONE_ANIMAL_EACH, Question
 
 MIN_SHARED = 5  # distinct positions; fewer may be shared by chance
 MAX_ZONE = 15 * 3600  # seconds by which a copy in local time may differ
+ZONE_STEP = 900  # seconds; zones differ by multiples of it
 DAY = 86400
 
 
@@ -48,10 +49,12 @@ class _Track:
             return np.inf
         return 1.5 if (self.seconds % 60).any() else 60 if np.ptp(self.seconds % DAY) else DAY
 
-    @cached_property
-    def places(self) -> Points:
-        distinct = pd.unique(self.xy @ [1, 1j])
-        return np.column_stack([distinct.real, distinct.imag])
+    @property
+    def ends(self) -> tuple[Integers, Integers]:
+        """Its first few and its last few fixes at distinct positions."""
+        places = pd.Index(self.xy @ [1, 1j])
+        first, last = (np.flatnonzero(~places.duplicated(keep)) for keep in ("first", "last"))
+        return first[:MIN_SHARED], last[-MIN_SHARED:]
 
 
 def merge_copies(
@@ -113,7 +116,7 @@ def _tracks(tables: list[FixTable], fixes: Fixes, reasons: Integers, unit: float
 
 
 def _candidate_pairs(tracks: list[_Track], ids: NDArray[Any]) -> list[tuple[_Track, _Track]]:
-    """The tracks of one name, and those of which one has the first or the last few positions of the other."""
+    """The tracks of one name, and those of which one has the first or the last few fixes of the other."""
     by_name = defaultdict(list)
     for number, track in enumerate(tracks):
         by_name[ids[track.rows[0]]].append(number)
@@ -124,18 +127,36 @@ def _candidate_pairs(tracks: list[_Track], ids: NDArray[Any]) -> list[tuple[_Tra
         if _overlap(tracks[one].seconds, tracks[other].seconds)
     }
     if len(by_name) > 1:
-        owners = np.repeat(np.arange(len(tracks)), [len(track.places) for track in tracks])
-        tree = KDTree(np.concatenate([track.places for track in tracks]), balanced_tree=False)
-        reach = max(track.rounding for track in tracks)
-        for number, track in enumerate(tracks):
-            for end in (track.places[:MIN_SHARED], track.places[-MIN_SHARED:]):
-                near = (set(owners[found].tolist()) for found in tree.query_ball_point(end, reach, p=np.inf))
-                pairs |= {(min(number, other), max(number, other)) for other in set.intersection(*near)}
+        pairs |= _sharing_an_end(tracks)
     return [
         (tracks[one], tracks[other])
         for one, other in sorted(pairs)
         if tracks[one].table is not tracks[other].table
     ]
+
+
+def _sharing_an_end(tracks: list[_Track]) -> set[tuple[int, int]]:
+    """Where both have clock times, the fixes must also agree in those, but for one time zone.
+
+    Birds of a colony all begin at nearly one place, so positions alone would pair each with every other.
+    """
+    sizes, reach = [len(track.rows) for track in tracks], max(track.rounding for track in tracks)
+    owners, firsts = np.repeat(np.arange(len(tracks)), sizes), np.cumsum([0, *sizes])
+    seconds = np.concatenate(
+        [each.seconds if each.time_rounding < DAY else np.full(len(each.rows), np.nan) for each in tracks]
+    )
+    points = np.concatenate([track.xy for track in tracks]) / reach
+    if np.isfinite(seconds).all():
+        points = np.column_stack([points, seconds / (MAX_ZONE + DAY)])
+    tree, pairs = KDTree(points, balanced_tree=False), set[tuple[int, int]]()
+    for number, track in enumerate(tracks):
+        for end in (firsts[number] + rows for rows in track.ends):
+            agreeing = []
+            for row, found in zip(end, tree.query_ball_point(points[end], 1, p=np.inf), strict=True):
+                zones = np.nan_to_num(np.round((seconds[found] - seconds[row]) / ZONE_STEP))
+                agreeing.append(set(zip(owners[found].tolist(), zones.tolist(), strict=True)))
+            pairs |= {(min(number, other), max(number, other)) for other, _ in set.intersection(*agreeing)}
+    return pairs
 
 
 def _overlap(one: Floats | None, other: Floats | None) -> bool:
@@ -168,7 +189,9 @@ def _repeated(copy: _Track, original: _Track) -> Mask | None:
         )
         varied = 2 * len(np.unique(twins[rows])) > len(rows)
         return repeated if (in_step and varied) or np.array_equal(copy.xy, original.xy) else None
-    zone = 900 * np.round(np.median(copy.seconds[repeated] - original.seconds[twins[repeated]]) / 900)
+    zone = ZONE_STEP * np.round(
+        np.median(copy.seconds[repeated] - original.seconds[twins[repeated]]) / ZONE_STEP
+    )
     for shift in dict.fromkeys([0, zone]):
         repeated = _matches(copy, original, copy.time_rounding, shift) >= 0
         meanwhile = (copy.seconds - shift >= original.seconds[0]) & (

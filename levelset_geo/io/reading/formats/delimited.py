@@ -262,7 +262,9 @@ def _check_quotes(frame: pd.DataFrame, shape: TextShape) -> None:
 
 def _parsed(text: str, shape: TextShape, is_text: Callable[[str], bool]) -> pd.DataFrame:
     names = [*shape.names, _OVERFLOW]
-    padded = {i for row in shape.sample for i, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)}
+    padded = {
+        i for row in shape.sample for i, cell in enumerate(row) if cell[:1] == "0" and cell[1:].isdecimal()
+    }
     as_text = [name for i, name in enumerate(names) if is_text(name) or i in padded]
     joined = "\n".join(cell for row in shape.sample for cell in row)
     commas, points = (len(re.findall(rf"(?m)^-?\d+{mark}\d+$", joined)) for mark in (",", r"\."))
