@@ -1,5 +1,6 @@
 """The use of space by a class of animals: the mean of their densities, on cells kept only where used."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -119,6 +120,7 @@ class PopulationEstimate(PlanarEstimate):
             like.title,
         )
         self.is_predictive = like.is_predictive
+        self._inside_core = math.nan  # `representation` finds it along with its own levels
         side = members[0].shares.side
         self._cells = CellValues.summed(
             [each.shares for each in members], [1 / len(members) / side**2] * len(members)
@@ -170,20 +172,22 @@ class PopulationEstimate(PlanarEstimate):
         """The area of at least so many animals, to within a cell: by `counts`, or their widest isopleths."""
         return clip_polygon((counts or self._counts).above(animals - 0.5), self.support)
 
-    @cached_property
+    @property
     def representativeness(self) -> float:
         """An animal's use inside the core of all the others, as a percent of what a perfect sample gives.
 
         With more and more animals an isopleth holds just its level, so that is the curve's asymptote.
         """
-        return min(100.0, 100 * float(self.representation([CORE_LEVEL])[1][-1, 0]) / CORE_LEVEL)
+        if math.isnan(self._inside_core):
+            self.representation([])
+        return min(100.0, 100 * self._inside_core / CORE_LEVEL)
 
     def representation(self, levels: Sequence[float]) -> tuple[Integers, Floats]:
         """Numbers of animals; and for each, by level, the percent of another's use inside their isopleth.
 
         It is the mean over fixed shuffles of the animals, and over all that each leaves out.
         """
-        count = len(self.members)
+        count, levels = len(self.members), [*levels, CORE_LEVEL]
         sizes = (
             np.unique(np.geomspace(1, count - 1, 16).round().astype(int))
             if count > 17
@@ -201,10 +205,14 @@ class PopulationEstimate(PlanarEstimate):
                 for animal in order[done:size]:
                     total[rows[animal].indices] += rows[animal].data
                 density, done = total.reshape(count, each)[order], int(size)
-                thresholds = np.quantile(density[:size], 1 - np.divide(levels, 100))
+                ascending = np.sort(density[:size], axis=None)  # thrice as quick as `np.quantile`
+                places = (1 - np.divide(levels, 100)) * (len(ascending) - 1)
+                thresholds = np.interp(places, np.arange(len(ascending)), ascending)
                 held[step] += [np.count_nonzero(density[size:] >= least) / each for least in thresholds]
                 tried[step] += count - size
-        return sizes, 100 * held / tried
+        inside = 100 * held / tried
+        self._inside_core = float(inside[-1, -1])
+        return sizes, inside[:, :-1]
 
     @cached_property
     def _boxes(self) -> tuple[Points, Points]:

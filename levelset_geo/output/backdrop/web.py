@@ -137,7 +137,7 @@ class Layers:
         """A layer for each class in the tables of population ranges, corridors and key sites."""
         for name, rows in tables.items():
             analysis, by_class = ANALYSES[name], defaultdict(list)
-            if analysis.geometry != "polygons" or "class" not in analysis.columns:
+            if not analysis.is_mapped:
                 continue
             for row in sorted(rows, key=lambda row: -row["area_km2"]):
                 by_class[row["class"]].append(row)

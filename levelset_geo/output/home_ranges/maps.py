@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...annotations import Animals, Classes, Context, Location
-from ...core.work import Progress
+from ...core.work import Progress, meanwhile
 from ...errors import InputError, Named, Note, OutputWarning, warn
 from ...io.ownership import files_among
 from ...io.staging import staged_file
 from ...options import BASEMAP, COASTS, public
-from ...study.analyses import ANALYSES, Row, switches
+from ...study.analyses import ANALYSES, Row, asked_for, switches
 from ...study.ranges import Range
 from ..backdrop import Backdrop
 from ..backdrop.basemaps import basemap_of, require_mercator
 from ..backdrop.tiles import Tiles
-from ..report import report_html
+from ..report import Report
 from ..sheets import web_sheet, widest_outline
 from ..theme import MapTheme
 from .results import Results
@@ -158,8 +158,10 @@ class Maps(Results):
             staged_file(path, overwrite=overwrite, inputs=self.inputs) as scratch,
             self._running(progress, workers),
         ):
-            page = report_html(self.study, self._tables({"overlap": overlap, **analyses}), fixes=fixes)
-            scratch.write_text(page, encoding="utf-8")
+            report = Report(self.study, fixes)
+            with meanwhile(report.draft):
+                report.add(self._tables(asked_for({"overlap": overlap, **analyses}, self.study)))
+            scratch.write_text(report.html(), encoding="utf-8")
         return path
 
     def _ranges_of(self, animals: Animals | None) -> list[Range]:

@@ -149,10 +149,10 @@ class Results:
             warn(note, OutputWarning)
         return rows
 
-    def _tables(self, given: Mapping[str, Any]) -> dict[str, list[Row]]:
-        """The rows of each analysis that is asked for."""
+    def _tables(self, asked: Mapping[str, Mapping[str, Any]]) -> dict[str, list[Row]]:
+        """The rows of some analyses, each with its options."""
         tables, quick = {}, asked_for({}, self.study)
-        for name, options in asked_for(given, self.study).items():
+        for name, options in asked.items():
             with stage(0.01 if name in quick else 0.3):
                 tables[name] = self._rows(ANALYSES[name], options)
         return tables

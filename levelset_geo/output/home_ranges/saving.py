@@ -19,7 +19,7 @@ from ..backdrop import Backdrop
 from ..export import export_rasters, off_grid_percents
 from ..folder import planned_files, results_folder, write_results
 from ..folder_settings import tables_of_edited_settings, write_settings
-from ..report import Draft, report_html
+from ..report import Report
 from .layers import Layers
 from .maps import Maps
 
@@ -72,49 +72,55 @@ class Saving(Maps, Layers):
         progress: Progress | None,
     ) -> list[Path]:
         folder, format = Path(folder).expanduser(), checked_format(wanted.format, local=self._is_local)
+        analyses = asked_for(wanted.analyses, self.study)
         names = planned_files(
             self._groups,
             format=format,
             kinds=wanted.kinds,
             selection=wanted.selection,
             report=wanted.report,
-            analyses=asked_for(wanted.analyses, self.study),
+            analyses=analyses,
         )
         self.inputs |= files_among(wanted.analyses.values())
         kept = [*self.inputs, *tables_of_edited_settings(folder)]
         asked = replace(self._asked, options={**self._asked.options, **_as_options(keywords, wanted)})
-        own_files, drafts = dict(wanted.own_files), list[Draft]()
+        own_files, report = (
+            dict(wanted.own_files),
+            Report(self.study, wanted.fixes) if wanted.report else None,
+        )
 
-        def begin_pages() -> None:
+        def write_maps() -> None:
             with stage(0.4):
                 own_files.pop("map.png")(scratch / "map.png")
-            if wanted.report:
-                gc.collect()  # the figure's parts hold each other, and take as much memory as the report will
-                drafts.append(Draft.of(self.study, wanted.fixes))
-
-        def finish_pages() -> None:
-            for name, write in own_files.items():
-                write(scratch / name)
+            gc.collect()  # a figure's parts hold each other, and take as much memory as the pages will
             under = wanted.backdrop or self._backdrop(None, True, places=True)
             placed = under if wanted.fixes or wanted.basemap else None  # else the page is for sharing
-            self._page(self.study.ranges, wanted.fixes, placed, wanted.basemap, tables).save(
-                scratch / "map.html"
-            )
+            page = self._page(self.study.ranges, wanted.fixes, placed, wanted.basemap, mapped)
+            page.save(scratch / "map.html")
+            if report:
+                report.draft()
+
+        def write_findings() -> None:
+            for name, write in own_files.items():
+                write(scratch / name)
             if has_candidates:
                 self.plot_selection(scratch / "selection.png")
-            if wanted.report:
-                page = report_html(self.study, tables, draft=drafts.pop())
-                (scratch / "report.html").write_text(page, encoding="utf-8")
+            if report:
+                (scratch / "report.html").write_text(report.html(), encoding="utf-8")
 
         with (
             results_folder(folder, [*names, *own_files], overwrite=overwrite, inputs=kept) as scratch,
             self._running(progress, workers, executor),
         ):
             folders, by = {kind: scratch / kind for kind in wanted.kinds}, wanted.analyses.get("population")
-            with meanwhile(begin_pages):  # the pages are made here, while the workers do the rest
-                tables = self.saved_tables = self._tables(wanted.analyses)
+            mapped = self._tables({name: own for name, own in analyses.items() if ANALYSES[name].is_mapped})
+            with meanwhile(write_maps):  # the pages are made here, while the workers do the rest
+                found = self._tables({name: own for name, own in analyses.items() if name not in mapped})
+                tables = self.saved_tables = {name: (mapped | found)[name] for name in analyses}
                 has_candidates = wanted.selection and self._rows(ANALYSES["candidates"], {})
-                with stage(0.5 if by is not None else 0.85), meanwhile(finish_pages):
+                if report:
+                    report.add(tables)
+                with stage(0.5 if by is not None else 0.85), meanwhile(write_findings):
                     written = export_rasters(self.study, folders, write_raster, **wanted.cells)
             off_grid = off_grid_percents(written)
             if folders and by is not None:

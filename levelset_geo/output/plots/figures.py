@@ -30,6 +30,7 @@ MOST_PIXELS = 12e6  # a figure of many panels gets fewer dots per inch,
 LEAST_DPI = 90  # as long as its text can be read
 LONGEST_SIDE = 30_000  # pixels
 EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}  # many journals refuse Type 3 fonts
+UNHINTED: Any = {"text.hinting": "no_hinting"}  # hinting is for screens, and takes half the time of a word
 PANEL_WIDTH, PANEL_HEIGHT = 2.7, 2.1  # inches, for one measure of a parameter's candidates
 # Fonts that come with Windows, macOS and Linux, for the scripts that Matplotlib's own font lacks.
 WIDE_FONTS = (
@@ -85,13 +86,14 @@ def figure_for(
         width, height = figure.get_size_inches()
         dpi = min(DPI, max(LEAST_DPI, math.sqrt(MOST_PIXELS / (width * height))), LONGEST_SIDE / height)
         quick = {"pil_kwargs": {"compress_level": 1}} if path.suffix.lower() == ".png" else {}
-        with rc_context(EDITABLE_TEXT):
+        with rc_context(EDITABLE_TEXT | UNHINTED):
             figure.savefig(scratch, dpi=int(dpi), **quick)  # type: ignore[arg-type]
 
 
 def as_data_url(figure: Figure, dpi: int) -> str:
     """A figure as the source of a picture within a page."""
-    figure.savefig(picture := io.BytesIO(), format="png", dpi=dpi, metadata={"Software": None})
+    with rc_context(UNHINTED):
+        figure.savefig(picture := io.BytesIO(), format="png", dpi=dpi, metadata={"Software": None})
     return f"data:image/png;base64,{base64.b64encode(picture.getbuffer()).decode()}"
 
 

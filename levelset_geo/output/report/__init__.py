@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
 
 import shapely
 
 from ... import __version__
-from ...core.work import in_steps
+from ...core.work import in_steps, meanwhile
 from ...study.analyses import ANALYSES, Analysis, Row, RowsWithNotes, asked_for, notes_on
 from ...study.analyses.diagnostics import area_curves
 from ...study.grouping.groups import Group
@@ -44,41 +44,58 @@ TIMELESS = (
 Sections = dict[str, tuple[str, list[Content]]]  # the title and the content of each, by its anchor
 
 
-class Draft(NamedTuple):
-    """The part of a report that needs no analysis, and so can be made while those run."""
+class Report:
+    """A report as it is made. Its `draft` needs no analysis, and so can be made while those run."""
 
-    is_short: bool
-    surroundings: Sequence[list[Patch]]
-    sections: Sections
+    def __init__(self, study: Study, fixes: bool = True) -> None:
+        """Without `fixes`, the page holds only the outlines."""
+        self.study, self.fixes = study, fixes
+        self.is_short = follows_the_sun((study.of_animals or study).ranges)
+        self.drafted: Sections = {}
+        self.found: dict[str, Sequence[Row]] = {}
+        self.asked: set[str] = set()
 
-    @classmethod
-    def of(cls, study: Study, fixes: bool) -> "Draft":
-        surroundings = patches(study.ranges)
-        if follows_the_sun((study.of_animals or study).ranges):
-            return cls(True, surroundings, _short_report_sections(study, surroundings))
-        return cls(False, surroundings, _sections(study, surroundings, fixes))
+    @cached_property
+    def surroundings(self) -> Sequence[list[Patch]]:
+        return patches(self.study.ranges)
+
+    def draft(self) -> None:
+        """Make the map, the areas and the diagnostics."""
+        given = self.study, self.surroundings
+        self.drafted = _short_report_sections(*given) if self.is_short else _sections(*given, self.fixes)
+
+    def add(self, analyses: Mapping[str, Sequence[Row]]) -> None:
+        """Take the rows of each analysis, by name. Those that every run has, and overlap, are computed."""
+        study, self.asked = self.study, set(analyses)
+        usual = list(asked_for({}, study))
+        usual += ["overlap"] * ("overlap" not in analyses and _can_afford_overlap(study, self.surroundings))
+        self.found = {name: ANALYSES[name].rows(study) for name in usual if name not in analyses}
+        self.found |= analyses
+
+    def html(self) -> str:
+        study, drafted, found = self.study, self.drafted, self.found
+        if self.is_short:
+            opening, sections = (
+                _short_report_opening(study),
+                drafted | _analyses(study, _timeless(study, found)),
+            )
+        else:
+            others = _analyses(study, {name: rows for name, rows in found.items() if name not in drafted})
+            opening, sections = _opening(study), drafted | others | {"rows": ("Rows", tables.rows(study))}
+        # The overlap that every report shows is no part of the study's methods, unless it was asked for.
+        done = {name: rows for name, rows in found.items() if name != "overlap" or name in self.asked}
+        return _page(study, opening, sections | {"methods": _methods(study, done, bare=self.is_short)})
 
 
-def report_html(
-    study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: bool = True, draft: Draft | None = None
-) -> str:
-    """The whole page, with a section for the rows of each analysis, by name.
+def report_html(study: Study, analyses: Mapping[str, Sequence[Row]], *, fixes: bool = True) -> str:
+    """The whole page, with a section for each analysis. Where the sun divided the fixes, it is short."""
+    report = Report(study, fixes)
+    with meanwhile(report.draft):
+        report.add(analyses)
+    return report.html()
 
-    The analyses that every run has, and overlap, are computed if they are left out. Without `fixes`, the
-    page holds only the outlines. Where the sun decided which fixes a group holds, the report is short.
-    """
-    ranges, (is_short, surroundings, begun) = study.ranges, draft or Draft.of(study, fixes)
-    usual = list(asked_for({}, study))
-    usual += ["overlap"] * ("overlap" not in analyses and _can_afford_overlap(study, surroundings))
-    found = {name: ANALYSES[name].rows(study) for name in usual if name not in analyses} | dict(analyses)
-    if is_short:
-        opening, sections = _short_report_opening(study), begun | _analyses(study, _timeless(study, found))
-    else:
-        others = _analyses(study, {name: rows for name, rows in found.items() if name not in begun})
-        opening, sections = _opening(study), begun | others | {"rows": ("Rows", tables.rows(study))}
-    # The overlap that every report shows is no part of the study's methods, unless it was asked for.
-    done = {name: rows for name, rows in found.items() if name != "overlap" or name in analyses}
-    sections["methods"] = _methods(study, done, bare=is_short)
+
+def _page(study: Study, opening: Sequence[Content], sections: Sections) -> str:
     links = [tag("a", title, href=f"#{name}") for name, (title, _) in sections.items()]
     shown = [tag("section", tag("h2", title), *parts, id=name) for name, (title, parts) in sections.items()]
     footer = (
@@ -90,7 +107,7 @@ def report_html(
         tag(
             "nav",
             tag("div", *links, class_="links"),
-            search_form(ranges),
+            search_form(study.ranges),
             tag("p", id="filtered", role="status"),
         ),
         tag("main", *shown),

@@ -83,6 +83,11 @@ class Analysis:
     volume_code: str = ""  # in place of `code`, for ranges with heights. Without it, they are refused
 
     @property
+    def is_mapped(self) -> bool:
+        """Whether each class of animals gets a layer of the interactive map from it."""
+        return self.geometry == "polygons" and "class" in self.columns
+
+    @property
     def switches(self) -> list[Option]:
         """Its options, and for each layer of classes the column that holds them."""
         columns = [

@@ -25,6 +25,7 @@ OTHER_ENCODING = (
     ", such as cp1251 or shift_jis, or save the file as CSV (UTF-8).",
 )
 _HEAD = 2**20  # characters in which the header is sought
+_FIGURE = re.compile(r"[-+(\u2212]?\d")
 _UNIT = re.compile(r"(?i)[\[(].*[\])]|[-=]+|.*(°|yy|hh:|deg).*|m|km|utc|gmt|dd|units?|met(er|re)s?")
 _TOTAL = r"(?i)(?:grand )?(?:totals?|totale?|sum|summe|gesamt|mean|average|count)\W*"
 _OVERFLOW = "\n"  # names the column that catches cells beyond the header's
@@ -210,7 +211,7 @@ def _headers(lines: list[str], separator: str, search: TableSearch) -> list[tupl
 
 
 def _is_figure(cell: str) -> bool:
-    return bool(re.match(r"[-+(\u2212]?\d", cell))
+    return bool(_FIGURE.match(cell))
 
 
 def _shape(lines: list[str], at: int, separator: str, above: int) -> TextShape:
