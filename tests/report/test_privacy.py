@@ -191,6 +191,18 @@ def test_a_schedule_that_follows_the_clock_keeps_its_full_report(hours):
     assert 'id="diagnostics"' in page and map_data(page)["groups"][0]["count"] == 10 * len(hours)
 
 
+@pytest.mark.parametrize("only_by_day", [False, True])
+def test_a_group_of_a_few_fixes_is_judged_by_its_animals_whole_track(only_by_day):
+    fixes = pacing(55, 120)
+    on_the_way = fixes["time"].dt.day > 8
+    fixes = fixes.assign(part=np.where(on_the_way, "journey", "stay"))
+    fixes = fixes[fixes["light"] | ~(on_the_way | only_by_day)]
+    if only_by_day:
+        fixes = fixes.assign(part=(fixes["time"].dt.day + 1) // 2)  # so that every group is small
+    page = report_html(lg.home_range(fixes, method="mcp", by="part").study, {})
+    assert ('id="diagnostics"' in page) != only_by_day
+
+
 def test_neither_the_times_nor_the_order_of_fixes_tell_when_an_animal_wakes(fixes):
     one = fixes[fixes["id"] == "Alva"].iloc[:300]
     one = one.assign(time=pandas.date_range("2024-06-01", periods=len(one), freq="h", tz="UTC"))
