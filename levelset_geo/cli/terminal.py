@@ -43,11 +43,18 @@ def progress_bar(quiet: bool) -> Iterator[Callable[[str], Callable[[float], None
 
 
 def print_results(ranges: "Results", folder: Path, written: list[Path]) -> None:
-    """Print the account of the rows, the areas, any comparison of classes, and what was written."""
+    """Print the account of the rows, the areas, the main results of the analyses, and what was written."""
     from ..study.screening.account import aligned
 
-    tables = [_areas(ranges.study), _class_means(ranges.saved_tables.get("compare", []))]
-    tables.append(_coefficients(ranges.saved_tables.get("regress", [])))
+    summaries = {
+        "compare": _class_means,
+        "regress": _coefficients,
+        "selection_ratios": _selection_ratios,
+        "rsf": _mean_selection,
+        "sites": _sites,
+    }
+    tables = [_areas(ranges.study)]
+    tables += [summary(ranges.saved_tables.get(name, [])) for name, summary in summaries.items()]
     names = [path.name + "/" * path.is_dir() for path in written if path.suffix not in SHAPEFILE_PARTS]
     _echo("\n".join([*ranges.account.sources, ranges.account.summary, ""]))
     for table in filter(None, tables):
@@ -122,6 +129,52 @@ def _coefficients(rows: list[Row]) -> list[Row]:
             "effect on log area": _cell(row["estimate"]),
             "interval": _cell(row["low"], row["high"]),
             "p": "-" if math.isnan(row["p_value"]) else f"{row['p_value']:.2g}",
+        }
+        for row in rows
+    ]
+
+
+def _selection_ratios(rows: list[Row]) -> list[Row]:
+    several = len({row["group"] for row in rows}) > 1
+    return [
+        {
+            "habitat": row["class"],
+            **({"class": row["group"]} if several else {}),
+            "animals": row["n_animals"],
+            "selection ratio": _cell(row["ratio"]),
+            "interval": _cell(row["low"], row["high"]),
+        }
+        for row in rows
+    ]
+
+
+def _mean_selection(rows: list[Row]) -> list[Row]:
+    means = [row for row in rows if row["row"] == "mean" and row["n_animals"]]
+    several = len({row["id"] for row in means}) > 1
+    return [
+        {
+            "term": row["term"],
+            **({"class": row["id"]} if several else {}),
+            "against": row["reference"] or "-",
+            "animals": row["n_animals"],
+            "mean coefficient": _cell(row["estimate"]),
+            "interval": _cell(row["low"], row["high"]),
+        }
+        for row in means
+    ]
+
+
+def _sites(rows: list[Row]) -> list[Row]:
+    unit = area_unit_of(rows)
+    return [
+        {
+            "important site of": row["class"],
+            "share of the colony": f"{row['colony_pct']:g}%",
+            unit.name: _cell(unit.per_km2 * row["area_km2"]),
+            "birds": "-"
+            if math.isnan(row["birds_min"])
+            else "{birds_min:,.0f} to {birds_max:,.0f}".format_map(row),
+            "representativeness": f"{row['represent']:.1f}%",
         }
         for row in rows
     ]

@@ -255,6 +255,8 @@ def test_the_command_writes_it_all_and_the_report_tells_no_place(fixes, ranges, 
         "used_available.csv",
     }
     assert files < {path.name for path in out.iterdir()}
+    assert re.search(r"\nhabitat +class +animals +selection ratio +interval\n", result.output)
+    assert re.search(r"\ncover: <b>wood +f +meadow +2 +[01]\.\d+ +\S+ to \S+\n", result.output)
     assert set(pd.read_csv(out / "rsf.csv")["id"]) == {*"ABCD", "f", "m"}
     page = re.sub(r'(?s)src="data:[^"]*"|<script.*?</script>', "", (out / "report.html").read_text("utf-8"))
     assert "The 2 animals in the class f never used lake." in page

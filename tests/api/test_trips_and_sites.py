@@ -128,7 +128,8 @@ def test_the_command_writes_the_sites(tmp_path):
     words = (
         f"estimate {tmp_path / 'a.csv'} -o {tmp_path / 'out'} --crs local -m kde --colony-size 500 --report"
     )
-    assert CliRunner().invoke(commands, [*words.split(), "--rasters", "none"]).exit_code == 0
+    result = CliRunner().invoke(commands, [*words.split(), "--rasters", "none"])
+    assert result.exit_code == 0 and "important site of  share of the colony" in result.output
     assert pd.read_csv(tmp_path / "out/sites.csv")["birds_max"].tolist() == pytest.approx([500], rel=0.08)
     assert all((tmp_path / f"out/sites.{suffix}").exists() for suffix in ("gpkg", "png"))
     assert "Beal et al. 2021" in (tmp_path / "out/report.html").read_text("utf-8")
