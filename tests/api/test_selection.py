@@ -144,8 +144,18 @@ def test_fixes_off_a_layer_are_counted_and_named(fixes, ranges, tmp_path):
     off = ((fixes["id"] == "A") & (fixes.x < 500_000)).sum()
     for analysis in (ranges.rsf, ranges.selection_ratios, ranges.used_available):
         table, notes = notes_of(analysis, path)
-        assert f"{off} of A ({off / 5:.0f} percent)" in notes
+        assert f"A loses {off} ({off / 5:.0f} percent)" in notes
     assert table.x.min() > 500_000
+
+
+def test_many_blanks_are_told_in_one_short_sentence(fixes, ranges, tmp_path):
+    lakes = np.where((COVER == 3) & (ROWS < 100), 4, COVER)
+    cover = lg.as_classes(write(tmp_path / "cover.tif", lakes), names={**NAMES, 4: "bog"})
+    assert "since it was never used: bog (4 ranges), lake (4 ranges)." in notes_of(ranges.rsf, cover)[1]
+    own = fixes.assign(herd=np.where(fixes["id"] == "A", "north", "south"))
+    herds = lg.home_range(own, crs=CRS, method="mcp", levels=100, workers=1)
+    _, notes = notes_of(herds.selection_ratios, cover, by="herd")
+    assert "ratios of north have no intervals" in notes and "(north)" not in notes
 
 
 def test_ratios_in_a_study_area_are_the_counts_over_the_cells(fixes, ranges, layers):

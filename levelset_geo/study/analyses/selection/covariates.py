@@ -212,11 +212,11 @@ def fixes_note(kind: str, opening: str, counts: dict[Group, tuple[int, int]]) ->
     for group in losing[:MOST_NAMED]:
         lost, total = counts[group]
         share = f"{100 * lost / total:.0f}" if 100 * lost >= total else "under 1"
-        each.append(f"{lost:,} of {group} ({share} percent)")
+        each.append(f"{group} loses {lost:,} ({share} percent)")
     if rest := losing[MOST_NAMED:]:
-        each.append(f"{sum(counts[group][0] for group in rest):,} of {len(rest)} others")
+        each.append(f"{len(rest)} more lose {sum(counts[group][0] for group in rest):,}")
     animals = tuple(dict.fromkeys(group.id for group in losing))
-    return [Note.of(kind, f"{opening} are left out: {', '.join(each)}.", animals=animals)] * bool(losing)
+    return [Note.of(kind, f"{opening} are left out: {'; '.join(each)}.", animals=animals)] * bool(losing)
 
 
 def off_layer_notes(name: str, counts: dict[Group, tuple[int, int]]) -> list[Note]:

@@ -170,13 +170,19 @@ def _blanks(rows: list[Row], has_groups: bool) -> list[Note]:
             Note.of("no interval", f"{text}none. A resource-selection function (rsf) gives them for one.")
         ]
     reasons = defaultdict(list)
+    replicated = {row["group"] for row in rows if row["n_animals"] > 1}
     for row in rows:
-        if np.isnan(row["low"]):
+        if row["group"] in replicated and np.isnan(row["low"]):
             why = "never used" if row["ratio"] == 0 else "available to fewer than two animals"
             if np.isfinite(row["se"]):
                 why = "used too differently by too few animals to tell selection from avoidance"
             reasons[why].append(f"{row['class']} ({row['group']})" if has_groups else row["class"])
-    return [
-        Note.of("no interval", f"These classes were {why}, so they have no interval: {', '.join(names)}.")
+    texts = [
+        f"These classes were {why}, so they have no interval: {', '.join(names)}."
         for why, names in reasons.items()
     ]
+    if alone := dict.fromkeys(row["group"] for row in rows if row["group"] not in replicated):
+        texts.insert(
+            0, f"The selection ratios of {', '.join(alone)} have no intervals, which need two animals."
+        )
+    return [Note.of("no interval", text) for text in texts]

@@ -195,12 +195,16 @@ def _blank_notes(blanks: Mapping[str, list[tuple[Term, Group]]]) -> list[Note]:
         for term, group in pairs:
             groups_of[term].append(group)
         cases = [
-            f"{term} for {listed_groups(groups) if len(groups) <= MOST_NAMED else f'{len(groups)} ranges'}"
+            (term, listed_groups(groups) if len(groups) <= MOST_NAMED else f"{len(groups)} ranges")
             for term, groups in sorted(groups_of.items(), key=lambda pair: natural_order(str(pair[0])))
         ]
-        text = (
-            f"There is no estimate of {'; or of '.join(cases)}{';' if len(cases) > 1 else ','} since {why}."
-        )
+        if len(cases) == 1:
+            text = f"There is no estimate of {cases[0][0]} for {cases[0][1]}, since {why}."
+        else:
+            one_layer = len({term.layer for term in groups_of}) == 1
+            each = ", ".join(f"{term.habitat if one_layer else term} ({whom})" for term, whom in cases)
+            what = f"classes of {cases[0][0].layer}" if one_layer else "terms"
+            text = f"Each of these {what} has no estimate for some ranges, since {why}: {each}."
         if why == NEVER_USED:
             text += " A mean is of the animals that used the class, so it understates any avoidance."
         notes.append(
@@ -211,14 +215,15 @@ def _blank_notes(blanks: Mapping[str, list[tuple[Term, Group]]]) -> list[Note]:
 
 def _track_notes(study: Study, fitted: list[Range]) -> list[Note]:
     """On the tracks that do not meet the model's assumptions."""
+    is_split = any(each.phase for each in study.ranges)
+    advice = () if is_split else (", so split any migrant's track into phases with ", Named("by"))
     cases = {
         ("Journeys and stopovers have no resource-selection function, since they are no home ranges",): [
             each.group for each in study.ranges if each.phase and each.phase.kind in NO_HOME_RANGE
         ],
         (
-            "The resource-selection function assumes a home range, so split any migrant's track into phases "
-            "with ",
-            Named("by"),
+            "The resource-selection function assumes a home range",
+            *advice,
             ". These tracks may not describe one",
         ): [each.group for each in fitted if each.residency.verdict in DOUBTFUL],
         ("Fixes without times count as independent. If they are a track, these intervals are too narrow",): [
