@@ -158,6 +158,16 @@ def test_many_blanks_are_told_in_one_short_sentence(fixes, ranges, tmp_path):
     assert "ratios of north have no intervals" in notes and "(north)" not in notes
 
 
+def test_the_figure_names_habitat_and_class_in_full(fixes, layers):
+    own = fixes.assign(stage=np.where(fixes["sex"] == "f", "summer stay", "winter stay"))
+    ranges = lg.home_range(own, crs=CRS, method="mcp", workers=1)
+    cover = lg.as_classes(layers["cover"].source, names={**NAMES, 1: "Moderate Conifer Forest"})
+    axes = ranges.plot_rsf(cover, by="stage", reference="meadow").axes[0]
+    assert "Moderate Conifer Forest, winter stay (n = 2)" in [
+        each.get_text() for each in axes.get_yticklabels()
+    ]
+
+
 def test_ratios_in_a_study_area_are_the_counts_over_the_cells(fixes, ranges, layers):
     area = shapely.box(498_000, 4_998_000, 503_000, 5_002_000)
     inside, cells = fixes[shapely.contains_xy(area, fixes.x, fixes.y)], COVER[80:120, 80:130]

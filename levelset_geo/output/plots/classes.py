@@ -134,7 +134,7 @@ def draw_representation(figure: Figure, rows: Sequence[Row]) -> None:
         points = np.transpose([(row["n_animals"], row["inside_pct"]) for row in own])
         curves += axes.plot(*points, "o-", markersize=3, linewidth=1, color=colours[name])
         percent = next(row["represent"] for row in rows if (row["class"], row["level"]) == (name, level))
-        names.append(f"{name}: {percent:.0f}% representative")
+        names.append(f"{name}: {percent:.1f}% representative")
     axes.axhline(level, color=INK, linewidth=0.8, linestyle="--")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_ylim(0, 100)

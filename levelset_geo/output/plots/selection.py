@@ -17,7 +17,7 @@ from ..theme import INK, MUTED, distinct_colours
 from .figures import fonts_for
 
 MOST_LINES = 45  # with more, animals are dots on the line of their mean
-LONGEST_LABEL = 40
+LONGEST_LABEL = 50  # characters, without the remark in brackets
 
 
 class Line(NamedTuple):
@@ -51,7 +51,7 @@ def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
     colours = distinct_colours(row["group"] for row in rows) if has_groups else {}
     lines = [
         Line(
-            row["class"] + f", {row['group']}" * has_groups + _why_no_interval(row, has_several),
+            _label(row["class"], row["group"] if has_groups else None) + _why_no_interval(row, has_several),
             (row["ratio"] or math.nan, row["low"], row["high"]),
             colours[row["group"]] if has_groups else INK,
             dots=[ratio for ratio in row["animals"].values() if ratio] * (row["n_animals"] > 1),
@@ -59,6 +59,13 @@ def draw_ratios(figure: Figure, rows: Sequence[Row]) -> None:
         for row in sorted(rows, key=lambda row: order[row["class"]])
     ]
     _draw(figure, {"Selection ratio, with its 95% interval. Above 1 is selected": lines}, is_log=True)
+
+
+def _label(*names: str | None) -> str:
+    """A habitat and whose use it is. If they are too long together, each is shortened by itself."""
+    given = [name for name in names if name]
+    longest = LONGEST_LABEL if sum(map(len, given)) <= LONGEST_LABEL else LONGEST_LABEL // len(given)
+    return ", ".join(short_name(name, longest) for name in given)
 
 
 def _why_no_interval(row: Row, has_several_animals: bool) -> str:
@@ -83,11 +90,11 @@ def draw_rsf(figure: Figure, rows: Sequence[Row]) -> None:
         colour = INK if mean["id"] == EVERYONE else colours[mean["id"]]
         if is_full:
             for group, row in own.items():
-                label = ", ".join(filter(None, [mean["habitat"], str(group)]))
+                label = _label(mean["habitat"], str(group))
                 lines.append(Line(label, _values(row, step), MUTED if colour == INK else colour, False))
         if len(own) > 1 or not is_full:
             name = mean["id"] if mean["id"] != EVERYONE else "mean" * (is_full or not mean["habitat"])
-            label = f"{', '.join(filter(None, [mean['habitat'], name]))} (n = {mean['n_animals']})"
+            label = f"{_label(mean['habitat'], name)} (n = {mean['n_animals']})"
             dots = [] if is_full else [step * row["estimate"] for row in own.values()]
             lines.append(Line(label, _values(mean, step), colour, True, dots))
     _draw(figure, panels, is_log=False)
@@ -148,9 +155,7 @@ def _draw_lines(axes: Axes, lines: Sequence[Line]) -> None:
         axes.plot([low, high], [at, at], color=colour, linewidth=2 if is_mean else 0.9)
         axes.plot(estimate, at, "D" if is_mean else "o", color=colour, markersize=5 if is_mean else 3)
     axes.set_ylim(len(lines) - 0.3, -0.7)
-    axes.set_yticks(
-        range(len(lines)), [short_name(line.label, LONGEST_LABEL) for line in lines], parse_math=False
-    )
+    axes.set_yticks(range(len(lines)), [line.label for line in lines], parse_math=False)
     has_animals = not all(line.is_mean for line in lines)
     for label, line in zip(axes.get_yticklabels(), lines, strict=True):
         label.set(family=fonts_for(line.label), weight="bold" if line.is_mean and has_animals else "normal")
