@@ -471,6 +471,15 @@ def test_two_studies_of_one_animal_twenty_years_apart_keep_their_times(screened)
     np.testing.assert_array_equal(screened(table).fixes.times, table.timestamp.to_numpy("M8[us]"))
 
 
+def test_the_advice_on_outlying_times_concerns_one_animal_and_ends_once_followed(tmp_path):
+    table = pd.concat([walk(0).assign(id="A"), walk(1, start="2026-05-14").assign(id="B")], ignore_index=True)
+    table.loc[115:119, "timestamp"] += pd.Timedelta(days=1096)  # when B was tracked, so no last date will do
+    table.to_csv(path := tmp_path / "fixes.csv", index=False)
+    assert "5 fixes: A on 2026-05-24" in notes(read_files(path)) and "exclusions" in notes(read_files(path))
+    (exclusions := tmp_path / "exclusions.csv").write_text("id,start,end\nA,2026-01-01,\n")
+    assert "years from" not in notes(read_files(path, exclusions=exclusions))
+
+
 def half_swapped(rows=slice(None)):
     table = walk(0, 400, every="6h", start="2023-03-20")
     true = table.timestamp.to_numpy("datetime64[us]")

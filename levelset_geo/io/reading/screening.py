@@ -18,7 +18,7 @@ from ...study.screening.account import Account, Reason, aligned, leave_out, scre
 from ...study.screening.cleaning import Cleaning, clean, traits
 from ...study.screening.exclusions import excluded_fixes
 from ...study.screening.suspect_fixes import placeholders, suspects
-from .checks.clocks import check_dates, check_gaps
+from .checks.clocks import check_dates, check_gaps, outlying_times
 from .checks.copies import doubled_rows, merge_copies
 from .checks.names import check_names, require_distinct_animals
 from .checks.sensors import keep_sensors
@@ -161,6 +161,7 @@ def screen_tables(
         notes += unmatched
     if excluded:
         leave_out(reasons, excluded(fixes), Reason.EXCLUDED)
+    notes += outlying_times(fixes, reasons == Reason.USED)
     if not pooled or pool:  # the animals of a pooled frame can no longer be told apart
         notes += suspects(fixes, reasons == Reason.USED, unit=unit)
 

@@ -105,11 +105,32 @@ def _on_schedule(times: Instants) -> Mask:
 
 
 def check_gaps(fixes: Fixes, used: Mask, repairs: Collection[str]) -> tuple[Fixes, list[Note]]:
-    """Look at each animal's gaps of over two years for a rollover, an unset clock or outlying times."""
+    """Look at each animal's gaps of over two years for a rollover or an unset clock."""
     if fixes.times is None:
         return fixes, []
-    times, found = fixes.times.copy(), defaultdict(list)
-    for rows in fixes.tracks(used & fixes.timed).values():
+    times, notes = fixes.times.copy(), []
+    found = _beyond_gaps(fixes, times, used)
+    found.pop("outlying", None)
+    for kind, rows in found.items():
+        notes.append(_note(kind, kind in repairs, fixes.ids, fixes.times, rows))
+        if kind in repairs:
+            times[rows] = times[rows] + ROLLOVER if kind == "rollover" else NOT_A_TIME
+    return replace(fixes, times=times) if found.keys() & set(repairs) else fixes, notes
+
+
+def outlying_times(fixes: Fixes, used: Mask) -> list[Note]:
+    """On a few fixes that lie years from the rest of their track, for no known reason."""
+    if fixes.times is None or (rows := _beyond_gaps(fixes, fixes.times, used).get("outlying")) is None:
+        return []
+    return [_note("outlying", False, fixes.ids, fixes.times, rows)]
+
+
+def _beyond_gaps(fixes: Fixes, times: Instants, used: Mask) -> dict[str, Integers]:
+    """The rows that a gap of over two years makes suspect, by the likely cause."""
+    timed, found = used & fixes.timed, defaultdict(list)
+    if not timed.any() or np.ptp(times[timed]) <= 2 * YEAR:
+        return {}
+    for rows in fixes.tracks(timed).values():
         while len(rows) > 1 and (gaps := np.diff(times[rows])).max() > 2 * YEAR:
             early, late = np.split(rows, [gaps.argmax() + 1])
             few, many = sorted((early, late), key=len)
@@ -126,12 +147,7 @@ def check_gaps(fixes: Fixes, used: Mask, repairs: Collection[str]) -> tuple[Fixe
             else:
                 break
             found[kind].append(suspect)
-            if kind in repairs:
-                times[suspect] = times[suspect] + ROLLOVER if kind == "rollover" else NOT_A_TIME
-    notes = [
-        _note(kind, kind in repairs, fixes.ids, fixes.times, np.concatenate(found[kind])) for kind in found
-    ]
-    return replace(fixes, times=times) if found.keys() & set(repairs) else fixes, notes
+    return {kind: np.concatenate(rows) for kind, rows in found.items()}
 
 
 def _note(kind: str, repaired: bool, ids: NDArray[Any], times: Instants, rows: Integers) -> Note:
@@ -139,9 +155,10 @@ def _note(kind: str, repaired: bool, ids: NDArray[Any], times: Instants, rows: I
     which = f"{len(rows):,} fixes: {'; '.join(cases.values())}"
     if kind == "outlying":
         doubt = (
-            f"Some times lie years from all the rest ({which}). If the clock was wrong, leave them out with "
+            f"Some times lie years from the rest of their track ({which}). If the clock was wrong, list "
+            "those dates in a table of exclusions, and give it as "
         )
-        return Note.of("wrong clock", doubt, Named("start"), " or ", Named("end"), ".", animals=tuple(cases))
+        return Note.of("wrong clock", doubt, Named("exclusions"), ".", animals=tuple(cases))
     suspicion, repair = SUSPICIONS[kind]
     advice = f"They are used as written. To have the times {repair}, give ", Named("repair"), f" as {kind!r}."
     outcome = (f"The times have been {repair}.",) if repaired else advice
