@@ -248,3 +248,13 @@ def test_the_forest_plot_draws_the_figures_of_the_comparison(tmp_path):
     assert labels == {*ranges, "male (n = 3)", "female (n = 3)"}
     with pytest.raises(lg.OutputError, match="overwrite"):
         ranges.plot_comparison(tmp_path / "forest.png", by="sex")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("method", ["longrun", "mcp"])
+def test_the_report_says_why_means_lie_below_the_drawn_areas(method, tmp_path):
+    ranges = lg.home_range(lg.example_fixes(study="sexes").iloc[::8], method=method, workers=1)
+    ranges.report(tmp_path / "report.html", compare="sex", regress="sex")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    for words in ("counts here without it", "The comparison took each", "The regression took each"):
+        assert (words in page) == (method == "longrun")

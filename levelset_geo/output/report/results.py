@@ -44,14 +44,21 @@ def methods(analysis: str, rows: Sequence[Row]) -> list[Statement | str]:
         said.append(f"The terms were {join_with_and(terms)}, fitted to {ranges} of {animals}.")
         if doubtful := rows[0]["n_doubtful"]:
             said.append(f"Of those ranges, {doubtful:,} did not meet the criteria of residency.")
-    if analysis in ("compare", "regress") and (still := rows[0]["n_still"]):
-        what = "comparison" if analysis == "compare" else "regression"
+    what = {"compare": "comparison", "regress": "regression"}.get(analysis)
+    if what and rows[0]["less_margin"]:
+        said.append(f"The {what} took each long-run area without the margin that is drawn for a short track.")
+    if what and (still := rows[0]["n_still"]):
         said.append(f"We left {format_count(still, 'range')} out of the {what}, since the collar lay still.")
     return said
 
 
 def _of_classes(rows: Sequence[Row]) -> list[str]:
     said, unit = [], area_unit_of(rows)
+    if any(row["less_margin"] for row in rows):
+        said.append(
+            "A long-run range is drawn with a margin for a short track, and counts here without it. So these "
+            "areas are smaller than those in the table of areas."
+        )
     for row in sorted(rows, key=lambda row: row["level"]):
         name, animals = row["class"], format_count(row["n_animals"], "animal")
         whose = f"the {animals}" if name == EVERYONE else f"the class {name} ({animals})"

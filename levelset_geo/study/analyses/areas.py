@@ -42,6 +42,11 @@ def area_and_size(range_: Range, at: int) -> tuple[float, float]:
     return area, size_of_interval(*interval)
 
 
+def any_margin(ranges: Sequence[Range]) -> bool:
+    """Whether `area_and_size` takes a margin off any of them."""
+    return any(isinstance(range_.estimate, LongRunEstimate) for range_ in ranges)
+
+
 def of_log_areas(ranges: Sequence[Range], areas_and_sizes: Floats, terms: Floats) -> list[Coefficient]:
     """The coefficient of each column of `terms`."""
     animals = np.unique([range_.group.id for range_ in ranges], return_inverse=True)[1]

@@ -21,7 +21,7 @@ from ...errors import InputError, Named, Note
 from ..grouping.classes import NO_HOME_RANGE, classes_of, reference_of
 from ..ranges import Range, Study
 from . import Row, RowsWithNotes
-from .areas import area_and_size, doubts, of_log_areas, without_still
+from .areas import any_margin, area_and_size, doubts, of_log_areas, without_still
 
 RATIO = ("ratio", "ratio_low", "ratio_high", "p_value")
 
@@ -59,6 +59,7 @@ def compare(
                     "n_ranges": len(own),
                     "n_doubtful": sum(range_.residency.verdict in DOUBTFUL for range_ in own),
                     "n_still": sum(map(len, asked.values())) - len(ranges),
+                    "less_margin": any_margin(ranges),
                     "animals": {
                         id: (area, *area * chi_squared_ends(size)) for id, (area, size) in animals.items()
                     },

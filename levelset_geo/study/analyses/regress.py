@@ -16,7 +16,7 @@ from ..grouping.classes import NO_HOME_RANGE
 from ..ranges import Study, listed_groups
 from ..terms import formula_of
 from . import Row, RowsWithNotes
-from .areas import area_and_size, doubts, of_log_areas, without_still
+from .areas import any_margin, area_and_size, doubts, of_log_areas, without_still
 
 
 def regress(study: Study, regress: object, keep_still: bool = False) -> list[Row]:
@@ -38,6 +38,7 @@ def regress(study: Study, regress: object, keep_still: bool = False) -> list[Row
         "n_ranges": len(ranges),
         "n_doubtful": sum(range_.residency.verdict in DOUBTFUL for range_ in ranges),
         "n_still": n_still,
+        "less_margin": any_margin(ranges),
     }
     rows: list[Row] = []
     for at, level in enumerate(study.settings.levels):
