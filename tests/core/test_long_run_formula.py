@@ -137,3 +137,14 @@ def test_each_node_is_given_a_triangle_that_holds_it(rounding):
     )
     found = shapely.polygons(vertices)[mesh.triangles_at_nodes(vertices).ravel()]
     assert shapely.distance(found, shapely.points(mesh.nodes())).max() < 1e-12
+
+
+@pytest.mark.parametrize("noise", [1e-16, 1e-15, 1e-14])
+def test_corners_within_rounding_of_a_line_of_nodes_mislead_no_node(noise):
+    rng, mesh = np.random.default_rng(0), Mesh(np.arange(-20, 21.0), np.arange(-20, 20, 0.5))
+    for _ in range(10):
+        points = rng.integers(-6, 7, (60, 2)) + rng.normal(0, noise, (60, 2))
+        triangles = Delaunay(np.vstack([points, [(-21, -21), (-21, 21), (21, -21), (21, 21)]]))
+        vertices = triangles.points[triangles.simplices]
+        found = shapely.polygons(vertices)[mesh.triangles_at_nodes(vertices).ravel()]
+        assert shapely.distance(found, shapely.points(mesh.nodes())).max() < 1e-12

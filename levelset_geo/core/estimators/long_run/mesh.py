@@ -60,18 +60,22 @@ class Mesh:
         return np.column_stack([np.interp(each, np.arange(len(nodes)), nodes) for each, nodes in axes])
 
     def triangles_at_nodes(self, vertices: Floats) -> Integers:
-        """Which of some anticlockwise triangles, that tile the whole mesh, each node lies in.
+        """Which of some triangles, that tile the whole mesh, each node lies in.
 
-        Up each line of nodes, a triangle begins where one of its lower edges is crossed.
+        On a line of nodes, a triangle has those between the two edges that are crossed. Neighbours compute
+        their common edge alike, so rounding leaves no node out.
         """
-        start, end = vertices.reshape(-1, 2).T, np.roll(vertices, -1, axis=1).reshape(-1, 2).T
-        edge, line = whole_numbers(np.searchsorted(self.x, start[0]), np.searchsorted(self.x, end[0]))
-        (x, y), (run, rise), line = start[:, edge], (end - start)[:, edge], line.astype(np.intp)
-        crossing = y + (self.x[line] - x) * rise / run
-        order = np.lexsort((rise / run, crossing, line))
-        first = (line * len(self.y) + np.searchsorted(self.y, crossing))[order]
-        counts = np.diff(first, append=len(self.x) * len(self.y))
-        return np.repeat(edge[order] // 3, counts).reshape(len(self.x), -1)
+        from_left = vertices[:, :, :1].argsort(axis=1)
+        left, middle, right = np.take_along_axis(vertices, from_left, axis=1).transpose(1, 2, 0)
+        triangle, line = whole_numbers(np.searchsorted(self.x, left[0]), np.searchsorted(self.x, right[0]))
+        left, middle, right = (each[:, triangle] for each in (left, middle, right))
+        x = self.x[line.astype(np.intp)]
+        edges = (left, right), np.where(x < middle[0], (left, middle), (middle, right))
+        crossings = [y0 + (x - x0) * (y1 - y0) / (x1 - x0) for (x0, y0), (x1, y1) in edges]
+        span, node = whole_numbers(*np.searchsorted(self.y, np.sort(crossings, axis=0)) + line * len(self.y))
+        found = np.zeros((len(self.x), len(self.y)), np.intp)
+        found.put(node.astype(np.intp), triangle[span])
+        return found
 
     def _cells(self, points: Points) -> tuple[Integers, Floats, Floats]:
         """For each point, the flat index of its cell's first node, and how far across and up it lies."""
