@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,6 @@ def running(
         workers = allowed  # a container may see more cores than its quota lets it use
     with ExitStack() as started:
 
-        @cache
         def pool() -> Executor | None:
             try:
                 return started.enter_context(_pool(process_count()))
@@ -47,11 +46,17 @@ def _may_start() -> bool:
     return multiprocessing.parent_process() is None and Path(sys.executable).name.lower().startswith("python")
 
 
+class _Workers(ProcessPoolExecutor):
+    def shutdown(self, wait: bool = True, kill_workers: bool = True) -> None:
+        """Nobody waits for a task by then, so one that is under way is broken off."""
+        super().shutdown(wait, kill_workers)
+
+
 @contextmanager
 def _pool(count: int) -> Iterator[Executor]:
     """loky's processes, unlike Python's own, do not run the user's script again."""
     (lifeline, held), threads = multiprocessing.Pipe(duplex=False), set(threading.enumerate())
-    pool = ProcessPoolExecutor(count, initializer=_begin, initargs=(lifeline,), env=ONE_THREAD)
+    pool = _Workers(count, initializer=_begin, initargs=(lifeline,), env=ONE_THREAD)
     try:
         with ThreadPoolExecutor(1) as starter:  # Ctrl-C breaks off only the main thread
             starter.submit(_start, pool).result()
@@ -61,7 +66,7 @@ def _pool(count: int) -> Iterator[Executor]:
             "A worker process was stopped, most likely for memory. Use fewer workers."
         ) from error
     finally:
-        pool.shutdown(kill_workers=True)
+        pool.shutdown()
         held.close()
         for thread in set(threading.enumerate()) - threads:
             if thread.name == "QueueFeederThread":  # it frees a semaphore as it ends, or else the exit warns

@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 
 # Called often, from any thread, with the share done. It cancels the work by raising `Cancelled`.
 Progress = Callable[[float], object]
-# Gives a pool of processes on this machine, which it starts at the first call, or None if it cannot.
+# Starts a pool of processes on this machine, or gives None if it cannot. Its `shutdown` ends them at once.
 Processes = Callable[[], Executor | None]
 
 FEWEST_FOR_PROCESSES = (
@@ -225,8 +225,13 @@ def distributed(
                 items, last, now = items[:-1], now, time.monotonic()
             if not pool.executor and (now - last) * len(items) > WORTH_PROCESSES:
                 pool.executor = pool.start()
-            if pool.executor:
-                return _shared(pool.executor, partial(_on_cores, 1, task), items, beside) + tried
+            if executor := pool.executor:
+                try:
+                    return _shared(executor, partial(_on_cores, 1, task), items, beside) + tried
+                except BaseException:
+                    pool.executor = None
+                    executor.shutdown()  # or its tasks go on writing into a folder that is being removed
+                    raise
         tasks: list[Callable[[], Any]] = [partial(_on_cores, thread_count(), call, beside)] if beside else []
         sizes = [*(weights or [1] * len(items))][: len(items)]
         sizes, first = [max(sizes, default=1)] * len(tasks) + sizes, len(tasks)

@@ -94,6 +94,18 @@ def test_cancelling_stops_the_workers():
     assert not workers_left()
 
 
+def test_workers_of_an_outer_block_end_with_the_work_that_failed_and_start_again_for_more():
+    def fail():
+        raise lg.Cancelled
+
+    with running(workers=MANY):  # as in the command, where it outlasts the clearing of half-written files
+        with pytest.raises(lg.Cancelled), running():
+            work.distributed(time.sleep, [3600] * 100, beside=fail)
+        assert not workers_left()
+        assert os.getpid() not in work.distributed(process_of, range(work.FEWEST_FOR_PROCESSES))
+    assert not workers_left()
+
+
 def test_a_worker_that_dies_is_an_error_that_says_what_to_do():
     with pytest.raises(MemoryError, match="fewer workers"), running(workers=MANY):
         work.distributed(os._exit, [1] * work.FEWEST_FOR_PROCESSES)
