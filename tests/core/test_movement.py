@@ -130,6 +130,24 @@ def test_a_stray_is_left_out(hourly, metres):
     assert (size(model), *model.taus) == pytest.approx((size(hourly[1]), *hourly[1].taus), rel=0.01)
 
 
+def test_fixes_in_the_office_are_left_out(hourly):
+    xy = hourly[0].copy()
+    xy[:5] += 50 * xy.std()
+    model = fit_movement(xy, HOURLY)
+    assert np.flatnonzero(model.outliers).tolist() == [0, 1, 2, 3, 4]
+    assert size(model) == pytest.approx(size(fit_movement(xy[5:], HOURLY[5:])))
+
+
+def test_a_move_to_a_place_nearby_joins_the_model_fix_by_fix(hourly):
+    """It lies beyond three times the usual distance, but not three times beyond the farthest fix."""
+    xy, stay = hourly[0] - hourly[0].mean(axis=0), len(HOURLY) // 20
+    xy[-stay:] = 0.1 * xy[-stay:] + [2.8 * np.hypot(*xy.T).max(), 0]
+    counts = range(len(xy) - stay + 3, len(xy), 4)
+    models = [fit_movement(xy[:count], HOURLY[:count]) for count in counts]
+    assert not any(model.outliers.any() for model in models)
+    assert np.abs(np.diff(np.log([size(model) for model in models]))).max() < np.log(1.25)
+
+
 def test_a_year_without_fixes_is_one_crossing(hourly):
     model = fit_movement(hourly[0], HOURLY + (HOURLY > 30 * TAU) * 365 * TAU)
     assert (size(model), model.crossings) == pytest.approx((size(hourly[1]), hourly[1].crossings), rel=0.05)

@@ -2,7 +2,7 @@
 
 is_near           not beyond a wide gap in distance      sets bandwidths, cells and axes
 is_far            far beyond the usual distance          is left out of the verdict on residency
-is_far_leap       like `is_far`, and reached by a leap   is left out of movement models
+is_stray          `is_far`, and beyond a wide gap        is left out of movement models
 is_spike          a long step from both neighbours       is left out of models, bridges and phases
 is_suspect_far    like `is_near`, and by many metres     is pointed out to the user
 is_suspect_spike  like `is_spike`, and by many metres    is pointed out to the user
@@ -51,17 +51,13 @@ def is_far(xy: Points, errors: Floats | float = 0.0) -> Mask:
     return distances > FAR_RATIO * np.hypot(_usual(distances), 2 * errors)
 
 
-def is_far_leap(xy: Points, errors: Floats) -> Mask:
-    """In time order, the runs of `is_far` fixes that the track enters or leaves by most of the way at once.
+def is_stray(xy: Points, errors: Floats) -> Mask:
+    """The `is_far` fixes that a wide gap parts from the rest.
 
-    The first fixes of a departure are far too, but the animal walked there. Were they left out, they would
-    all join the model when they became too many to be outliers, and its area would jump.
+    The first fixes of a departure or an excursion are far too, but leave no such gap. Were they left out, they
+    would all join the model when they became too many to be outliers, and its area would jump.
     """
-    far, distances = is_far(xy, errors), _distances_from_median(xy)
-    steps = np.where(np.diff(far), np.hypot(*np.diff(xy, axis=0).T), 0)
-    leaps = far & (np.maximum(np.append(0, steps), np.append(steps, 0)) > distances / 2)
-    run = np.cumsum(np.diff(far, prepend=False))
-    return np.isin(run, run[leaps])
+    return is_far(xy, errors) & ~is_near(xy)
 
 
 def is_spike(xy: Points, seconds: Floats, errors: Floats) -> Mask:

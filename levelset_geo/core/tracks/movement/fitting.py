@@ -8,7 +8,7 @@ import numpy as np
 
 from ....errors import FitError
 from ...arrays import Floats, Mask, Points
-from ..outliers import is_far, is_far_leap, is_spike
+from ..outliers import is_far, is_spike, is_stray
 from .likelihood import Likelihood
 from .model import Movement
 from .newton import derivatives, inverse, minimise
@@ -42,7 +42,7 @@ def fit_movement(
     outliers = np.zeros(len(xy), dtype=bool)
     slack = np.zeros(len(rows)) if errors is None else errors[rows]
     if timed:
-        outliers[rows] = is_far_leap(xy[rows], slack) | is_spike(xy[rows], clock[rows], slack)
+        outliers[rows] = is_stray(xy[rows], slack) | is_spike(xy[rows], clock[rows], slack)
     else:
         outliers[rows] = is_far(xy[rows], slack)
     rows = rows[~outliers[rows]]
