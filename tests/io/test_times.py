@@ -258,3 +258,23 @@ def test_another_events_time_neither_replaces_a_date_nor_joins_it_unasked(tmp_pa
         read(tmp_path, content)
     with pytest.raises(InputError, match="time='Date,Moonrise time'"):
         read(tmp_path, table("2021-03-14,10:00", "2021-03-15,11:00", header="Date,Moonrise time"))
+
+
+@pytest.mark.parametrize("heading", ["", "Period"])
+def test_am_and_pm_after_a_clock_of_twelve_hours_count_under_any_heading(tmp_path, heading):
+    header = f"date,time,{heading}"
+    tracking = read(tmp_path, table("2021-03-14,12:30,AM", "2021-03-14,1:30,PM", header=header))
+    assert [time[11:16] for time in times(tracking)] == ["00:30", "13:30"]
+    shifts = read(tmp_path, table("2021-03-14,12:30,AM", "2021-03-14,18:30,PM", header=header))
+    assert [time[11:16] for time in times(shifts)] == ["12:30", "18:30"]
+
+
+@pytest.mark.parametrize("zone", ["NZST", "BST", "AWST", "EAT"])
+def test_a_zone_in_the_heading_suggests_local_time(tmp_path, zone):
+    assert "seem to be local" in notes(read(tmp_path, table("2021-03-14 06:05", header=f"Time ({zone})")))
+
+
+@pytest.mark.parametrize(("a_day", "said"), [(2, "5 of the cells"), (6, "'date' is mostly blank")])
+def test_a_date_that_is_written_once_a_day_is_pointed_out(tmp_path, a_day, said):
+    rows = [f"{f'2021-03-{day}' * (n == 0)},{10 + n}:30" for day in range(14, 19) for n in range(a_day)]
+    assert said in notes(read(tmp_path, table(*rows, header="date,time")))

@@ -19,7 +19,7 @@ from .columns.positions import Positions, find_positions, with_side_headings
 from .columns.quality import flag_notes, flagged_rows, sensors_in
 from .columns.times import Times, find_times
 from .formats.delimited import check_shape
-from .layouts import Layout, layout_of
+from .layouts import Layout, layout_of, present
 from .options import ReadingOptions
 from .table import Table, column_named, text, texts
 
@@ -69,7 +69,8 @@ def read_fix_table(table: Table, label: str, name: str, options: ReadingOptions)
         tracks = Tracks(positions.xy, positions.crs.metres_per_unit, times.values, judged, sensors)
         try:
             fill = "fill-ids" in options.repairs
-            others = frame.drop(columns=list(times.columns), errors="ignore")  # Tag is German for day
+            taken = [*times.columns, *present(frame, layout.not_ids)]  # Tag is German for day
+            others = frame.drop(columns=taken, errors="ignore")
             animals = find_animals(others, layout, tracks, name, prefer_id=not label, fill=fill)
             require_tracks(frame, layout, positions, animals, judged)
         except InputError:

@@ -35,8 +35,10 @@ class Layout:
     y: str = ""
     time: str = ""  # commas join the columns of one time, as in "Date,Time"
     utc: bool = False  # whether the maker's times are always in UTC
+    date_order: str | None = None  # where the maker always writes one that the digits do not show
     animal: str = ""
     tag: str = ""  # names the animal when no other column does
+    not_ids: str = ""  # headings that only look like those of animals or tags
     flags: tuple[Flag, ...] = ()
     sensor_column: str = ""
     sensor_codes: Mapping[str, str] = field(default_factory=dict)  # from a cell to a key of `SENSORS`
@@ -116,6 +118,7 @@ LAYOUTS = (
         known_by=("Lat1(N)", "Long1(E)"), x="Long1(E)", y="Lat1(N)", flags=(Flag("Fix", ARGOS_Z),),
     ),
     Layout("Ornitela", known_by=("device_id", "UTC_datetime"), time="UTC_datetime", tag="device_id"),
+    Layout("Columbus", known_by=("INDEX", "TAG", "LATITUDE N/S"), date_order="ymd", not_ids="TAG"),
     Layout("Druid", known_by=("UUID", "Collecting time"), time="Collecting time", tag="UUID"),
     Layout(
         "UvA-BiTS",

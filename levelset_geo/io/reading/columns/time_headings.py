@@ -19,7 +19,8 @@ _OTHER_EVENT = (
     "sunris|sunset|tofix|ttf|durat|consum|navig|elaps|lag|diff|delta|interval|offset|zone|timeout|valid|"
     "search|edit|entered|^(?:gps)?ontime|scts|msg|messag|sincel"
 )
-_LOCAL = r"local|lmt|lokal|(?:^|(?<=time)|(?<=date))(?:[ecmp][sd]?t|ak[sd]?t|ces?t|mes?z|ae[sd]t|sast|lt)\d?$"
+_ZONE = "[ecmp][sd]?t|ak[sd]?t|[ce]es?t|mes?z|(?:a[ecw]|nz)[sd]t|(?:sa|[bhijk])st|[cew]at|lt"
+_LOCAL = rf"local|lmt|lokal|(?:^|(?<=time)|(?<=date))(?:{_ZONE})\d?$"
 _PREFERRED = ("acquisition|acq|collecting|rtc", "(?:gps|fix|loc|location|position|obs|event|of)+", "")
 PARTS = {
     "year": "year|yr|yyyy|yy|jahr|ann?o|annee|jaar|ar",

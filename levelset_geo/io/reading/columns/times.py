@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from ....core.arrays import Mask
-from ....errors import Named, Note, Private
+from ....core.arrays import Floats, Mask
+from ....errors import Named, Note, Parts, Private
 from ....study.headings import key, lookup, matching
 from ..layouts import NO_LAYOUT, Layout
 from ..questions import Answer, Question
@@ -143,6 +143,7 @@ def find_times(
     time = str(time) if isinstance(time, int) else time
     if isinstance(time, str) and time not in frame and time.lower() == "none":
         return Times()
+    settings = replace(settings, order=settings.order or layout.date_order)
     own = [[lookup(frame, name) or "" for name in names.split(",")] for names in layout.time.split("|")]
     if time is not None:
         wished = time if not isinstance(time, str) else [time] if time in frame else time.split(",")
@@ -168,11 +169,8 @@ def _read_best(frame: pd.DataFrame, among: Mask, settings: TimeSettings) -> Time
     if not found and not any(map(is_date_name, named)):
         found = [*_candidates(sample, named, _unnamed_dates(sample, others))]
     if not found:
-        for name in (name for name in named if sample[name].notna().any()):
-            holds = f"No times were read: {name!r} holds ", Private(listed(sample[name].dropna()[:1]))
-            advice = ", which is not a date and time. If other columns have them, give ", Named("time"), "."
-            return Times(problem=Note.of("no times", *holds, *advice))
-        return Times()
+        filled = [sample[name] for name in named if sample[name].notna().any()]
+        return Times(problem=_why_no_times(filled[0]) if filled else None)
     best, *rest = sorted(found, key=lambda each: (each.rank, each.written.ambiguous.any()))
     if rivals := [each.columns for each in rest if each.contradicts(best)]:
         raise _which_time(sample, [best.columns, *rivals])
@@ -188,6 +186,16 @@ def _read_best(frame: pd.DataFrame, among: Mask, settings: TimeSettings) -> Time
     unread = [name for name in varying if name in named and is_clock_name(name)][:1]
     doubts = (f"{name!r} cannot be read as clock times, so dates alone are used." for name in unread)
     return replace(times, notes=(*times.notes, *(Note.of("unreadable", doubt) for doubt in doubts)))
+
+
+def _why_no_times(cells: pd.Series) -> Note:
+    if cells.isna().mean() > 0.5 and _holds(cells, _DATE_CELL):
+        why: Parts = (" is mostly blank. Write the date in every row",)
+    else:
+        first = Private(listed(cells.dropna()[:1]))
+        why = " holds ", first, ", which is not a known date and time. Write them as 2021-03-14 06:05"
+    advice = ", or name other columns with ", Named("time"), "."
+    return Note.of("no times", f"No times were read: {cells.name!r}", *why, *advice)
 
 
 def _which_time(sample: pd.DataFrame, choices: list[tuple[str, ...]]) -> Question:
@@ -311,11 +319,19 @@ def _written(frame: pd.DataFrame, roles: Roles) -> WrittenTimes:
         for part, seconds, most in (("hour", 3600, 24), ("minute", 60, 60), ("second", 1, 61)):
             values = numbers(frame[roles[part]]) if part in roles else np.zeros(len(frame))
             written.clock += np.where((values >= 0) & (values <= most), values * seconds, np.nan)
-    for name in matching(frame, "ampm|meridie[mn]")[:1]:
+    for name in _halves_of_day(frame, roles, written.clock)[:1]:
         written.clock = in_day(written.clock, frame[name])
     if {"clock", "hour"} & set(roles):
         written.clock[np.isnan(written.clock)] = np.inf
     return written
+
+
+def _halves_of_day(frame: pd.DataFrame, roles: Roles, clock: Floats) -> list[str]:
+    """The columns of AM and PM: by their heading, or by their place after a clock of twelve hours."""
+    after = [name for before, name in pairwise(frame) if before in roles.values()]
+    after = [name for name in after if _holds(frame[name], r"[ap]\.?m\.?")]
+    of_twelve_hours = not (np.isfinite(clock) & (clock >= 13 * 3600)).any() and (clock >= 3600).any()
+    return matching(frame, "am(?:or)?pm|meridie[mn]") or (after if of_twelve_hours else [])
 
 
 def _read(
@@ -336,7 +352,7 @@ def _read(
         problem = Note.of("no times", f"The times in {source} are not used: ", *dates.problem)
         return Times(dates.times, columns=columns, problem=problem)
     notes = []
-    if (failed := np.isnat(dates.times) & among & first.notna().to_numpy()).any():
+    if (failed := np.isnat(dates.times) & among & frame[list(columns)].notna().any(axis=1).to_numpy()).any():
         cells = pd.Series(map(" ".join, zip(*(texts(frame[name][failed]) for name in columns), strict=True)))
         cells = cells.set_axis(frame.index[failed]).rename(" + ".join(columns))
         notes = unreadable(cells, np.ones(len(cells), bool), "times")
