@@ -854,3 +854,44 @@ def test_kinds_of_device_are_no_animals(screened, kinds):
     table = pair("Q7", lag="0s")
     table = pd.concat([table.assign(Device=kinds[0]), walk(5, east=1).assign(Q7="G73", Device=kinds[1])])
     assert "Q7" in offered(screened, table)
+
+
+def test_unnamed_tracks_below_each_other_are_asked_about(screened):
+    table = pair("Q7").sort_values(["Q7", "timestamp"]).drop(columns="Q7")
+    assert offered(screened, table) == ["file", "none"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [np.r_[119:-1:-1], np.r_[60:120, :60], np.r_[:80, 40:120], np.random.default_rng(0).permutation(120)],
+    ids=["newest first", "later download first", "downloads that overlap", "shuffled"],
+)
+def test_one_track_in_any_order_draws_no_question(screened, rows):
+    assert sum(screened(walk().iloc[rows]).account.used_by_animal.values()) == 120
+
+
+def test_names_in_rows_of_their_own_are_asked_about(tmp_path):
+    later = walk(2, start="2023-07-01").to_csv(index=False, header=False)
+    content = f"{walk(1).to_csv(index=False)}Fox 2,,\n{later}"
+    assert offered(read, tmp_path, content) == ["file", "none"]
+    assert read(tmp_path, content, id="file").account.used_by_animal == {"fixes": 240}
+
+
+@pytest.mark.parametrize("mark", ['"', "''"])
+def test_ditto_marks_repeat_the_animal_above(screened, mark):
+    table = pair("Animal").sort_values(["Animal", "timestamp"])
+    table["Animal"] = table["Animal"].mask(table["Animal"].duplicated(), mark)
+    assert screened(table).account.used_by_animal == {"G71": 120, "G72": 120}
+
+
+def test_the_first_of_several_animals_side_by_side_is_not_taken_alone(tmp_path):
+    table = walk(1).rename(columns={"lon": "F1_lon", "lat": "F1_lat"})
+    table[["F2_lon", "F2_lat"]] = walk(2, east=0.1)[["lon", "lat"]]
+    with pytest.raises(Question, match="F2_lon"):
+        read(tmp_path, table.to_csv(index=False))
+
+
+def test_the_place_of_tagging_is_no_fix_beside_the_receivers(tmp_path):
+    table = walk().rename(columns={"lon": "recvDeployLon", "lat": "recvDeployLat"})
+    tracking = read(tmp_path, table.assign(tagDepLon=14.1, tagDepLat=47.1).to_csv(index=False))
+    assert tracking.fixes.xy == pytest.approx(walk()[["lon", "lat"]].to_numpy())

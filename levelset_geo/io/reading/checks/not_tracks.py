@@ -9,10 +9,11 @@ from ....core.arrays import Mask
 from ....errors import Note
 from ....study.headings import matching
 from ..columns.animals import Animals
+from ..columns.dates import DATE
 from ..columns.positions import Positions
 from ..layouts import Layout
-from ..questions import ONE_ANIMAL_EACH, Answer, NotTracks
-from ..table import cells_match
+from ..questions import ONE_ANIMAL_EACH, POOL_ANIMALS, Answer, NotTracks, Question
+from ..table import cells_match, listed
 
 _BEARING = r"(?:true|compass|signal|mag(?:netic)?)?(?:azimut[he]?|az|bearing|peilung)s?(?:deg|degrees)?\d?"
 _OF_A_MOVING_TAG = ".*(?:speed|veloc|dop|sats|satel|step|accura).*|a[xy]"  # beside these, it is a course
@@ -41,6 +42,7 @@ def require_tracks(
 ) -> None:
     """Refuse a list of places, and a table in which hardly any supposed animal moves."""
     if animals.column is None:
+        _refuse_subheadings(frame, among)
         words = [name for name in matching(frame, "name") if not cells_match(frame[name], r".*\d.*").any()]
         for name in matching(frame, _PLACE) + words:
             places = count_places(positions, frame[name].to_numpy(), among)
@@ -62,6 +64,19 @@ def require_tracks(
                 "captures or stations, not fixes."
             )
             raise NotTracks.of(doubt, [Answer.of_columns(frame, id=animals.column)])
+
+
+def _refuse_subheadings(frame: pd.DataFrame, among: Mask) -> None:
+    """Ask about a row between the fixes that holds one name and nothing else."""
+    between = np.logical_or.accumulate(among) & np.logical_or.accumulate(among[::-1])[::-1] & ~among
+    rows = frame[between]
+    cells = pd.Series(rows[rows.count(axis=1) == 1].to_numpy(object).ravel()).dropna()
+    if len(names := cells[cells_match(cells, rf"(?!{DATE}).*[^\W\d_].*")]):
+        doubt = (
+            f"A row between the fixes holds only {listed(names[:1])}. If such rows name the animals below "
+            "them, add a column that names the animal in every row."
+        )
+        raise Question.of(doubt, [ONE_ANIMAL_EACH, POOL_ANIMALS])
 
 
 def count_places(positions: Positions, labels: Any, among: Mask) -> pd.Series:

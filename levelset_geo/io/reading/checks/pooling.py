@@ -88,6 +88,14 @@ class Tracks:
         often = np.bincount(animal, impossible) > np.maximum(3, np.bincount(animal) / 5)
         return start[impossible & often[animal]]
 
+    def are_pasted_tracks(self) -> bool:
+        """Whether the clock starts again down the rows, and its runs are separate tracks of the same time."""
+        rows = np.sort(self._in_time_order)
+        runs = np.zeros(len(self.xy), int)
+        runs[rows[1:]] = np.cumsum(np.diff(self.seconds[rows]) < 0)
+        evidence = self.evidence(np.zeros(len(runs)), runs)
+        return bool(evidence.alternates and evidence.step_ratio < 0.5)
+
     def evidence(self, ids: NDArray[Any], column: Any) -> IdColumnEvidence:
         """Compare the steps of the supposed animals `ids` with the steps within each value of a column."""
         values = pd.factorize(column)[0]

@@ -79,6 +79,7 @@ _MEASUREMENT = (
 )
 _SERIAL = r"[a-z]{1,4}[-_ ]?(?!(?:19|20)\d\d)\d{2,}[a-z]?"  # such as F01, but not a year
 _NO_LABEL = rf"true|false|yes|no|[yn01]|(?:{DATE}).*|.*:\d\d"
+_DITTO = ('"', "''", "\u201d", "\u3003", "ditto")
 _ONE_PER_ANIMAL = "sex[eo]?|species|especie|espece|art|soort|taxon|(?:scientific|common)name"
 
 
@@ -116,9 +117,11 @@ def may_be_shared(column: str) -> bool:
 
 
 def ids_in(column: pd.Series, *, fill: bool = False) -> NDArray[Any]:
-    """A column that names the animals, as text. With `fill`, a blank takes the id above it."""
+    """A column that names the animals, as text. Ditto marks take the id above, as blanks do with `fill`."""
     check_animals(column.nunique(), f" in {column.name!r}")
-    return texts(column.where(texts(column) != "").ffill() if fill else column)
+    ids = pd.Series(texts(column), dtype=object)
+    repeats = ids.isin([*_DITTO, *[""] * fill]).to_numpy()
+    return ids.to_numpy()[np.maximum.accumulate(np.where(repeats, 0, np.arange(len(ids))))]
 
 
 def numbers_rows(column: pd.Series) -> bool:
@@ -242,6 +245,12 @@ def _same_groups(one: Any, other: Any) -> bool:
 def _check_unnamed(frame: pd.DataFrame, tracks: Tracks, ids: NDArray[Any], in_two_places: bool) -> list[Note]:
     """Ask before the fixes of a table without an animal's column are taken for those of one animal."""
     likely, possible = _unnamed_candidates(frame, tracks, ids, ())
+    if not likely and tracks.are_pasted_tracks():
+        doubt = (
+            "The times start again further down, on another track, as if several animals' fixes were pasted "
+            "below each other. If so, add a column that names the animal in every row."
+        )
+        raise Question.of(doubt, [ONE_ANIMAL_EACH, POOL_ANIMALS])
     differing = [name for name in matching(frame, _ONE_PER_ANIMAL) if frame[name][tracks.among].nunique() > 1]
     if likely or in_two_places or differing:
         sign = f"{likely[0]!r} changes where the track breaks" if likely else "many are in two places at once"

@@ -57,7 +57,7 @@ _COARSE = "argos|iridium|globalstar|doppler|gsm|cell"
 _RECEIVER = "deploy|station|receiver"  # where an animal was detected, or else only where it was tagged
 _NOT_A_FIX = (
     "captur|releas|ringing|^init|colony|^nest|^site|^home|^trap|observer|err|^sd|sd$|^se$|var|^std|accura|"
-    "ecef|^acc|^mag|gyro|activ|^act$|axis|speed|veloc|delta|diff|hemi|dir|^raw[a-z]"
+    "tagging|tagdep|ecef|^acc|^mag|gyro|activ|^act$|axis|speed|veloc|delta|diff|hemi|dir|^raw[a-z]"
 )
 
 
@@ -100,7 +100,7 @@ def _rank(kind: int, rest: str, name: str) -> tuple[int, ...]:
     return (
         coarse,
         kind > 0,
-        not usual and not rest.endswith("1"),
+        not usual and not re.fullmatch(f"(?:{_COARSE}|sol|solution)?{_QUALIFIERS}1", rest),  # Argos gives two
         kind,
         not re.search(_PRECISE, name),
         not usual,

@@ -157,7 +157,10 @@ def _unknown_columns(shape: TextShape, wanted: tuple[str, ...]) -> NoFixes:
         problem = (
             f"{lack}. The columns, with their first values, are {shown}. Give their names or numbers with "
         )
-        absent = ". If it has none, such as detections without the receivers' places, add them."
+        absent = (
+            ". If one column holds both, split it in two. "
+            "If it has none, such as detections without the receivers' places, add them."
+        )
         return NoFixes(problem, *X_AND_Y, absent, *garbled)
     problem = f"The table has no header. Its first row is {shown}. Add a line of names, or give the "
     times = ", and those of the date and time with ", Named("time"), "."
