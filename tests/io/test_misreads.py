@@ -475,7 +475,8 @@ def test_the_advice_on_outlying_times_concerns_one_animal_and_ends_once_followed
     table = pd.concat([walk(0).assign(id="A"), walk(1, start="2026-05-14").assign(id="B")], ignore_index=True)
     table.loc[115:119, "timestamp"] += pd.Timedelta(days=1096)  # when B was tracked, so no last date will do
     table.to_csv(path := tmp_path / "fixes.csv", index=False)
-    assert "5 fixes: A on 2026-05-24" in notes(read_files(path)) and "exclusions" in notes(read_files(path))
+    said = notes(read_files(path))
+    assert "5 fixes: A from 2026-05-23 to 2026-05-24" in said and "exclusions" in said
     (exclusions := tmp_path / "exclusions.csv").write_text("id,start,end\nA,2026-01-01,\n")
     assert "years from" not in notes(read_files(path, exclusions=exclusions))
 
