@@ -54,8 +54,8 @@ def is_far(xy: Points, errors: Floats | float = 0.0) -> Mask:
 def is_stray(xy: Points, errors: Floats) -> Mask:
     """The `is_far` fixes that a wide gap parts from the rest.
 
-    The first fixes of a departure or an excursion are far too, but leave no such gap. Were they left out, they
-    would all join the model when they became too many to be outliers, and its area would jump.
+    The first fixes of a departure or an excursion are far too, but leave no such gap. Were they left out,
+    they would all join the model when they became too many to be outliers, and its area would jump.
     """
     return is_far(xy, errors) & ~is_near(xy)
 

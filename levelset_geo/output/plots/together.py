@@ -130,6 +130,14 @@ def extent_in(plane: Plane, site: Site) -> Points:
     return box_of(boxes_on(lambda range_, xy: transform_into(plane, range_)(xy), site).reshape(-1, 2))
 
 
+def _simplified(polygon: shapely.Geometry, tolerance: float) -> shapely.Geometry:
+    """For drawing only, where parts may touch: to keep them apart takes thirty times as long."""
+    parts = shapely.get_parts(polygon)
+    simple = shapely.simplify(parts, tolerance, preserve_topology=False)
+    kept = np.where(shapely.is_empty(simple), parts, simple)  # a speck stays a speck
+    return shapely.MultiPolygon(list(shapely.get_parts(kept)))
+
+
 def draw_together(
     axes: Axes,
     ranges: Sequence[Range],
@@ -143,8 +151,9 @@ def draw_together(
     inch, labels = window.span / window.side, Labels(axes, window)
     for range_ in in_steps(sorted(ranges, key=lambda each: -each.outlines[-1].polygon.area), 0.05):
         into, colour = transform_into(window.plane, range_), symbols.colour(range_)
-        simple = shapely.simplify([outline.polygon for outline in range_.outlines], inch / 600)
-        polygons = shapely.transform(simple, into)
+        polygons = shapely.transform(
+            [_simplified(each.polygon, inch / 600) for each in range_.outlines], into
+        )
         symbols.draw(axes, range_, polygons)
         parts = [
             each
