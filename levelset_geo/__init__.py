@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .output.volumes import Volumes
     from .study.screening.account import Account
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use, so that the import is instant and works in a QGIS without GeoPandas.
 _MODULES = {
