@@ -44,7 +44,7 @@ from .output.digest import digest
 from .output.export import drawing_order, export_rasters, isopleth_layer, off_grid_percents, surface_layer
 from .output.framing import far_sites, main_pieces
 from .output.labels import area_text, estimator_titles, format_short, outline_text, short_name
-from .output.theme import distinct_colours, period_colours
+from .output.theme import animal_colours, period_colours
 from .study.analyses import ANALYSES, Analysis, asked_for, notes_on
 from .study.analyses.habitat import ClassPolygons, ClassRaster
 from .study.analyses.movements import phase_rows

@@ -16,7 +16,7 @@ from ..study.rasters.common_grid import CommonGrid, polygons_in
 from ..study.rasters.geotiff import RasterFile, raster_names, write_rasters
 from ..study.rasters.volumes import layered_raster, surfaces
 from . import qml, styles
-from .theme import animal_colours
+from .theme import range_colours
 
 
 class StyledRows(NamedTuple):
@@ -34,9 +34,9 @@ class WrittenRaster(NamedTuple):
 def isopleth_layer(study: Study, crs: Crs | None = None) -> StyledRows:
     """The isopleths, or the footprints of volumes, in the order of `study.rows`. No CRS means the fixes'."""
     if study.settings.z is None:
-        style = styles.ranges_style(study.rows, study.area_unit, animal_colours(study))
+        style = styles.ranges_style(study.rows, study.area_unit, range_colours(study))
     else:
-        style = styles.volumes_style(study.rows)
+        style = styles.volumes_style(study.rows, range_colours(study))
     if crs is None:
         return StyledRows(study.rows, style)
     # Converting each vertex would tear ranges at 180 degrees, and let shared edges drift apart.
@@ -48,7 +48,9 @@ def isopleth_layer(study: Study, crs: Crs | None = None) -> StyledRows:
 
 def surface_layer(study: Study, crs: Crs | None = None) -> StyledRows:
     """The closed surfaces of volumes."""
-    return StyledRows(surfaces(study, crs), styles.volumes_style(study.rows, solid=True))
+    return StyledRows(
+        surfaces(study, crs), styles.volumes_style(study.rows, range_colours(study), solid=True)
+    )
 
 
 def drawing_order(rows: Sequence[Row]) -> list[int]:
@@ -74,7 +76,7 @@ def export_rasters(
     """
     cell_size = None if cell_size is None else CELL_SIZE.checked(cell_size)
     thickness = None if thickness is None else THICKNESS.checked(thickness)
-    colours = animal_colours(study)
+    colours = range_colours(study)
 
     def write(raster: RasterFile, path: Path) -> WrittenRaster:
         write_file(raster, path)

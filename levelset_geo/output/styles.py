@@ -92,15 +92,14 @@ def ranges_style(rows: Rows, unit: AreaUnit = KM2, colours: Mapping[str, str] | 
     )
 
 
-def volumes_style(rows: Rows, *, solid: bool = False) -> str:
+def volumes_style(rows: Rows, colours: Mapping[str, str], *, solid: bool = False) -> str:
     """For footprints, or for `solid` surfaces, which the 3-D view shows with the outer ones see-through."""
     animals = list(dict.fromkeys(row["id"] for row in rows))
     flat = _by_animal(
         "fill",
-        animals,
+        {animal: colours[animal] for animal in sorted(animals, key=natural_order)},
         lambda colour: qml.fill(colour, _opacity(rows), darker(colour, 0.2), 0.3, "no" if solid else "solid"),
     )
-    colours = distinct_colours(animals)
     core = min(row["level"] or 0 for row in rows)
     shells = [
         (
@@ -121,17 +120,17 @@ def layers_style(tags: Mapping[str, str], values: Floats, colour: str) -> str:
     return style.replace('band="1"', f'band="{band + 1}"').replace("m²", "m³")
 
 
-def fixes_style(animals: Iterable[str], *, timed: bool) -> str:
+def fixes_style(colours: Mapping[str, str], *, timed: bool) -> str:
     """Small dots, in each animal's hue."""
-    dots = _by_animal("marker", animals, lambda colour: qml.dot(darker(colour, 0.2), 0.8))
+    dots = _by_animal("marker", colours, lambda colour: qml.dot(darker(colour, 0.2), 0.8))
     return qml.document(dots, qml.temporal("time", "time") * timed, _fields([{"id": "", "time": ""}]))
 
 
-def tracks_style(animals: Iterable[str]) -> str:
+def tracks_style(colours: Mapping[str, str]) -> str:
     """A thin line for each step from fix to fix."""
     lines = _by_animal(
         "line",
-        animals,
+        colours,
         lambda colour: qml.layer("SimpleLine", line_color=qml.rgba(colour, 0.4), line_width=0.15),
     )
     step = {"id": "", "start": "", "end": "", "length_m": 100.5, "speed_kmh": 0.1}
@@ -232,8 +231,7 @@ def _none_of(animals: Iterable[str]) -> str:
     return f"NOT coalesce({qml.one_of('id', animals)}, FALSE)"
 
 
-def _by_animal(kind: str, animals: Iterable[str], drawn: Any) -> str:
-    colours = distinct_colours(animals)
+def _by_animal(kind: str, colours: Mapping[str, str], drawn: Any) -> str:
     entries = [*((name, name, colour) for name, colour in colours.items()), ("", "Other animals", GREY)]
     categories = [
         qml.tag("category", value=value, label=label, symbol=n, type="string", render="true")

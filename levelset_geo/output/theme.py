@@ -6,10 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from ..core.arrays import Floats
-from ..study.geo.crs import in_metres
+from ..study.fixes import Fixes
+from ..study.geo.crs import Crs, in_metres
 from ..study.grouping.periods import natural_order
 from ..study.ranges import Study
 from ..study.units import KM2, AreaUnit
@@ -50,7 +52,7 @@ class MapTheme:
     def of(cls, study: Study) -> "MapTheme":
         groups = [range_.group for range_ in study.ranges]
         periods = period_colours(group.period for group in groups if group.period is not None)
-        return cls(study.area_unit, animal_colours(study), periods)
+        return cls(study.area_unit, range_colours(study), periods)
 
 
 def fill_opacity(isopleths: int) -> float:
@@ -96,17 +98,24 @@ def distinct_colours(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(ordered, map(_as_hex, rgb), strict=True))
 
 
-def animal_colours(study: Study) -> dict[str, str]:
-    """The `distinct_colours` of a study's animals. Among many, one that looks like a neighbour changes.
+def range_colours(study: Study) -> dict[str, str]:
+    """Of a population's classes, or of the animals, whose ranges then have the colours of their fixes."""
+    if study.is_population:
+        return distinct_colours(range_.group.id for range_ in study.ranges)
+    return animal_colours(study.fixes, study.ranges[0].plane.crs)
+
+
+def animal_colours(fixes: Fixes, crs: Crs) -> dict[str, str]:
+    """The `distinct_colours` of the animals. Among many, one that looks like a neighbour changes.
 
     It takes the colour least in use of those that are unlike all its neighbours', or else the most unlike.
     """
-    colours = distinct_colours(range_.group.id for range_ in study.ranges)
+    names, codes = fixes.animals
+    colours = distinct_colours(names)
     if len(colours) <= MOST_DISTINCT:
         return colours
-    fixes = {range_.group.id: range_.fixes.xy[:: len(range_.fixes) // 50 + 1] for range_ in study.ranges}
-    unit = study.ranges[0].plane.crs.metres_per_unit
-    centres = np.array([np.median(in_metres(fixes[name], unit), axis=0) for name in colours])
+    medians = pd.DataFrame(fixes.xy).groupby(codes).median().set_axis(names).loc[list(colours)]
+    centres = in_metres(medians.to_numpy(), crs.metres_per_unit)
     nearest = KDTree(centres).query(centres, NEIGHBOURS + 1)[1]
     rgb = (np.array([list(bytes.fromhex(colour[1:])) for colour in colours.values()]) / 255) ** GAMMA
     places, spare, least = _appearance(rgb), _spare_rgb(), CONTRAST / np.cbrt(MOST_DISTINCT)

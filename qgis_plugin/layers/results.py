@@ -18,6 +18,7 @@ from levelset_geo.hosting import (
     Reason,
     Study,
     Tracking,
+    animal_colours,
     drawing_order,
     isopleth_layer,
     qml,
@@ -94,7 +95,7 @@ def points(
             while free.lower() in taken:
                 free += "_"
             frame[free] = column
-    style = style or styles.fixes_style(fixes.animals[0], timed=fixes.times is not None)
+    style = style or styles.fixes_style(animal_colours(fixes, crs), timed=fixes.times is not None)
     return Features(frame, _with_plain_headings(style, frame), "points", _shapes(fixes.xy), qgis_crs(crs))
 
 
@@ -131,9 +132,8 @@ def _shapes(xy: Points) -> Any:
 
 def tracks(fixes: Fixes, crs: Crs) -> Features:
     columns, lines = review.steps(fixes, crs)
-    return Features(
-        pd.DataFrame(columns), styles.tracks_style(fixes.animals[0]), "lines", lines, qgis_crs(crs)
-    )
+    style = styles.tracks_style(animal_colours(fixes, crs))
+    return Features(pd.DataFrame(columns), style, "lines", lines, qgis_crs(crs))
 
 
 def view_of(fixes: Fixes, crs: Crs) -> QgsReferencedRectangle:

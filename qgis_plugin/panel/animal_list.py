@@ -19,7 +19,7 @@ from levelset_geo.hosting import (
     InputError,
     LevelsetError,
     Settings,
-    distinct_colours,
+    animal_colours,
     natural_order,
     run_study,
 )
@@ -47,7 +47,7 @@ class AnimalList(QTreeWidget):
 
     def fill(self, fixes: Fixes, crs: Crs, tracks: dict[str, Any], picked: str) -> None:
         """`tracks` has the rows of each animal's fixes."""
-        self.colours = distinct_colours(tracks)
+        self.colours = animal_colours(fixes, crs)
         self.blockSignals(True)  # the map stays where it is
         self.clear()
         for animal in sorted(tracks, key=natural_order):

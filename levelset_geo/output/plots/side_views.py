@@ -20,7 +20,7 @@ from ...study.ranges import Range, Study
 from ...study.settings import Settings
 from ..backdrop.printed import outline_path
 from ..labels import is_doubtful, outline_text, short_name
-from ..theme import INK, MUTED, darker, distinct_colours, fill_opacity
+from ..theme import INK, MUTED, darker, fill_opacity, range_colours
 from .figures import fonts_for
 from .map_elements import Viewport, draw_north, draw_scale_bar
 
@@ -32,7 +32,7 @@ LINE_POINTS, LETTERS = 400, [12, -13]  # along the line of the view, and those a
 
 def draw_volumes(figure: Figure, ranges: Sequence[Range], study: Study, *, fixes: bool) -> None:
     """Draw some of a study's ranges, in the colours that their layers have."""
-    colours = distinct_colours(range_.group.id for range_ in study.ranges)
+    colours = range_colours(study)
     if len(ranges) > MOST_GROUPS:
         figure.suptitle(omitted_groups_text(ranges), y=1, size=7, color=INK)
     row, ranges = HEAD + SIDE + GAP, ranges[:MOST_GROUPS]

@@ -34,6 +34,19 @@ def label(layer, feature):
     return QgsExpression(layer.labeling().rootRule().children()[0].settings().fieldName).evaluate(context)
 
 
+def test_among_many_animals_the_fixes_and_tracks_have_the_hues_of_the_ranges():
+    def hues(tool):
+        items = loaded(tool, INPUT=fixes).renderer().legendSymbolItems()
+        QgsProject.instance().clear()
+        own = {item.label(): item.symbol().color().hue() for item in items}
+        return [own[animal] for animal in animals]
+
+    animals = {f"a{n}": cloud(20, seed=n) for n in range(40)}
+    fixes = tracked(**animals, lost=cloud(2))
+    assert hues("cleanfixes") == pytest.approx(hues("tracks"), abs=3)
+    assert hues("mcp") == hues("tracks")
+
+
 def test_an_animal_keeps_its_hue_in_fixes_ranges_rasters_seasons_and_reruns(tmp_path):
     fixes = loaded("cleanfixes", INPUT=herd())
     own = {item.label(): item.symbol().color().hue() for item in fixes.renderer().legendSymbolItems()}
