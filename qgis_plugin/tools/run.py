@@ -45,6 +45,7 @@ from ..layers.saved_study import file_of
 from ..layers.writing import Features
 from ..resources import tr
 
+MOST_LOGGED = 12  # animals or ranges that each get a line in the log; the result's tables have them all
 PROVIDER_PREFIX = re.compile(r"\w{2,}:")  # as in "memory:" or "ogr:dbname=", but not "C:"
 TEMPORARY = ("memory:", "TEMPORARY_OUTPUT")
 WITHOUT_GEOMETRY = (".csv", ".xlsx", ".ods", ".dbf")
@@ -116,11 +117,11 @@ class Run:
         self.feedback.pushWarning(without_dbase_types(self.tool.words(message)))
 
     def log_account(self, account: Account) -> None:
-        """Log what was read, and what was left out of each animal's rows."""
+        """Log what was read and, if the animals are few, what was left out of each one's rows."""
         each = [
             f"{animal or tr('No id')}: {Account({animal: counts}).summary}"
             for animal, counts in account.counts.items()
-            if len(account.counts) > 1
+            if 1 < len(account.counts) <= MOST_LOGGED
         ]
         for line in [*account.sources, *each, account.summary]:
             self.feedback.pushInfo(line)

@@ -40,11 +40,10 @@ from ..resources import tr
 from . import parameters
 from .base import LAYER_TYPES
 from .fixes_tool import FixesTool
-from .run import Run
+from .run import MOST_LOGGED, Run
 from .settings_files import declare_settings, settings_in, warn_of_unused_settings
 
 READING_SHARE = 0.15  # of the progress up to the ranges
-MOST_LOGGED = 12  # ranges that each get lines in the log; the result's table has them all
 STARTS = ("SOURCE", "STUDY", "INPUT")  # the parameters that a run can take its fixes from
 
 
@@ -268,11 +267,10 @@ def format_parameters(params: Any, digits: int = 6) -> str:
 
 def _log(run: Run, study: Study) -> None:
     """Say what was read and how it was fitted, and end with what needs a look."""
+    run.log_account(study.account)
     if len(study.ranges) > MOST_LOGGED:
-        lines = [*study.account.sources, study.account.summary]
-        lines.append(tr("{:,} ranges. {}.").format(len(study.ranges), estimator_titles(study.ranges)))
+        lines = [tr("{:,} ranges. {}.").format(len(study.ranges), estimator_titles(study.ranges))]
     else:
-        run.log_account(study.account)
         lines = [
             tr("{}: {:,} fixes. {}. {}").format(
                 each.group, len(each.fixes), tr(each.estimate.title), format_parameters(each.estimate.params)
