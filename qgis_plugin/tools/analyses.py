@@ -36,6 +36,12 @@ WORDS = {
         tr("verdict,resident,migration,dispersal,variogram,asymptote"),
         "methods/diagnostics",
     ),
+    "models": (
+        tr("Movement models"),
+        tr("To report how long an animal takes to cross its range, and how many crossings were tracked."),
+        tr("ctmm,ou,ouf,autocorrelation,crossing time,effective sample size"),
+        "methods/movement",
+    ),
     "phases": (
         tr("Dates of stays and journeys"),
         tr("To check a migrant's dates. Save the table, edit it, and give it to Home range."),

@@ -72,6 +72,7 @@ def test_every_tool_has_an_icon_and_help():
     assert {tool.name() for tool in tools} >= {*METHODS, *NAMES}
     for tool in tools:
         assert Path(QUrl(tool.helpUrl()).toLocalFile()).is_file()
+        assert not tool.helpUrl().endswith("reference.html"), tool.name()
         assert not tool.icon().pixmap(24).isNull()
         assert tool.shortDescription() in html.unescape(tool.shortHelpString())
         assert [each.name() for each in tool.parameterDefinitions() if not each.help()] == []
