@@ -13,7 +13,7 @@ from ..core.arrays import Floats, Integers, Mask, Points
 from ..methods import BRIDGE
 from ..study.ranges import Range
 from .labels import format_count
-from .sheets import OUTWARDS, REACH, MapSheet, box_of, box_ring, equal_area_sheet, widest_outline
+from .sheets import OUTWARDS, REACH, MapSheet, box_of, equal_area_sheet, widest_outline
 
 STRAY_SHARE = 0.1  # of the fixes, at most, in what a first view leaves out
 STRAY_WIDENING = 3  # times; pieces that would widen a view less are shown
@@ -90,7 +90,8 @@ def joined(sites: Sequence[Site]) -> Site:
 
 def boxes_on(place: Callable[[Range, Points], Points], site: Site) -> Points:
     """The lower and the upper corner of each of a site's ranges, in the plane that `place` takes them to."""
-    return np.array([box_of(place(a, box_ring(b))) for a, b in zip(site.ranges, site.corners, strict=True)])
+    hulls = (shapely.get_coordinates(shapely.convex_hull(shapely.linestrings(xy))) for xy in site.corners)
+    return np.array([box_of(place(range_, xy)) for range_, xy in zip(site.ranges, hulls, strict=True)])
 
 
 def main_pieces(boxes: Points, xy: Points, weights: Floats) -> Mask:

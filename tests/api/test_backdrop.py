@@ -22,6 +22,8 @@ from pages import map_data
 import levelset_geo as lg
 from levelset_geo.cli.commands import estimate
 from levelset_geo.output.backdrop import coasts
+from levelset_geo.output.framing import boxes_on, joined, sites_of
+from levelset_geo.output.sheets import equal_area_sheet
 
 matplotlib.use("agg")
 
@@ -250,6 +252,16 @@ def test_the_colony_and_excluded_land_are_layers():
     assert (land["name"], colony["name"]) == ("Excluded area", "Central place")
     corners = np.cumsum(np.reshape(land["shapes"][0]["steps"], (-1, 2)), axis=0) * land["shapes"][0]["step"]
     assert shapely.Polygon(corners).bounds == pytest.approx(island.bounds, abs=1e-4)
+
+
+def test_sites_are_told_by_the_outlines_themselves_as_in_the_qgis_atlas():
+    ranges = lg.home_range(table(a=(-57, -19), b=(-57.01, -19), c=(-109, 29)), 100, method="mcp")
+    sheet, site = equal_area_sheet(ranges.study.ranges), joined(sites_of(ranges.study.ranges))
+    placed = ranges.isopleths.set_index("id").to_crs(
+        f"+proj=laea +datum=WGS84 +lon_0={sheet.projection.lon} +lat_0={sheet.projection.lat}"
+    )
+    bounds = placed.bounds.loc[[range_.group.id for range_ in site.ranges]].to_numpy()
+    assert boxes_on(sheet.place, site).reshape(-1, 4) == pytest.approx(bounds, abs=1)
 
 
 def test_far_sites_get_an_overview_and_a_frame_each():
