@@ -31,7 +31,7 @@ def folder(tmp_path_factory):
     )
     ranges = lg.home_range(fixes, method="kde", by="season")
     ranges.explore(folder / "map.html", context=shapely.box(10.99, 45.99, 11, 46), population="all")
-    ranges.report(folder / "report.html")
+    ranges.report(folder / "report.html", compare="season")
     return folder
 
 
@@ -111,6 +111,13 @@ def test_a_wide_table_prints_whole_and_large_enough_to_read(window, folder, tmp_
     heights = [float(b) - float(a) for a, b in re.findall(r'yMin="(\S+)" \S+ yMax="(\S+)">UDOI<', boxes)]
     assert heights and min(heights) > 8
     assert comes_true(window, "all('table.part').length === 0")
+
+
+def test_each_part_of_a_wide_table_says_whose_row_it_is(window, folder):
+    window.open(folder / "report.html")
+    window.run("dispatchEvent(new Event('beforeprint'))")
+    heads = window.run("all('#compare .part').map((part) => all('th', part).map((th) => th.textContent))")
+    assert [own[:2] for own in heads] == [["Class", "Level (%)"]] * 2
 
 
 def test_the_map_has_its_layers_sites_and_names_and_tells_seasons_apart(window, folder):

@@ -51,7 +51,7 @@ function splitForPrint(table) {
   const heads = [...table.tHead.rows[0].cells];
   if (heads.length <= PRINTED_COLUMNS) return;
   const first = table.tBodies[0].rows[0].cells;
-  const isKey = (head, at) => at === 0 || head.textContent === "Level" || first[at].querySelector(".name");
+  const isKey = (head, at) => at < 2 || head.textContent.startsWith("Level") || first[at].querySelector(".name");
   const rest = heads.filter((head, at) => !isKey(head, at)).map((head) => head.cellIndex);
   const parts = Math.ceil(rest.length / (PRINTED_COLUMNS - heads.length + rest.length));
   const size = Math.ceil(rest.length / parts);
