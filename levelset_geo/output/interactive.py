@@ -111,8 +111,8 @@ def search_form(ranges: Sequence[Range]) -> Element:
     verdicts = sorted({range_.residency.verdict for range_ in ranges})
     verdicts[:0] = ["in doubt"] * any(is_doubtful(range_) for range_ in ranges)
     what = "Find an animal" if ranges[0].group.period is None else "Animal or period"
-    examples = [value for value in ranges[0].traits.values() if isinstance(value, str)]
-    what += f", or such as {examples[0][:20]}" if examples else ""
+    if classes := [column for column, value in ranges[0].traits.items() if isinstance(value, str)]:
+        what = f"{'Animal' if ranges[0].group.period is None else 'Animal, period'} or {classes[0]}"
     options = [tag("option", "Any verdict", value=""), *(tag("option", each) for each in verdicts)]
     return tag(
         "div",

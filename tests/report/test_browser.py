@@ -166,6 +166,7 @@ def test_the_search_finds_what_the_table_of_animals_says(folder, open_page):
     animals = pandas.DataFrame({"id": [1, 2, 3], "sex": ["female", "male", "Male"], "age": [2, 7, 1]})
     lg.home_range(table_of(["1", "2", "3"]), method="mcp", animals=animals).explore(folder / "animals.html")
     page = open_page("animals.html")
+    assert page.get_attribute("#find", "placeholder") == "Animal or sex"
     for text, found in (("male", ["2", "3"]), ("fem", ["1"]), ("2", ["2"]), ("age=2", ["1"])):
         page.fill("#find", text)
         assert listed(page) == found
