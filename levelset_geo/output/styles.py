@@ -162,7 +162,7 @@ def table_style(rows: Rows, geometry: str = "") -> str:
                 rules.rule(
                     name,
                     qml.one_of("class", [name]),
-                    [qml.fill(colours[name], _opacity(rows, "class"), colours[name], 0.2)],
+                    [qml.fill(colours[name], _opacity(rows, "class"), INK, 0.3)],
                 )
                 for name in dict.fromkeys(row["class"] for row in rows)
             ]

@@ -98,9 +98,9 @@ def draw_corridors(figure: Figure, rows: Sequence[Row], backdrop: Backdrop) -> N
             polygon = own.get(animals_in(share, count), {}).get("in_metres", MultiPolygon())
             outlines.append(widest._replace(polygon=polygon, extras=widest.extras | {"animal_pct": share}))
         ranges.append(replace(range_, outlines=outlines))
-    draw_map(
-        figure, ranges, "panels", MapOptions(MapTheme(area_unit_of(rows)), fixes=False, backdrop=backdrop)
-    )
+    caption = "Corridors, where the animals' widest isopleths overlap"
+    look = MapOptions(MapTheme(area_unit_of(rows)), fixes=False, backdrop=backdrop, caption=caption)
+    draw_map(figure, ranges, "panels", look)
 
 
 def draw_sites(figure: Figure, rows: Sequence[Row], backdrop: Backdrop) -> None:
