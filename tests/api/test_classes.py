@@ -11,12 +11,16 @@ import pytest
 import rasterio
 import shapely
 from click.testing import CliRunner
+from matplotlib.figure import Figure
 from scipy import stats
 
 import levelset_geo as lg
 from levelset_geo.cli import commands
 from levelset_geo.core.work import working
 from levelset_geo.datasets.random_walk import ornstein_uhlenbeck
+from levelset_geo.output.backdrop import Backdrop
+from levelset_geo.output.plots.classes import draw_corridors
+from levelset_geo.study.analyses import ANALYSES
 
 pytestmark = pytest.mark.filterwarnings("ignore:The animals are too few")
 SPREAD = 1000.0
@@ -86,6 +90,11 @@ def test_the_count_and_the_corridors_follow_the_animals_outlines(ranges, tmp_pat
         ranges.to_geotiff(tmp_path / "own", kind="count")
 
 
+def test_the_map_of_corridors_says_what_they_are(ranges):
+    draw_corridors(figure := Figure(), ANALYSES["corridors"].rows(ranges.study, population="all"), Backdrop())
+    assert figure.legends[0].get_title().get_text().startswith("Corridors")
+
+
 def test_representation_is_a_left_out_animals_use_inside_the_others_range(ranges):
     inside = ranges.representation("site").set_index("level")["inside_pct"]
     for level in (50, 95):
@@ -143,6 +152,8 @@ def test_a_comparison_and_a_population_reach_the_folder_and_the_report(tmp_path)
     assert names <= {path.name for path in written} and (tmp_path / "population/count/male.tif").exists()
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "inverse Gaussian" in page and "classed the ranges by sex" in page and page.count("<img") == 4
+    order = ("areas", "compare", "population", "diagnostics", "models", "overlap", "methods")
+    assert sorted(order, key=lambda name: page.index(f'<section id="{name}"')) == list(order)
     ranges.save(tmp_path, rasters=(), overwrite=True)
     assert not (tmp_path / "population").exists()
 

@@ -81,7 +81,10 @@ class Report:
             )
         else:
             others = _analyses(study, {name: rows for name, rows in found.items() if name not in drafted})
-            opening, sections = _opening(study), drafted | others | {"rows": ("Rows", tables.rows(study))}
+            # What was asked for comes before the long sections that every report has.
+            usual = {"diagnostics", *asked_for({}, study), *(found.keys() - self.asked)}
+            ordered = sorted((drafted | others).items(), key=lambda section: section[0] in usual)
+            opening, sections = _opening(study), dict(ordered) | {"rows": ("Rows", tables.rows(study))}
         # The overlap that every report shows is no part of the study's methods, unless it was asked for.
         done = {name: rows for name, rows in found.items() if name != "overlap" or name in self.asked}
         return _page(study, opening, sections | {"methods": _methods(study, done, bare=self.is_short)})
