@@ -72,5 +72,5 @@ def test_a_sentence_gives_no_absurd_interval_for_a_ratio(low, high, words):
     row = {"class": "wood", "group": "all", "n_animals": 2, "ratio": 2, "se": 1, "low": low, "high": high}
     assert f"(95% interval {words})" in selection.sentences("selection_ratios", [row])[0]
     row |= {"level": 95, "against": "field", "ratio_low": low, "ratio_high": high, "p_value": 0.5}
-    row |= {"mean_km2": 2, "low_km2": 1, "high_km2": 4}
+    row |= {"mean_km2": 2, "low_km2": 1, "high_km2": 4, "less_margin": False}
     assert f"(95% interval {words}; p = 0.5)" in results.sentences("compare", [row])[0]
