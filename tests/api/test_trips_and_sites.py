@@ -154,6 +154,6 @@ def test_sparse_trips_are_no_far_fixes_but_a_leap_beyond_them_is():
 
 
 def test_animals_of_very_few_trips_are_named():
-    fixes = pd.concat(bird([80] * count, name=f"b{count}", seed=count)[0] for count in (1, 2, 3))
+    fixes = pd.concat(bird([80] * count, name=f"b{count}", seed=count)[0] for count in (1, 4, 5))
     notes = estimate(fixes, central_place=(0, 0), place_radius=300).notes
-    assert any("trips were recorded of b1, b2, so" in note for note in notes)
+    assert any("trips were recorded of b1, b4, so" in note for note in notes)

@@ -13,6 +13,7 @@ import pandas as pd
 from ...core.arrays import Floats, Integers, Mask, Points
 from ...core.tracks.central_place import absences, burrow_visits, find_centre, radius_around, shortest_trip
 from ...core.tracks.gaps import continuous
+from ...core.tracks.residency import MIN_CROSSINGS
 from ...core.tracks.sample import MIN_FIXES
 from ...core.work import in_steps
 from ...errors import FitError, InputError, Named, Note
@@ -22,7 +23,7 @@ from ..geo.crs import RADIUS, Crs, in_metres
 from ..geo.planes import Plane
 
 AUTO = "auto"
-FEW_TRIPS = 2  # so few tell little of where the next will go
+MIN_TRIPS = MIN_CROSSINGS // 2  # a trip crosses the range out and back
 SECOND = np.timedelta64(1, "s")
 
 
@@ -96,9 +97,9 @@ def find_central_places(
     unseen = tuple(name for name in fixes.animals[0] if name not in seen)
     text = f"No fix of {', '.join(unseen)} is at a central place, so all their fixes were used."
     notes = [Note.of("no central place", text, animals=unseen)] * bool(unseen)
-    if few := tuple(animal for animal, own in trips.items() if 0 < len(own) <= FEW_TRIPS):
+    if few := tuple(animal for animal, own in trips.items() if 0 < len(own) < MIN_TRIPS):
         text = (
-            f"No more than {FEW_TRIPS} trips were recorded of {', '.join(few)}, so their ranges say little "
+            f"Fewer than {MIN_TRIPS} trips were recorded of {', '.join(few)}, so their ranges say little "
             "of where they usually go."
         )
         notes.append(Note.of("few trips", text, animals=few))
