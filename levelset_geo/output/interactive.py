@@ -13,6 +13,7 @@ import numpy as np
 import shapely
 
 from ..core.arrays import Integers, Points
+from ..core.tracks.residency import JOURNEY
 from ..core.work import in_steps
 from ..io.staging import staged_file
 from ..study.analyses import Row
@@ -95,10 +96,11 @@ def interactive_map(
     if backdrop:
         sites, layers = sites_of(ranges), Layers(sheet, ranges[0].plane)
         coasts = layers.coasts(joined(sites)) if backdrop.coasts and not basemap else None
+        has_journeys = any(range_.residency.verdict == JOURNEY for range_ in ranges)
         found = [
             coasts,
             *layers.of_backdrop(backdrop, sites),
-            *layers.of_analyses(tables or {}, theme.area_unit),
+            *layers.of_analyses(tables or {}, theme.area_unit, has_journeys),
         ]
         more = {"layers": list(filter(None, found)), "basemap": basemap and basemap._asdict()}
     body = [header, map_element(ranges, sheet, theme, fixes=fixes, sites=sites, more=more)]

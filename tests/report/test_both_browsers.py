@@ -122,8 +122,9 @@ def test_each_part_of_a_wide_table_says_whose_row_it_is(window, folder):
 
 def test_the_map_has_its_layers_sites_and_names_and_tells_seasons_apart(window, folder):
     window.open(folder / "map.html")
-    layers = ["Coasts and borders", "Layer 1", "Population ranges", "Migration corridors"]
+    layers = ["Coasts and borders", "Layer 1", "Population ranges", "Corridors and shared areas"]
     assert window.run("all('#layers label').map((label) => label.textContent)") == layers
+    assert window.run("all('#layers input').map((tick) => tick.checked)") == [True, True, False, False]
     assert window.run("all('.label').map((label) => label.textContent)") == ["Site 1", "Site 2"]
     assert "GSHHG" in window.run("byId('credit').textContent")
 

@@ -133,8 +133,11 @@ class Layers:
                 shapes += _shapes(shapely.points(self.from_source(np.array([place]))), step / 10, style, text)
             yield _layer("Central place", INK, shapes, "places")
 
-    def of_analyses(self, tables: Mapping[str, Sequence[Row]], unit: AreaUnit) -> Iterator[Layer]:
+    def of_analyses(
+        self, tables: Mapping[str, Sequence[Row]], unit: AreaUnit, has_journeys: bool
+    ) -> Iterator[Layer]:
         """A layer for each class in the tables of population ranges, corridors and key sites."""
+        shown_at_first = {"sites", "corridors"} if has_journeys else {"sites"}
         for name, rows in tables.items():
             analysis, by_class = ANALYSES[name], defaultdict(list)
             if not analysis.is_mapped:
@@ -148,7 +151,7 @@ class Layers:
                     parts = shapely.transform(shapely.get_parts(row["geometry"]), self.from_source)
                     text = f"{title}\n{_outline_name(row)}: {area_text(1e6 * row['area_km2'], unit)}"
                     shapes += _shapes(parts, _width(shapely.total_bounds(parts)) / DETAIL / 4, style, text)
-                yield _layer(title, colour, shapes) | {"isOn": name == "corridors"}
+                yield _layer(title, colour, shapes) | {"isOn": name in shown_at_first}
 
     def _image(self, picture: Picture, view: Box, side: int) -> Layer | None:
         """Leaflet stretches a picture evenly in Mercator, so its rows must be even in that."""

@@ -614,7 +614,7 @@ _ENTRIES = (
     ),
     Analysis(
         "corridors",
-        "Migration corridors",
+        "Corridors and shared areas",
         "For each class, the area that lies in the widest isopleths of at least a share of its animals. "
         "For journeys, these are the corridors, and the isopleths are of at least 99 percent.",
         "population.corridors",
