@@ -8,7 +8,7 @@ from studies import study_of
 
 import levelset_geo as lg
 from benchmarks.walks import DISPERSAL, MIGRATION, TAU, Resident, glider, schedule, traveller, wanderer
-from levelset_geo.core.tracks.residency import BRIEF, MOVING, POOLED, RESIDENT, UNKNOWN, residency
+from levelset_geo.core.tracks.residency import BRIEF, MOVING, POOLED, RESIDENT, SHIFTING, UNKNOWN, residency
 from levelset_geo.core.tracks.sample import as_sample
 from levelset_geo.core.validation import area_curve
 from levelset_geo.study.analyses.diagnostics import area_curves, variogram, verdicts
@@ -52,6 +52,13 @@ def test_crossings_count_autocorrelation_times(length):
 @pytest.mark.slow
 def test_verdicts(walk, length, expected):
     assert np.mean([judged(walk, length, seed).verdict in expected for seed in range(30)]) >= 0.9
+
+
+def test_too_few_crossings_in_over_a_year_are_not_blamed_on_the_tracking():
+    rng = np.random.default_rng(0)
+    times = schedule(rng, 500, 4)
+    xy = Resident().track(rng, times)
+    assert [residency(as_sample(xy, slower * times)).verdict for slower in (1, 100)] == [BRIEF, SHIFTING]
 
 
 def test_far_fixes_and_a_gap_of_years_change_little():
