@@ -69,6 +69,8 @@ def require_tracks(
 def _refuse_subheadings(frame: pd.DataFrame, among: Mask) -> None:
     """Ask about a row between the fixes that holds one name and nothing else."""
     between = np.logical_or.accumulate(among) & np.logical_or.accumulate(among[::-1])[::-1] & ~among
+    if not between.any():
+        return
     rows = frame[between]
     cells = pd.Series(rows[rows.count(axis=1) == 1].to_numpy(object).ravel()).dropna()
     if len(names := cells[cells_match(cells, rf"(?!{DATE}).*[^\W\d_].*")]):

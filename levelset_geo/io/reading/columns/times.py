@@ -352,7 +352,8 @@ def _read(
         problem = Note.of("no times", f"The times in {source} are not used: ", *dates.problem)
         return Times(dates.times, columns=columns, problem=problem)
     notes = []
-    if (failed := np.isnat(dates.times) & among & frame[list(columns)].notna().any(axis=1).to_numpy()).any():
+    is_filled = np.any([pd.notna(frame[name].array) for name in columns], axis=0)
+    if (failed := np.isnat(dates.times) & among & is_filled).any():
         cells = pd.Series(map(" ".join, zip(*(texts(frame[name][failed]) for name in columns), strict=True)))
         cells = cells.set_axis(frame.index[failed]).rename(" + ".join(columns))
         notes = unreadable(cells, np.ones(len(cells), bool), "times")
