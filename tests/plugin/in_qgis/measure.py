@@ -47,6 +47,7 @@ SAVED = ".to_file(file, overwrite=True)"
 # A tool, its parameters, and the same work in the library. The quick kde leaves the plugin's share in view.
 KDE, BY_KDE = {"METHOD": "kde", "PREDICTIVE": False}, "fit(method='kde', predictive=False)"
 WORK = {
+    "default": ("homerange", {}, f"fit(){SAVED}"),
     **{name: (name, {}, f"fit(method={name!r}){SAVED}") for name in [*METHODS, "akde", "bridge"]},
     "rasters": (
         "kde",
