@@ -13,7 +13,6 @@ import pandas as pd
 from ...core.arrays import Floats, Integers, Mask, Points
 from ...core.tracks.central_place import absences, burrow_visits, find_centre, radius_around, shortest_trip
 from ...core.tracks.gaps import continuous
-from ...core.tracks.residency import MIN_CROSSINGS
 from ...core.tracks.sample import MIN_FIXES
 from ...core.work import in_steps
 from ...errors import FitError, InputError, Named, Note
@@ -23,7 +22,7 @@ from ..geo.crs import RADIUS, Crs, in_metres
 from ..geo.planes import Plane
 
 AUTO = "auto"
-MIN_TRIPS = MIN_CROSSINGS // 2  # a trip crosses the range out and back
+ENOUGH_TRIPS = 5  # a rule of thumb; fewer get a note, which changes no range
 SECOND = np.timedelta64(1, "s")
 
 
@@ -97,9 +96,9 @@ def find_central_places(
     unseen = tuple(name for name in fixes.animals[0] if name not in seen)
     text = f"No fix of {', '.join(unseen)} is at a central place, so all their fixes were used."
     notes = [Note.of("no central place", text, animals=unseen)] * bool(unseen)
-    if few := tuple(animal for animal, own in trips.items() if 0 < len(own) < MIN_TRIPS):
+    if few := tuple(animal for animal, own in trips.items() if 0 < len(own) < ENOUGH_TRIPS):
         text = (
-            f"Fewer than {MIN_TRIPS} trips were recorded of {', '.join(few)}, so their ranges say little "
+            f"Fewer than {ENOUGH_TRIPS} trips were recorded of {', '.join(few)}, so their ranges say little "
             "of where they usually go."
         )
         notes.append(Note.of("few trips", text, animals=few))
